@@ -1,0 +1,315 @@
+/* Clearwing's public C API: lazy tensors on OpenCL devices.
+ *
+ * Ops are recorded, not run. Reading a value plans all pending work that is still held as one
+ * graph, and runs it as fused kernels. Every function may be called from any thread.
+ *
+ * Errors. A function that fails returns NULL or a status other than CW_OK, and leaves the cause
+ * in cw_last_error(). An op given a NULL value returns NULL and leaves the error as it is, so a
+ * whole expression needs one check.
+ *
+ * Ownership. Arguments are borrowed. A returned value belongs to the calling thread's innermost
+ * scope (cw_scope_open); with no scope open it belongs to the caller, who must cw_release it. */
+#ifndef CLEARWING_H
+#define CLEARWING_H
+
+#include <stdbool.h>
+#include <stddef.h>
+#include <stdint.h>
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+#define CW_API __attribute__((visibility("default")))
+#define CW_MAX_RANK 16
+#define CW_MAX_SPATIAL 3
+
+/* ---- Errors ---- */
+
+typedef enum {
+  CW_OK,
+  CW_ERROR_ARGUMENT,    /* a bad shape, axis, dtype or setting */
+  CW_ERROR_UNSUPPORTED, /* valid, but past what this device or Clearwing can do */
+  CW_ERROR_NO_DEVICE,
+  CW_ERROR_MEMORY, /* on the device or the host */
+  CW_ERROR_BUILD,  /* the driver refused a kernel */
+  CW_ERROR_DRIVER,
+  CW_ERROR_FILE
+} cw_status;
+
+/* The calling thread's latest failure. The text lasts until that thread fails again. */
+CW_API cw_status cw_last_status(void);
+CW_API const char *cw_last_error(void);
+CW_API const char *cw_version(void);
+
+/* ---- Devices ---- */
+
+typedef struct cw_device cw_device;
+
+typedef enum { CW_DISCRETE_GPU, CW_INTEGRATED_GPU, CW_CPU, CW_OTHER_DEVICE } cw_device_kind;
+
+/* The library owns these, and later releases only append fields. */
+typedef struct {
+  const char *name;
+  const char *platform;
+  const char *vendor;
+  const char *driver_version;
+  const char *problem; /* why it cannot be used, or NULL */
+  cw_device_kind kind;
+  bool has_float64;
+  int compute_units;
+  uint64_t memory_bytes;
+  uint64_t largest_buffer_bytes;
+} cw_device_info;
+
+/* Everything that discovery found, usable or not, best first. */
+CW_API int cw_discovered_count(void);
+CW_API const cw_device_info *cw_discovered_info(int index);
+
+/* The devices in use: those that CLEARWING_DEVICE names, or else the best one. The count is 0,
+ * with an error, when there is none. Devices live as long as the process. */
+CW_API int cw_device_count(void);
+CW_API cw_device *cw_device_get(int index);
+CW_API const cw_device_info *cw_device_describe(const cw_device *device);
+/* The name of the tuning profile that the device runs with; NULL on failure. */
+CW_API const char *cw_device_profile(cw_device *device);
+
+/* Starts all pending work whose results are still held; cw_synchronize also waits for it. */
+CW_API cw_status cw_flush(cw_device *device);
+CW_API cw_status cw_synchronize(cw_device *device);
+
+/* Counters, summed over the devices: "launches", "compiles", "bytes_in_use" and so on.
+ * cw_counter_name lists them, giving NULL past the last. An unknown name reads -1. */
+CW_API const char *cw_counter_name(int index);
+CW_API int64_t cw_counter(const char *name);
+/* Sets "peak_bytes" back to "bytes_in_use". */
+CW_API void cw_reset_peak_bytes(void);
+
+/* ---- Element types ---- */
+
+/* The 16-bit floats are storage: each op computes in float32 and rounds its result. */
+typedef enum {
+  CW_BOOL,
+  CW_INT8,
+  CW_INT16,
+  CW_INT32,
+  CW_INT64,
+  CW_UINT8,
+  CW_UINT16,
+  CW_UINT32,
+  CW_UINT64,
+  CW_FLOAT16,
+  CW_BFLOAT16,
+  CW_FLOAT32,
+  CW_FLOAT64,
+  CW_COMPLEX64,
+  CW_COMPLEX128,
+  CW_DTYPE_COUNT
+} cw_dtype;
+
+CW_API const char *cw_dtype_name(cw_dtype dtype);
+CW_API size_t cw_dtype_size(cw_dtype dtype);
+/* NumPy's promote_types. bfloat16 promotes as float16 does, and the two together give float32. */
+CW_API cw_dtype cw_promote(cw_dtype a, cw_dtype b);
+
+/* ---- Values: immutable tensors, in row-major order ---- */
+
+typedef struct cw_value cw_value;
+
+CW_API cw_value *cw_retain(cw_value *value);
+CW_API void cw_release(cw_value *value);
+
+/* Closing a scope releases the values returned to this thread since it was opened. */
+CW_API size_t cw_scope_open(void);
+CW_API void cw_scope_close(size_t scope);
+
+CW_API cw_device *cw_value_device(const cw_value *value);
+CW_API cw_dtype cw_value_dtype(const cw_value *value);
+CW_API int cw_value_rank(const cw_value *value);
+CW_API const int64_t *cw_value_shape(const cw_value *value);
+CW_API int64_t cw_value_count(const cw_value *value);
+
+/* Copies `data` before returning. A value of one element stays on the host, as does arithmetic on
+ * such values: kernels take them as arguments, and reading them runs nothing. */
+CW_API cw_value *cw_upload(cw_device *device, cw_dtype dtype, int rank, const int64_t *shape,
+                           const void *data);
+CW_API cw_value *cw_scalar(cw_device *device, cw_dtype dtype, double number);
+/* A scalar with the device and dtype of `like`. */
+CW_API cw_value *cw_scalar_like(const cw_value *like, double number);
+/* 0, 1, ... count - 1. */
+CW_API cw_value *cw_iota(cw_device *device, cw_dtype dtype, int64_t count);
+
+/* Computes the value if need be, waits, and copies all its elements to `data`. Failures of
+ * recorded work (memory, a kernel's build) are reported here and by cw_flush. */
+CW_API cw_status cw_download(cw_value *value, void *data);
+/* Whether cw_download would answer from the host, with no device work. */
+CW_API bool cw_value_is_on_host(const cw_value *value);
+
+/* Marks `next` as the version of a variable that follows `previous` (NULL for its first), and
+ * returns a value equal to it. It is always stored, over `previous` if nothing else holds that.
+ * If the plan that computes it fails, the returned value turns into the variable's last computed
+ * version, so that a failed step loses no model. */
+CW_API cw_value *cw_variable_version(cw_value *previous, cw_value *next);
+
+/* ---- Elementwise ops: see clearwing_ops.def ---- */
+
+typedef enum {
+#define CW_OP(NAME, ...) CW_##NAME,
+#include "clearwing_ops.def"
+#undef CW_OP
+  CW_OP_COUNT
+} cw_op;
+
+CW_API const char *cw_op_name(cw_op op);
+CW_API int cw_op_arity(cw_op op);
+
+/* Operands broadcast and promote as in NumPy. `operands` holds cw_op_arity(op) values. */
+CW_API cw_value *cw_elementwise(cw_op op, cw_value *const *operands);
+CW_API cw_value *cw_unary(cw_op op, cw_value *x);
+CW_API cw_value *cw_binary(cw_op op, cw_value *a, cw_value *b);
+CW_API cw_value *cw_select(cw_value *condition, cw_value *if_true, cw_value *if_false);
+CW_API cw_value *cw_cast(cw_value *x, cw_dtype dtype);
+/* The same bytes as another dtype. If the sizes differ, the last axis grows or shrinks. */
+CW_API cw_value *cw_bitcast(cw_value *x, cw_dtype dtype);
+
+/* ---- Views: none of these moves data ---- */
+
+/* Element (i, j, ...) is element offset + i * strides[0] + j * strides[1] ... of a flat value. */
+typedef struct {
+  int rank;
+  int64_t offset;
+  int64_t shape[CW_MAX_RANK];
+  int64_t strides[CW_MAX_RANK];
+} cw_layout;
+
+/* The row-major layout of a shape, at offset 0. */
+CW_API cw_layout cw_layout_packed(int rank, const int64_t *shape);
+
+/* Any layout that stays inside `x`, taken as flat. Strides may be zero or negative. */
+CW_API cw_value *cw_view(cw_value *x, const cw_layout *layout);
+CW_API cw_value *cw_reshape(cw_value *x, int rank, const int64_t *shape);
+/* Axis i of the result is axis order[i] of `x`. */
+CW_API cw_value *cw_permute(cw_value *x, const int *order);
+/* On each axis, size[i] elements from start[i], step[i] apart. A NULL `step` means ones. */
+CW_API cw_value *cw_slice(cw_value *x, const int64_t *start, const int64_t *size,
+                          const int64_t *step);
+CW_API cw_value *cw_broadcast(cw_value *x, int rank, const int64_t *shape);
+/* `fill` has one element and the dtype of `x`; NULL means zero. */
+CW_API cw_value *cw_pad(cw_value *x, const int64_t *before, const int64_t *after, cw_value *fill);
+
+/* ---- Writes ---- */
+
+/* `base` with `source`, broadcast to the layout's shape, written there. The layout names no
+ * element twice. Only the written elements move if nothing else holds or reads `base`. */
+CW_API cw_value *cw_update(cw_value *base, const cw_layout *layout, cw_value *source);
+CW_API cw_value *cw_concatenate(int count, cw_value *const *parts, int axis);
+
+/* A cell is a mutable, untyped slot of `bytes` bytes that holds one value at a time. Layouts count
+ * in elements of the dtype being read or written. Bytes that were never written read as zero. */
+typedef struct cw_cell cw_cell;
+
+CW_API cw_cell *cw_cell_new(cw_device *device, size_t bytes);
+CW_API void cw_cell_release(cw_cell *cell);
+/* Reading a whole cell as it was written gives the very value that was written. */
+CW_API cw_value *cw_cell_read(cw_cell *cell, cw_dtype dtype, const cw_layout *layout);
+CW_API cw_status cw_cell_write(cw_cell *cell, const cw_layout *layout, cw_value *source);
+/* The dtype of what the cell holds, so that untyped copies can keep it; CW_UINT8 when new. */
+CW_API cw_dtype cw_cell_dtype(const cw_cell *cell);
+
+/* ---- Reductions, scans and sorts ---- */
+
+/* Results keep the operand's dtype, except that ANY and ALL give bool, ARGMAX and ARGMIN give
+ * int64 (the first such position, counted row-major over the reduced axes), and MEAN and VARIANCE
+ * (biased) need floats. MAX and MIN propagate NaN. */
+typedef enum {
+  CW_REDUCE_SUM,
+  CW_REDUCE_PRODUCT,
+  CW_REDUCE_MAX,
+  CW_REDUCE_MIN,
+  CW_REDUCE_MEAN,
+  CW_REDUCE_VARIANCE,
+  CW_REDUCE_ANY,
+  CW_REDUCE_ALL,
+  CW_REDUCE_ARGMAX,
+  CW_REDUCE_ARGMIN,
+  CW_REDUCTION_COUNT
+} cw_reduction;
+
+/* Bit i of `axes` reduces axis i. */
+CW_API cw_value *cw_reduce(cw_reduction reduction, cw_value *x, uint32_t axes, bool keep_axes);
+/* The inclusive running SUM, PRODUCT, MAX or MIN along an axis. */
+CW_API cw_value *cw_scan(cw_reduction reduction, cw_value *x, int axis);
+/* The int64 positions that sort the last axis. It is stable, and NaN counts as the largest. */
+CW_API cw_value *cw_argsort(cw_value *x, bool descending);
+
+/* ---- Indexing. An index outside its axis reads zero and writes nothing. ---- */
+
+/* The result has the shape of `x` with `axis` replaced by the shape of the integer `indices`. */
+CW_API cw_value *cw_gather(cw_value *x, cw_value *indices, int axis);
+
+typedef enum {
+  CW_SCATTER_REPLACE,
+  CW_SCATTER_ADD,
+  CW_SCATTER_MULTIPLY,
+  CW_SCATTER_MAX,
+  CW_SCATTER_MIN,
+  CW_SCATTER_MODE_COUNT
+} cw_scatter_mode;
+
+/* `base` with row indices[i] combined with updates[i], in the order of i. `updates` broadcasts to
+ * the shape of `indices` followed by the shape of a row of `base`. */
+CW_API cw_value *cw_scatter(cw_scatter_mode mode, cw_value *base, cw_value *indices,
+                            cw_value *updates);
+
+/* ---- Matrix products, convolution and pooling ---- */
+
+/* Multiplies the last two axes; the others broadcast. */
+CW_API cw_value *cw_matmul(cw_value *a, cw_value *b, bool transpose_a, bool transpose_b);
+
+/* How a window slides over the 1 to 3 spatial axes of a value shaped (batch, spatial..., channels).
+ * Convolutions take `size` from their filter. */
+typedef struct {
+  int spatial;
+  int64_t size[CW_MAX_SPATIAL];
+  int64_t stride[CW_MAX_SPATIAL];
+  int64_t dilation[CW_MAX_SPATIAL];
+  int64_t before[CW_MAX_SPATIAL];
+  int64_t after[CW_MAX_SPATIAL];
+} cw_window;
+
+/* The filter is (spatial..., input channels / groups, output channels), which gives the number of
+ * groups. A depthwise filter (spatial..., channels, multiplier) is the same data reshaped to
+ * (spatial..., 1, channels * multiplier). */
+CW_API cw_value *cw_convolve(cw_value *x, cw_value *filter, const cw_window *window);
+CW_API cw_value *cw_convolve_input_gradient(const int64_t *input_shape, cw_value *filter,
+                                            cw_value *gradient, const cw_window *window);
+CW_API cw_value *cw_convolve_filter_gradient(cw_value *x, const int64_t *filter_shape,
+                                             cw_value *gradient, const cw_window *window);
+
+/* The view (batch, positions..., window..., channels) of `x` padded with `fill` (NULL: zero). */
+CW_API cw_value *cw_windows(cw_value *x, const cw_window *window, cw_value *fill);
+/* Its transpose: sums each element of `windows` into its place in a value of `shape`. */
+CW_API cw_value *cw_fold_windows(cw_value *windows, const int64_t *shape, const cw_window *window);
+/* MAX, MEAN or SUM over each window; padding takes no part. The gradient of MAX goes to the first
+ * largest element of a window; for the others `x` gives only its shape. */
+CW_API cw_value *cw_pool(cw_reduction reduction, cw_value *x, const cw_window *window);
+CW_API cw_value *cw_pool_gradient(cw_reduction reduction, cw_value *x, cw_value *gradient,
+                                  const cw_window *window);
+
+/* ---- Random numbers: Philox 4x32-10, equal to TensorFlow's stateless ops ---- */
+
+typedef enum {
+  CW_RANDOM_BITS,    /* an integer dtype of 32 or 64 bits */
+  CW_RANDOM_UNIFORM, /* a float dtype, in [0, 1) */
+  CW_RANDOM_NORMAL,
+  CW_DISTRIBUTION_COUNT
+} cw_distribution;
+
+/* `key` is one uint64, and `counter` two, the low half first. */
+CW_API cw_value *cw_random(cw_distribution distribution, cw_dtype dtype, int rank,
+                           const int64_t *shape, cw_value *key, cw_value *counter);
+
+#ifdef __cplusplus
+}
+#endif
+#endif

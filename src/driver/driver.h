@@ -1,0 +1,80 @@
+/* The driver layer: all that the engine and the kernels know of OpenCL. Each device has one
+ * in-order queue, so a released block may be handed out again at once. Safe from several threads.
+ */
+#ifndef CW_DRIVER_DRIVER_H
+#define CW_DRIVER_DRIVER_H
+
+#include "clearwing.h"
+
+enum {
+  DRIVER_MAX_DEVICES = 16,
+  DRIVER_ALIGNMENT = 256,       /* of every block's offset */
+  DRIVER_ARGUMENT_BYTES = 1024, /* what every driver accepts for one kernel */
+};
+
+/* Its position among the devices in use, below DRIVER_MAX_DEVICES. */
+int driver_device_index(const cw_device *device);
+/* The PCI vendor: 0x1002 AMD, 0x8086 Intel, 0x10DE NVIDIA. */
+uint32_t driver_vendor_id(const cw_device *device);
+/* The floats in one of a CPU's vector registers. */
+int driver_native_vector_width(const cw_device *device);
+/* The most device memory that Clearwing will take. */
+uint64_t driver_memory_budget(const cw_device *device);
+/* False under CLEARWING_POOL=0, when each block is a buffer of exactly its size. */
+bool driver_is_pooled(const cw_device *device);
+
+/* ---- Memory ---- */
+
+typedef struct {
+  void *buffer; /* the cl_mem */
+  size_t offset, bytes;
+} driver_block;
+
+/* A workspace is large and released when its plan has been launched. It shares no buffer with
+ * lasting blocks, which would split it for good. */
+typedef enum { BLOCK_LASTING, BLOCK_WORKSPACE } block_lifetime;
+
+/* `bytes` is not zero. The memory really exists on success, whatever the driver's habits. */
+cw_status driver_block_new(cw_device *device, size_t bytes, block_lifetime lifetime,
+                           driver_block **block);
+void driver_block_release(cw_device *device, driver_block *block);
+
+/* Both are ordered with launches and done with `data` when they return. An upload need not wait
+ * for earlier work; a download does, and reports its failures. */
+cw_status driver_upload(cw_device *device, const driver_block *block, size_t offset,
+                        const void *data, size_t bytes);
+cw_status driver_download(cw_device *device, const driver_block *block, size_t offset, void *data,
+                          size_t bytes);
+
+/* ---- Programs ---- */
+
+/* One kernel function. Equal sources give the same program. */
+typedef struct driver_program driver_program;
+
+/* Builds nothing yet. */
+cw_status driver_program_new(cw_device *device, const char *kernel_name, const char *source,
+                             driver_program **program);
+void driver_program_release(driver_program *program);
+/* Builds those that are not built yet, from the disk cache where it has them, several at a time.
+ * The list may repeat a program. */
+cw_status driver_programs_build(cw_device *device, driver_program *const *programs, size_t count);
+
+/* ---- Launches ---- */
+
+/* A kernel's parameters are its buffers, followed by its words as uint4s. */
+typedef struct {
+  driver_program *program;
+  void *const *buffers;
+  const uint32_t *words;
+  int buffer_count, word_count; /* word_count is a multiple of 4 */
+  size_t global[3], local[3];
+  double flops, bytes; /* the work that it does: bounds submissions and feeds profiles */
+  const char *label;   /* its sizes, for people */
+} driver_launch;
+
+cw_status driver_enqueue(cw_device *device, const driver_launch *launch);
+/* Hands what is enqueued to the device, without waiting. */
+cw_status driver_submit(cw_device *device);
+cw_status driver_finish(cw_device *device);
+
+#endif

@@ -1,0 +1,19 @@
+/* Tuning profiles: the named numbers that shape kernels for one kind of device. The shipped ones
+ * are the files in profiles/. Any profile runs on any device. */
+#ifndef CW_KERNELS_PROFILE_H
+#define CW_KERNELS_PROFILE_H
+
+#include "clearwing.h"
+
+typedef struct profile profile;
+
+/* The profile that CLEARWING_PROFILE names, or else the one that suits the device. */
+cw_status profile_new(const cw_device *device, profile **result);
+void profile_release(profile *tuning);
+const char *profile_name(const profile *tuning);
+/* True for kernels shaped for CPU runtimes: one work-item a group, wide vectors, no barriers. */
+bool profile_is_cpu(const profile *tuning);
+/* The value of a line "key = value", or `otherwise` if there is none. */
+int profile_number(const profile *tuning, const char *key, int otherwise);
+
+#endif
