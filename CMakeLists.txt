@@ -1,16 +1,34 @@
+# Builds libclearwing, its probe program, the TensorFlow plugin, and optionally the tests, examples
+# and benchmarks. Sources are found by folder, so a new file needs no edit here.
 cmake_minimum_required(VERSION 3.18)
 project(clearwing VERSION 0.1.0 LANGUAGES C)
+
+option(CLEARWING_TESTS "Build the C tests, which need cmocka and the OpenCL headers" OFF)
+option(CLEARWING_WERROR "Treat compiler warnings as errors" OFF)
+set(CLEARWING_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+set(CLEARWING_PACKAGE_LIB "clearwing/lib" CACHE STRING "The libraries' place in the Python package")
 
 set(CMAKE_C_STANDARD 11)
 set(CMAKE_C_VISIBILITY_PRESET hidden)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# Everything lands in one folder and finds its neighbours there, so the folder can be moved.
+set(CMAKE_BUILD_WITH_INSTALL_RPATH ON)
+set(CMAKE_INSTALL_RPATH "$ORIGIN")
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}")
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY "${CMAKE_BINARY_DIR}")
 if(NOT CMAKE_BUILD_TYPE)
   set(CMAKE_BUILD_TYPE RelWithDebInfo)
 endif()
-add_compile_options(-Wall -Wextra -Wshadow)
+add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${CLEARWING_WERROR}>:-Werror>)
 add_compile_definitions(_GNU_SOURCE CW_VERSION="${PROJECT_VERSION}")
+if(CLEARWING_SANITIZE)
+  add_compile_options(-fsanitize=${CLEARWING_SANITIZE} -fno-sanitize-recover=all
+                      -fno-omit-frame-pointer -O1)
+  add_link_options(-fsanitize=${CLEARWING_SANITIZE})
+endif()
 find_package(Threads REQUIRED)
+set(system_libraries Threads::Threads m ${CMAKE_DL_LIBS})
 
 file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS src/*.cl src/*.profile)
 set(generated "${CMAKE_BINARY_DIR}/generated")
@@ -18,12 +36,60 @@ add_custom_command(
   OUTPUT "${generated}/embedded.c"
   BYPRODUCTS "${generated}/embedded.h"
   COMMAND "${CMAKE_COMMAND}" "-DFILES=${embedded_files}" "-DOUTPUT=${generated}"
-          -P "${CMAKE_SOURCE_DIR}/cmake/embed.cmake"
+          -P "${PROJECT_SOURCE_DIR}/cmake/embed.cmake"
   DEPENDS ${embedded_files} cmake/embed.cmake
   VERBATIM)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS
      src/support/*.c src/driver/*.c src/kernels/*.c src/engine/*.c)
-add_library(clearwing SHARED ${library_sources} "${generated}/embedded.c")
-target_include_directories(clearwing PUBLIC include PRIVATE src "${generated}")
-target_link_libraries(clearwing PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
+list(FILTER library_sources EXCLUDE REGEX "/src/driver/probe/")
+add_library(clearwing_objects OBJECT ${library_sources} "${generated}/embedded.c")
+target_include_directories(clearwing_objects PUBLIC include src "${generated}")
+target_link_libraries(clearwing_objects PUBLIC ${system_libraries})
+
+# The same code with its internals reachable, for the probe, tests and benchmarks.
+add_library(clearwing_internal STATIC)
+target_link_libraries(clearwing_internal PUBLIC clearwing_objects)
+
+add_executable(clearwing-probe src/driver/probe/main.c)
+target_link_libraries(clearwing-probe PRIVATE clearwing_internal)
+
+add_library(clearwing SHARED)
+target_include_directories(clearwing PUBLIC include)
+target_link_libraries(clearwing PRIVATE clearwing_objects)
+# Drivers' threads and the exit handler outlive any dlclose.
+target_link_options(clearwing PRIVATE LINKER:-z,nodelete)
+add_dependencies(clearwing clearwing-probe)
+set(package_targets clearwing clearwing-probe)
+
+file(GLOB_RECURSE tensorflow_sources CONFIGURE_DEPENDS src/tensorflow/*.c)
+if(tensorflow_sources)
+  add_library(clearwing_tensorflow MODULE ${tensorflow_sources})
+  target_include_directories(clearwing_tensorflow PRIVATE src/tensorflow)
+  target_link_libraries(clearwing_tensorflow PRIVATE clearwing ${system_libraries})
+  list(APPEND package_targets clearwing_tensorflow)
+endif()
+
+add_custom_target(libraries)
+add_dependencies(libraries ${package_targets})
+install(TARGETS ${package_targets} DESTINATION "${CLEARWING_PACKAGE_LIB}" COMPONENT python)
+
+# Each C file in examples/ and bench/ is a program, built on request: example_NAME, bench_NAME.
+function(add_programs folder prefix library)
+  file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+  add_custom_target(${folder})
+  foreach(source IN LISTS sources)
+    get_filename_component(name "${source}" NAME_WE)
+    add_executable(${prefix}_${name} EXCLUDE_FROM_ALL "${source}")
+    target_link_libraries(${prefix}_${name} PRIVATE ${library} ${system_libraries})
+    add_dependencies(${prefix}_${name} clearwing-probe)
+    add_dependencies(${folder} ${prefix}_${name})
+  endforeach()
+endfunction()
+add_programs(examples example clearwing)
+add_programs(bench bench clearwing_internal)
+
+if(CLEARWING_TESTS)
+  enable_testing()
+  include(cmake/tests.cmake)
+endif()

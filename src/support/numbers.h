@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
@@ -26,6 +27,17 @@ static inline uint64_t hash_mix(uint64_t hash, uint64_t word) {
 static inline uint64_t hash_bytes(uint64_t hash, const void *bytes, size_t length) {
   for (size_t i = 0; i < length; i++) hash = hash_mix(hash, ((const unsigned char *)bytes)[i]);
   return hash;
+}
+
+/* For long inputs: eight bytes at a time. */
+static inline uint64_t hash_words(const void *bytes, size_t length) {
+  const char *cursor = bytes;
+  uint64_t hash = length;
+  for (uint64_t word = 0; length >= sizeof word; cursor += sizeof word, length -= sizeof word) {
+    memcpy(&word, cursor, sizeof word);
+    hash = hash_mix(hash, word);
+  }
+  return hash_bytes(hash, cursor, length);
 }
 
 #endif

@@ -1,0 +1,42 @@
+# Makes tests/FOLDER/test_NAME.c the program test_FOLDER_NAME, linked with the other C files of its
+# folder and of tests/support, and registers it with CTest as FOLDER/NAME.
+find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+file(GLOB test_support CONFIGURE_DEPENDS tests/support/*.c)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/tests"
+     tests/test_*.c)
+
+function(register_test name program)
+  add_test(NAME ${name} COMMAND ${program})
+  set_tests_properties(${name} PROPERTIES ENVIRONMENT "${ARGN}" TIMEOUT 1200)
+endfunction()
+
+function(add_folder_library library folder)
+  file(GLOB shared CONFIGURE_DEPENDS tests/${folder}/*.c)
+  list(FILTER shared EXCLUDE REGEX "/test_[^/]*$")
+  add_library(${library} STATIC ${shared} ${test_support})
+  target_include_directories(${library} PUBLIC tests)
+  target_link_libraries(${library} PUBLIC clearwing_internal ${CMOCKA_LIBRARY})
+  add_dependencies(${library} clearwing-probe)
+endfunction()
+
+foreach(source IN LISTS test_sources)
+  get_filename_component(folder "${source}" DIRECTORY)
+  string(REGEX REPLACE "/test_([^/]*)\\.c$" "/\\1" name "${source}")
+  string(REPLACE "/" "_" program "test_${name}")
+  string(REPLACE "/" "_" library "support_${folder}")
+  if(NOT TARGET ${library})
+    add_folder_library(${library} ${folder})
+  endif()
+  add_executable(${program} tests/${source})
+  target_link_libraries(${program} PRIVATE ${library})
+  if(folder MATCHES "^(engine|kernels)")
+    foreach(profile cpu gcn)
+      register_test(${name}:${profile}:fused ${program} CLEARWING_PROFILE=${profile}
+                    CLEARWING_FUSION=1)
+      register_test(${name}:${profile}:unfused ${program} CLEARWING_PROFILE=${profile}
+                    CLEARWING_FUSION=0)
+    endforeach()
+  else()
+    register_test(${name} ${program})
+  endif()
+endforeach()

@@ -1,0 +1,94 @@
+"""libclearwing through ctypes: the loaded library, its devices, and its errors as exceptions."""
+
+import ctypes
+import itertools
+from pathlib import Path
+
+import clearwing
+
+
+class DeviceInfo(ctypes.Structure):
+    """cw_device_info."""
+
+    _fields_ = (
+        ("name", ctypes.c_char_p),
+        ("platform", ctypes.c_char_p),
+        ("vendor", ctypes.c_char_p),
+        ("driver_version", ctypes.c_char_p),
+        ("problem", ctypes.c_char_p),
+        ("kind", ctypes.c_int),
+        ("has_float64", ctypes.c_bool),
+        ("compute_units", ctypes.c_int),
+        ("memory_bytes", ctypes.c_uint64),
+        ("largest_buffer_bytes", ctypes.c_uint64),
+    )
+
+
+# By cw_status. The others are RuntimeError.
+_EXCEPTIONS: dict[int, type[Exception]] = {
+    1: ValueError,
+    2: NotImplementedError,
+    4: MemoryError,
+    7: OSError,
+}
+
+
+def path(name: str) -> Path:
+    """Return the path of a file in the package's lib folder."""
+    # An editable install keeps sources and built files in different folders of one package.
+    for folder in clearwing.__path__:
+        if (file := Path(folder, "lib", name).absolute()).exists():
+            return file
+    raise ImportError(f"Clearwing's {name} is not built: run `pip install .` or `make build`")
+
+
+def _load() -> ctypes.CDLL:
+    loaded = ctypes.CDLL(str(path("libclearwing.so")))
+    information = ctypes.POINTER(DeviceInfo)
+    for name, result, *parameters in (
+        ("cw_version", ctypes.c_char_p),
+        ("cw_last_error", ctypes.c_char_p),
+        ("cw_discovered_info", information, ctypes.c_int),
+        ("cw_device_get", ctypes.c_void_p, ctypes.c_int),
+        ("cw_device_describe", information, ctypes.c_void_p),
+        ("cw_counter_name", ctypes.c_char_p, ctypes.c_int),
+        ("cw_counter", ctypes.c_int64, ctypes.c_char_p),
+    ):
+        function = getattr(loaded, name)
+        function.restype, function.argtypes = result, parameters
+    return loaded
+
+
+library = _load()
+
+
+def last_error() -> Exception:
+    """Return the calling thread's latest failure as an exception."""
+    kind = _EXCEPTIONS.get(library.cw_last_status(), RuntimeError)
+    return kind(library.cw_last_error().decode(errors="replace"))
+
+
+def check(status: int) -> None:
+    """Raise the latest failure unless a call's status is CW_OK."""
+    if status != 0:
+        raise last_error()
+
+
+def devices() -> list[ctypes.c_void_p]:
+    """Return the devices in use, opening them if need be; raise if there is none."""
+    count = library.cw_device_count()
+    if count == 0:
+        raise last_error()
+    return [ctypes.c_void_p(library.cw_device_get(index)) for index in range(count)]
+
+
+def describe(device: ctypes.c_void_p) -> DeviceInfo:
+    """Return what is known of a device in use."""
+    information: DeviceInfo = library.cw_device_describe(device).contents
+    return information
+
+
+def counters() -> dict[str, int]:
+    """Return every counter by name."""
+    names = itertools.takewhile(bool, map(library.cw_counter_name, itertools.count()))
+    return {name.decode(): library.cw_counter(name) for name in names}

@@ -1,0 +1,164 @@
+/* Opens the chosen devices, once, and looks after them at fork and exit. */
+#include "driver/device.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "driver/probing.h"
+#include "driver/queue.h"
+#include "support/error.h"
+#include "support/numbers.h"
+#include "support/settings.h"
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static cw_device devices[DRIVER_MAX_DEVICES];
+static _Atomic int device_count;
+static bool has_loaded_driver, is_forked;
+
+const char *cw_version(void) { return CW_VERSION; }
+
+static void note_fork(void) {
+  if (has_loaded_driver || pthread_mutex_trylock(&lock) != 0) {
+    is_forked = true;
+  } else {
+    pthread_mutex_unlock(&lock);
+  }
+}
+
+__attribute__((constructor)) static void watch_for_forks(void) {
+  pthread_atfork(NULL, NULL, note_fork);
+}
+
+bool device_is_forked(void) { return is_forked; }
+
+cw_status device_check_process(void) {
+  if (!is_forked) return CW_OK;
+  return fail(CW_ERROR_DRIVER,
+              "this process was forked after its parent began to use OpenCL, which drivers do not "
+              "survive; start workers with multiprocessing's 'spawn' method, or fork earlier");
+}
+
+/* A driver's threads crash if its destructors run under them. Nothing is released. */
+static void wait_for_devices(void) {
+  for (int i = 0; i < device_count && !is_forked; i++) queue_drain(&devices[i]);
+}
+
+void device_guard_exit(void) { atexit(wait_for_devices); }
+
+/* A card usually drives the desktop too, and overfilling it makes amdgpu page, not fail. */
+static uint64_t default_budget(const cw_device_info *info) {
+  int64_t memory = (int64_t)info->memory_bytes;
+  if (info->kind == CW_CPU || info->kind == CW_OTHER_DEVICE) return info->memory_bytes;
+  int64_t reserve = smaller(larger(memory / 8, 256 << 20), 1 << 30);
+  return (uint64_t)(memory - smaller(reserve, memory / 4));
+}
+
+static cw_status find_again(const candidate *found, opencl_device *device) {
+  opencl_device listed[OPENCL_MAX_DEVICES];
+  device_report now = {0};
+  int count = 0;
+  has_loaded_driver = true;
+  cw_status status = opencl_load(found->library, listed, &count);
+  if (found->position < count) report_describe(&listed[found->position], &now);
+  if (status == CW_OK && strcmp(now.name, found->info.name) == 0 &&
+      strcmp(now.driver_version, found->info.driver_version) == 0) {
+    *device = listed[found->position];
+    return CW_OK;
+  }
+  probing_forget(found->library);
+  return fail(CW_ERROR_NO_DEVICE, "%s cannot be opened (%s); run the program again to look afresh",
+              found->info.name,
+              status == CW_OK ? "it has changed since its test" : cw_last_error());
+}
+
+/* Takes up where an earlier, failed attempt stopped. */
+static cw_status open_device(cw_device *device) {
+  device->budget = default_budget(&device->found->info);
+  device->is_pooled = true;
+  TRY(setting_bytes("CLEARWING_MEMORY_LIMIT", &device->budget));
+  TRY(setting_switch("CLEARWING_POOL", &device->is_pooled));
+  if (!device->opencl.id) TRY(find_again(device->found, &device->opencl));
+  if (!device->context) TRY(opencl_context_new(&device->opencl, &device->context));
+  if (!device->side_queue) {
+    TRY(opencl_queue_new(&device->opencl, device->context, &device->side_queue));
+  }
+  if (!device->queue) TRY(queue_new(device, &device->queue));
+  if (!device->pool) device->pool = pool_new();
+  if (!device->staging) device->staging = staging_new();
+  if (!device->programs) device->programs = program_table_new();
+  return device->pool && device->staging && device->programs ? CW_OK : fail_host_memory();
+}
+
+static cw_status open_devices(void) {
+  if (device_count > 0) return CW_OK;
+  const candidate *chosen[DRIVER_MAX_DEVICES];
+  int count = 0;
+  TRY(discovery_choose(chosen, &count));
+  for (int i = 0; i < count; i++) {
+    if (devices[i].found != chosen[i]) devices[i] = (cw_device){.index = i, .found = chosen[i]};
+    TRY(open_device(&devices[i]));
+  }
+  device_count = count;
+  device_guard_exit();
+  return CW_OK;
+}
+
+int cw_device_count(void) {
+  if (device_check_process() != CW_OK) return 0;
+  if (device_count == 0) {
+    pthread_mutex_lock(&lock);
+    open_devices();
+    pthread_mutex_unlock(&lock);
+  }
+  return device_count;
+}
+
+cw_device *cw_device_get(int index) {
+  int count = cw_device_count();
+  if (index >= 0 && index < count) return &devices[index];
+  if (count > 0) {
+    fail(CW_ERROR_ARGUMENT,
+         "there is no device %d among the %d in use; list several in CLEARWING_DEVICE", index,
+         count);
+  }
+  return NULL;
+}
+
+static int list_discovered(const candidate **list) {
+  int count = 0;
+  if (device_check_process() != CW_OK) return 0;
+  pthread_mutex_lock(&lock);
+  discovery_list(list, &count);
+  pthread_mutex_unlock(&lock);
+  return count;
+}
+
+int cw_discovered_count(void) {
+  const candidate *list = NULL;
+  return list_discovered(&list);
+}
+
+const cw_device_info *cw_discovered_info(int index) {
+  const candidate *list = NULL;
+  int count = list_discovered(&list);
+  if (index >= 0 && index < count) return &list[index].info;
+  if (list) fail(CW_ERROR_ARGUMENT, "there is no entry %d among the %d discovered", index, count);
+  return NULL;
+}
+
+const cw_device_info *cw_device_describe(const cw_device *device) {
+  return device ? &device->found->info : NULL;
+}
+
+int driver_device_index(const cw_device *device) { return device->index; }
+
+uint32_t driver_vendor_id(const cw_device *device) { return device->found->report->vendor_id; }
+
+int driver_native_vector_width(const cw_device *device) {
+  return (int)larger(device->found->report->vector_width, 1);
+}
+
+uint64_t driver_memory_budget(const cw_device *device) { return device->budget; }
+
+bool driver_is_pooled(const cw_device *device) { return device->is_pooled; }

@@ -1,0 +1,44 @@
+/* An open device, as the files of the driver layer share it. Locks are taken in this order: the
+ * pool's or the programs', the staging area's, the queue's. */
+#ifndef CW_DRIVER_DEVICE_H
+#define CW_DRIVER_DEVICE_H
+
+#include "driver/discovery.h"
+
+enum { VENDOR_INTEL = 0x8086, VENDOR_NVIDIA = 0x10DE };
+
+typedef struct pool pool;
+typedef struct queue queue;
+typedef struct staging staging;
+typedef struct program_table program_table;
+
+struct cw_device {
+  int index;
+  const candidate *found;
+  opencl_device opencl;
+  cl_context context;
+  /* For making memory ready without waiting behind the work in the main queue. */
+  cl_command_queue side_queue;
+  uint64_t budget;
+  bool is_pooled;
+  /* While this stands still, equal cl_mem handles are the same buffer. */
+  _Atomic uint64_t buffers_released;
+  pool *pool;
+  queue *queue;
+  staging *staging;
+  program_table *programs;
+};
+
+/* NULL when the host is out of memory. Each is one allocation until it is first used. */
+pool *pool_new(void);
+staging *staging_new(void);
+program_table *program_table_new(void);
+
+/* Fails in a process forked from one that had loaded a driver, where the driver's threads are gone
+ * and any lock may be held for good. Every entry point asks before it takes a lock. */
+cw_status device_check_process(void);
+bool device_is_forked(void);
+/* Makes exit() wait for the devices before it runs any handler or destructor registered so far. */
+void device_guard_exit(void);
+
+#endif

@@ -1,0 +1,91 @@
+/* Launches a kernel: the one place where arguments are bound. */
+#include <stdatomic.h>
+#include <string.h>
+
+#include "driver/program.h"
+#include "driver/queue.h"
+#include "support/counters.h"
+#include "support/error.h"
+
+enum { VECTOR_WORDS = 4, VECTOR_BYTES = 16 };
+
+/* Sets only the arguments that differ from this kernel's previous launch. */
+static int bind(cw_device *device, const driver_launch *launch) {
+  const opencl_functions *cl = &device->opencl.cl;
+  bound_arguments *bound = &launch->program->bound;
+  cl_kernel kernel = launch->program->kernel;
+  uint64_t released = device->buffers_released;
+  bool knows_words =
+      bound->buffer_count == launch->buffer_count && bound->word_count == launch->word_count;
+  bool knows_buffers = knows_words && bound->buffers_released == released;
+  uint32_t position = 0;
+  bound->buffer_count = -1; /* in case the driver refuses one */
+  for (int i = 0; i < launch->buffer_count; i++, position++) {
+    if (knows_buffers && bound->buffers[i] == launch->buffers[i]) continue;
+    bound->buffers[i] = launch->buffers[i];
+    int code = cl->SetKernelArg(kernel, position, sizeof(cl_mem), &launch->buffers[i]);
+    if (code != OCL_SUCCESS) return code;
+  }
+  for (int i = 0; i < launch->word_count; i += VECTOR_WORDS, position++) {
+    if (knows_words && memcmp(&bound->words[i], &launch->words[i], VECTOR_BYTES) == 0) continue;
+    memcpy(&bound->words[i], &launch->words[i], VECTOR_BYTES);
+    int code = cl->SetKernelArg(kernel, position, VECTOR_BYTES, &launch->words[i]);
+    if (code != OCL_SUCCESS) return code;
+  }
+  bound->buffers_released = released;
+  bound->buffer_count = launch->buffer_count;
+  bound->word_count = launch->word_count;
+  return OCL_SUCCESS;
+}
+
+static int enqueue_kernel(cw_device *device, cl_command_queue handle, const void *details,
+                          cl_event *event) {
+  const driver_launch *launch = details;
+  int code = bind(device, launch);
+  if (code != OCL_SUCCESS) return code;
+  size_t global[3];
+  size_t local[3];
+  for (int i = 0; i < 3; i++) {
+    global[i] = launch->global[i] ? launch->global[i] : 1;
+    local[i] = launch->local[i] ? launch->local[i] : 1;
+  }
+  return device->opencl.cl.EnqueueNDRangeKernel(handle, launch->program->kernel, 3, NULL, global,
+                                                local, 0, NULL, event);
+}
+
+/* The runtime's compiler has now run, and registered destructors that exit() must not run under a
+ * later launch. They come with its first few kernels, so the guard is renewed ever more rarely. */
+static cw_status finish_first_launch(cw_device *device, driver_program *program, ticket batch) {
+  static _Atomic unsigned first_launches;
+  TRY(queue_wait(device, batch));
+  program_store(program);
+  unsigned count = ++first_launches;
+  if ((count & (count - 1)) == 0) device_guard_exit();
+  return CW_OK;
+}
+
+cw_status driver_enqueue(cw_device *device, const driver_launch *launch) {
+  driver_program *program = launch->program;
+  size_t bytes =
+      (size_t)launch->buffer_count * sizeof(cl_mem) + (size_t)launch->word_count * sizeof(uint32_t);
+  if (bytes > DRIVER_ARGUMENT_BYTES || launch->word_count % VECTOR_WORDS != 0) {
+    return fail(CW_ERROR_UNSUPPORTED,
+                "kernel '%s' has %d buffers and %d words as arguments; the limit is %d bytes, with "
+                "words in fours",
+                program->name, launch->buffer_count, launch->word_count, DRIVER_ARGUMENT_BYTES);
+  }
+  if (launch->global[0] == 0) return CW_OK;
+  if (!program->is_built) TRY(driver_programs_build(device, &program, 1));
+  command work = {enqueue_kernel, launch, "launch it", launch->flops, launch->bytes};
+  ticket batch = 0;
+  cw_status status = queue_add(device, &work, &batch);
+  if (status != CW_OK) {
+    return fail(status, "kernel '%s' [%s]: %s", program->name, launch->label ? launch->label : "",
+                cw_last_error());
+  }
+  counter_add(COUNTER_launches, 1);
+  if (program->awaits_first_launch && atomic_exchange(&program->awaits_first_launch, false)) {
+    return finish_first_launch(device, program, batch);
+  }
+  return CW_OK;
+}

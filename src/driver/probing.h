@@ -1,0 +1,12 @@
+/* Gets each driver's report, from the disk cache or by running the probe program. */
+#ifndef CW_DRIVER_PROBING_H
+#define CW_DRIVER_PROBING_H
+
+#include "driver/vendors.h"
+
+/* Fills one report for each library. Whatever goes wrong is that report's `problem`. */
+void probing_report_all(const vendor_list *vendors, driver_report *reports);
+/* Makes the next process test this library again. */
+void probing_forget(const char *library);
+
+#endif

@@ -1,0 +1,42 @@
+/* A program, as the files that keep, build and launch it share it. */
+#ifndef CW_DRIVER_PROGRAM_H
+#define CW_DRIVER_PROGRAM_H
+
+#include "driver/device.h"
+#include "driver/list.h"
+
+enum { MAX_BUFFERS = DRIVER_ARGUMENT_BYTES / 8, MAX_WORDS = DRIVER_ARGUMENT_BYTES / 4 };
+
+/* What the kernel's arguments were last set to, since setting one costs more than comparing it. */
+typedef struct {
+  uint64_t buffers_released; /* the device's count at that time */
+  int buffer_count, word_count;
+  void *buffers[MAX_BUFFERS];
+  uint32_t words[MAX_WORDS];
+} bound_arguments;
+
+struct driver_program {
+  cw_device *device;
+  const char *name, *source;
+
+  /* Under the table's lock. */
+  uint64_t hash;
+  int references;
+  driver_program *next_in_bucket;
+  list_link in_unused;
+
+  /* Under the lock of builds until `is_built`, and constant after. */
+  _Atomic bool is_built;
+  bool is_claimed;
+  cl_program handle;
+  cl_kernel kernel;
+
+  _Atomic bool awaits_first_launch;
+  bound_arguments bound; /* under the queue's lock */
+  char strings[];
+};
+
+/* Saves the program's binary for later processes. */
+void program_store(const driver_program *program);
+
+#endif

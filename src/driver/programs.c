@@ -1,0 +1,96 @@
+/* A device's programs, found by their source. Those that nobody holds are kept, up to a bound, in
+ * case they are asked for again. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "driver/program.h"
+#include "support/counters.h"
+#include "support/error.h"
+#include "support/numbers.h"
+
+enum { BUCKETS = 4096, MAX_UNUSED = 1024 };
+
+struct program_table {
+  pthread_mutex_t lock;
+  driver_program *buckets[BUCKETS];
+  list_link unused; /* the longest unused first */
+  int unused_count;
+};
+
+program_table *program_table_new(void) {
+  program_table *table = calloc(1, sizeof *table);
+  if (!table) return NULL;
+  pthread_mutex_init(&table->lock, NULL);
+  list_clear(&table->unused);
+  return table;
+}
+
+/* The link that points to this program, or the empty one where it belongs. */
+static driver_program **place_of(program_table *table, uint64_t hash, const char *name,
+                                 const char *source) {
+  driver_program **place = &table->buckets[hash % BUCKETS];
+  while (*place && ((*place)->hash != hash || strcmp((*place)->name, name) != 0 ||
+                    strcmp((*place)->source, source) != 0)) {
+    place = &(*place)->next_in_bucket;
+  }
+  return place;
+}
+
+static driver_program *allocate(cw_device *device, uint64_t hash, const char *name,
+                                const char *source) {
+  size_t name_bytes = strlen(name) + 1;
+  size_t source_bytes = strlen(source) + 1;
+  driver_program *program = calloc(1, sizeof *program + name_bytes + source_bytes);
+  if (!program) return NULL;
+  program->device = device;
+  program->hash = hash;
+  program->name = memcpy(program->strings, name, name_bytes);
+  program->source = memcpy(program->strings + name_bytes, source, source_bytes);
+  counter_add(COUNTER_programs_in_memory, 1);
+  return program;
+}
+
+cw_status driver_program_new(cw_device *device, const char *kernel_name, const char *source,
+                             driver_program **program) {
+  TRY(device_check_process());
+  program_table *table = device->programs;
+  uint64_t hash = hash_words(source, strlen(source));
+  pthread_mutex_lock(&table->lock);
+  driver_program **place = place_of(table, hash, kernel_name, source);
+  if (!*place) {
+    *place = allocate(device, hash, kernel_name, source);
+  } else if ((*place)->references == 0) {
+    list_remove(&(*place)->in_unused);
+    table->unused_count--;
+  }
+  *program = *place;
+  if (*program) (*program)->references++;
+  pthread_mutex_unlock(&table->lock);
+  return *program ? CW_OK : fail_host_memory();
+}
+
+/* The driver keeps a kernel alive for the launches that are still in flight. */
+static void forget_longest_unused(program_table *table) {
+  driver_program *program = LIST_ITEM(table->unused.next, driver_program, in_unused);
+  list_remove(&program->in_unused);
+  table->unused_count--;
+  *place_of(table, program->hash, program->name, program->source) = program->next_in_bucket;
+  if (program->is_built) {
+    program->device->opencl.cl.ReleaseKernel(program->kernel);
+    program->device->opencl.cl.ReleaseProgram(program->handle);
+  }
+  counter_add(COUNTER_programs_in_memory, -1);
+  free(program);
+}
+
+void driver_program_release(driver_program *program) {
+  if (!program || device_is_forked()) return;
+  program_table *table = program->device->programs;
+  pthread_mutex_lock(&table->lock);
+  if (--program->references == 0) {
+    list_append(&table->unused, &program->in_unused);
+    if (++table->unused_count > MAX_UNUSED) forget_longest_unused(table);
+  }
+  pthread_mutex_unlock(&table->lock);
+}

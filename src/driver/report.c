@@ -1,0 +1,51 @@
+/* Describes a device from its driver's answers. */
+#include "driver/report.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "support/numbers.h"
+#include "support/settings.h"
+
+static void read_name(const opencl_device *device, uint32_t property, char *name) {
+  char answer[REPORT_TEXT_BYTES] = "";
+  if (property == OCL_PLATFORM_NAME) {
+    device->cl.GetPlatformInfo(device->platform, property, sizeof answer - 1, answer, NULL);
+  } else {
+    device->cl.GetDeviceInfo(device->id, property, sizeof answer - 1, answer, NULL);
+  }
+  snprintf(name, REPORT_NAME_BYTES, "%.*s", REPORT_NAME_BYTES - 1, trimmed(answer));
+}
+
+static cw_device_kind kind_of(const opencl_device *device, const char *name) {
+  uint64_t type = opencl_number(device, OCL_DEVICE_TYPE);
+  bool is_gpu = type & OCL_DEVICE_TYPE_GPU;
+  bool is_cpu = type & OCL_DEVICE_TYPE_CPU;
+  /* Simulators claim every type, and Mesa's software renderer can pose as a GPU. */
+  if (is_gpu == is_cpu) return CW_OTHER_DEVICE;
+  if (is_cpu || strstr(name, "llvmpipe")) return CW_CPU;
+  return opencl_number(device, OCL_DEVICE_HOST_UNIFIED_MEMORY) ? CW_INTEGRATED_GPU
+                                                               : CW_DISCRETE_GPU;
+}
+
+void report_describe(const opencl_device *device, device_report *report) {
+  read_name(device, OCL_DEVICE_NAME, report->name);
+  read_name(device, OCL_PLATFORM_NAME, report->platform);
+  read_name(device, OCL_DEVICE_VENDOR, report->vendor);
+  read_name(device, OCL_DRIVER_VERSION, report->driver_version);
+  report->memory_bytes = opencl_number(device, OCL_DEVICE_GLOBAL_MEM_SIZE);
+  report->largest_buffer_bytes = opencl_number(device, OCL_DEVICE_MAX_MEM_ALLOC_SIZE);
+  report->kind = kind_of(device, report->name);
+  report->vendor_id = (uint32_t)opencl_number(device, OCL_DEVICE_VENDOR_ID);
+  report->compute_units = (uint32_t)opencl_number(device, OCL_DEVICE_MAX_COMPUTE_UNITS);
+  report->megahertz = (uint32_t)opencl_number(device, OCL_DEVICE_MAX_CLOCK_FREQUENCY);
+  report->vector_width = (uint32_t)opencl_number(device, OCL_DEVICE_NATIVE_VECTOR_WIDTH_FLOAT);
+}
+
+uint64_t report_file_stamp(const char *path) {
+  struct stat file;
+  if (stat(path, &file) != 0) return 0;
+  uint64_t stamp = hash_mix(file.st_ino, (uint64_t)file.st_size);
+  return hash_mix(hash_mix(stamp, (uint64_t)file.st_mtim.tv_sec), (uint64_t)file.st_mtim.tv_nsec);
+}

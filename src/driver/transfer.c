@@ -1,0 +1,172 @@
+/* Copies between the host and blocks. An upload is first copied to a staging segment, from which
+ * the device takes it in its turn, so the host waits only when all segments are in flight. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "driver/queue.h"
+#include "support/counters.h"
+#include "support/error.h"
+#include "support/numbers.h"
+
+enum {
+  SEGMENT_BYTES = 4 << 20,
+  MAX_SEGMENTS = 32,
+  STAGING_ALIGNMENT = 64,
+  DIRECT_BYTES = 64 << 10
+};
+
+typedef struct {
+  char *memory;
+  size_t used;
+  ticket last_reader;
+} segment;
+
+struct staging {
+  pthread_mutex_t lock;
+  segment segments[MAX_SEGMENTS];
+  int count;
+  segment *current;
+};
+
+typedef struct {
+  cl_mem buffer;
+  size_t offset, bytes;
+  void *host;
+} copy;
+
+staging *staging_new(void) {
+  staging *area = calloc(1, sizeof *area);
+  if (area) pthread_mutex_init(&area->lock, NULL);
+  return area;
+}
+
+static int enqueue_write(cw_device *device, cl_command_queue handle, const void *details,
+                         cl_event *event) {
+  const copy *c = details;
+  return device->opencl.cl.EnqueueWriteBuffer(handle, c->buffer, false, c->offset, c->bytes,
+                                              c->host, 0, NULL, event);
+}
+
+static int enqueue_read(cw_device *device, cl_command_queue handle, const void *details,
+                        cl_event *event) {
+  const copy *c = details;
+  return device->opencl.cl.EnqueueReadBuffer(handle, c->buffer, false, c->offset, c->bytes, c->host,
+                                             0, NULL, event);
+}
+
+static command copy_command(command_function *enqueue, const copy *details) {
+  return (command){.enqueue = enqueue,
+                   .details = details,
+                   .action = enqueue == enqueue_write ? "copy to the device" : "copy to the host",
+                   .bytes = (double)details->bytes};
+}
+
+static cw_status copy_and_wait(cw_device *device, command_function *enqueue, const copy *details) {
+  command work = copy_command(enqueue, details);
+  ticket batch = 0;
+  cw_status status = queue_add(device, &work, &batch);
+  if (status == CW_OK) status = queue_wait(device, batch);
+  /* Whatever failed, the driver must be done with the caller's memory. */
+  if (status != CW_OK && batch) queue_drain(device);
+  return status;
+}
+
+/* A card reads pinned memory several times faster. It stays mapped as long as the process lives. */
+static void *pinned_memory_new(cw_device *device) {
+  const opencl_functions *cl = &device->opencl.cl;
+  int code = OCL_SUCCESS;
+  cl_mem buffer = cl->CreateBuffer(device->context, OCL_MEM_READ_WRITE | OCL_MEM_ALLOC_HOST_PTR,
+                                   SEGMENT_BYTES, NULL, &code);
+  if (code != OCL_SUCCESS) return NULL;
+  void *memory = cl->EnqueueMapBuffer(device->side_queue, buffer, true, OCL_MAP_WRITE, 0,
+                                      SEGMENT_BYTES, 0, NULL, NULL, &code);
+  if (code == OCL_SUCCESS) return memory;
+  cl->ReleaseMemObject(buffer);
+  return NULL;
+}
+
+static bool has_own_memory(const cw_device *device) {
+  return device->found->info.kind == CW_DISCRETE_GPU;
+}
+
+static segment *segment_new(cw_device *device) {
+  staging *area = device->staging;
+  if (area->count == MAX_SEGMENTS) return NULL;
+  char *memory = has_own_memory(device) ? pinned_memory_new(device) : NULL;
+  if (!memory) memory = aligned_alloc(STAGING_ALIGNMENT, SEGMENT_BYTES);
+  if (!memory) return NULL;
+  area->segments[area->count].memory = memory;
+  return &area->segments[area->count++];
+}
+
+/* Makes an empty segment current: one that the device is done with, a new one, or the next due. */
+static cw_status take_segment(cw_device *device) {
+  staging *area = device->staging;
+  segment *next = NULL;
+  TRY(driver_submit(device));
+  for (int i = 0; i < area->count; i++) {
+    if (!next || area->segments[i].last_reader < next->last_reader) next = &area->segments[i];
+  }
+  if (!next || !queue_has_finished(device, next->last_reader)) {
+    segment *fresh = segment_new(device);
+    if (fresh) next = fresh;
+  }
+  if (!next) return fail_host_memory();
+  TRY(queue_wait(device, next->last_reader));
+  next->used = 0;
+  area->current = next;
+  return CW_OK;
+}
+
+static cw_status stage(cw_device *device, copy rest) {
+  staging *area = device->staging;
+  while (rest.bytes > 0) {
+    if (!area->current || area->current->used == SEGMENT_BYTES) TRY(take_segment(device));
+    segment *place = area->current;
+    copy part = rest;
+    part.bytes = (size_t)smaller((int64_t)rest.bytes, SEGMENT_BYTES - (int64_t)place->used);
+    part.host = memcpy(place->memory + place->used, rest.host, part.bytes);
+    place->used += (size_t)round_up((int64_t)part.bytes, STAGING_ALIGNMENT);
+    command work = copy_command(enqueue_write, &part);
+    TRY(queue_add(device, &work, &place->last_reader));
+    rest.host = (char *)rest.host + part.bytes;
+    rest.offset += part.bytes;
+    rest.bytes -= part.bytes;
+  }
+  return CW_OK;
+}
+
+static cw_status check_copy(const driver_block *block, size_t offset, size_t bytes) {
+  TRY(device_check_process());
+  if (offset <= block->bytes && bytes <= block->bytes - offset) return CW_OK;
+  return fail(CW_ERROR_ARGUMENT, "a copy of %zu bytes at offset %zu overruns a block of %zu", bytes,
+              offset, block->bytes);
+}
+
+cw_status driver_upload(cw_device *device, const driver_block *block, size_t offset,
+                        const void *data, size_t bytes) {
+  TRY(check_copy(block, offset, bytes));
+  copy whole = {block->buffer, block->offset + offset, bytes, (void *)data};
+  cw_status status = CW_OK;
+  /* With shared memory and nothing to wait for, staging would only copy everything twice. */
+  if (bytes >= DIRECT_BYTES && !has_own_memory(device) && queue_is_idle(device)) {
+    status = copy_and_wait(device, enqueue_write, &whole);
+  } else {
+    pthread_mutex_lock(&device->staging->lock);
+    status = stage(device, whole);
+    pthread_mutex_unlock(&device->staging->lock);
+  }
+  if (status == CW_OK) counter_add(COUNTER_bytes_to_device, (int64_t)bytes);
+  return status;
+}
+
+cw_status driver_download(cw_device *device, const driver_block *block, size_t offset, void *data,
+                          size_t bytes) {
+  TRY(check_copy(block, offset, bytes));
+  if (bytes == 0) return CW_OK;
+  copy whole = {block->buffer, block->offset + offset, bytes, data};
+  TRY(copy_and_wait(device, enqueue_read, &whole));
+  counter_add(COUNTER_bytes_to_host, (int64_t)bytes);
+  return CW_OK;
+}
