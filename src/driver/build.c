@@ -155,7 +155,7 @@ static void build_on_threads(build_list *list, int wanted) {
 
 cw_status driver_programs_build(cw_device *device, driver_program *const *programs, size_t count) {
   (void)device;
-  TRY(device_check_process());
+  TRY(driver_check_process());
   int64_t missing = 0;
   for (size_t i = 0; i < count; i++) missing += !programs[i]->is_built;
   if (missing == 0) return CW_OK;

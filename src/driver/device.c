@@ -32,7 +32,7 @@ __attribute__((constructor)) static void watch_for_forks(void) {
 
 bool device_is_forked(void) { return is_forked; }
 
-cw_status device_check_process(void) {
+cw_status driver_check_process(void) {
   if (!is_forked) return CW_OK;
   return fail(CW_ERROR_DRIVER,
               "this process was forked after its parent began to use OpenCL, which drivers do not "
@@ -105,7 +105,7 @@ static cw_status open_devices(void) {
 }
 
 int cw_device_count(void) {
-  if (device_check_process() != CW_OK) return 0;
+  if (driver_check_process() != CW_OK) return 0;
   if (device_count == 0) {
     pthread_mutex_lock(&lock);
     open_devices();
@@ -127,7 +127,7 @@ cw_device *cw_device_get(int index) {
 
 static int list_discovered(const candidate **list) {
   int count = 0;
-  if (device_check_process() != CW_OK) return 0;
+  if (driver_check_process() != CW_OK) return 0;
   pthread_mutex_lock(&lock);
   discovery_list(list, &count);
   pthread_mutex_unlock(&lock);

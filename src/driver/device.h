@@ -34,9 +34,6 @@ pool *pool_new(void);
 staging *staging_new(void);
 program_table *program_table_new(void);
 
-/* Fails in a process forked from one that had loaded a driver, where the driver's threads are gone
- * and any lock may be held for good. Every entry point asks before it takes a lock. */
-cw_status device_check_process(void);
 bool device_is_forked(void);
 /* Makes exit() wait for the devices before it runs any handler or destructor registered so far. */
 void device_guard_exit(void);

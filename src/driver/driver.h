@@ -22,6 +22,9 @@ int driver_native_vector_width(const cw_device *device);
 uint64_t driver_memory_budget(const cw_device *device);
 /* False under CLEARWING_POOL=0, when each block is a buffer of exactly its size. */
 bool driver_is_pooled(const cw_device *device);
+/* Fails in a process forked from one that had loaded a driver, where the driver's threads are gone
+ * and any lock may be held for good. Every entry point asks before it takes a lock. */
+cw_status driver_check_process(void);
 
 /* ---- Memory ---- */
 

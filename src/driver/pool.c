@@ -231,7 +231,7 @@ static cw_status find_span(cw_device *device, size_class category, size_t room, 
 
 cw_status driver_block_new(cw_device *device, size_t bytes, block_lifetime lifetime,
                            driver_block **block) {
-  TRY(device_check_process());
+  TRY(driver_check_process());
   const cw_device_info *info = &device->found->info;
   if (bytes == 0) return fail(CW_ERROR_ARGUMENT, "a block of device memory cannot be empty");
   if (bytes > info->largest_buffer_bytes) {

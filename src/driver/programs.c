@@ -53,7 +53,7 @@ static driver_program *allocate(cw_device *device, uint64_t hash, const char *na
 
 cw_status driver_program_new(cw_device *device, const char *kernel_name, const char *source,
                              driver_program **program) {
-  TRY(device_check_process());
+  TRY(driver_check_process());
   program_table *table = device->programs;
   uint64_t hash = hash_words(source, strlen(source));
   pthread_mutex_lock(&table->lock);

@@ -153,7 +153,7 @@ static cw_status add(cw_device *device, const command *work, ticket *number) {
 }
 
 cw_status queue_add(cw_device *device, const command *work, ticket *number) {
-  TRY(device_check_process());
+  TRY(driver_check_process());
   pthread_mutex_lock(&device->queue->lock);
   cw_status status = add(device, work, number);
   pthread_mutex_unlock(&device->queue->lock);
@@ -175,7 +175,7 @@ static void wait_unlocked(cw_device *device, ticket number) {
 }
 
 cw_status queue_wait(cw_device *device, ticket number) {
-  TRY(device_check_process());
+  TRY(driver_check_process());
   queue *q = device->queue;
   pthread_mutex_lock(&q->lock);
   if (number >= q->open) submit(device);
@@ -207,7 +207,7 @@ bool queue_is_idle(cw_device *device) {
 void queue_drain(cw_device *device) { device->opencl.cl.Finish(device->queue->handle); }
 
 cw_status driver_submit(cw_device *device) {
-  TRY(device_check_process());
+  TRY(driver_check_process());
   pthread_mutex_lock(&device->queue->lock);
   submit(device);
   cw_status status = check_health(device);

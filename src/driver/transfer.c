@@ -138,7 +138,7 @@ static cw_status stage(cw_device *device, copy rest) {
 }
 
 static cw_status check_copy(const driver_block *block, size_t offset, size_t bytes) {
-  TRY(device_check_process());
+  TRY(driver_check_process());
   if (offset <= block->bytes && bytes <= block->bytes - offset) return CW_OK;
   return fail(CW_ERROR_ARGUMENT, "a copy of %zu bytes at offset %zu overruns a block of %zu", bytes,
               offset, block->bytes);
