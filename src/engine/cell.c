@@ -1,0 +1,102 @@
+/* Cells: mutable, untyped slots, built on the public ops. */
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "engine/node.h"
+#include "engine/ownership.h"
+#include "support/error.h"
+#include "support/numbers.h"
+
+struct cw_cell {
+  pthread_mutex_t lock;
+  cw_device *device;
+  int64_t bytes;
+  cw_value *contents; /* NULL until it is written */
+  _Atomic cw_dtype dtype;
+};
+
+cw_cell *cw_cell_new(cw_device *device, size_t bytes) {
+  cw_cell *cell = malloc(sizeof *cell);
+  if (!cell) {
+    fail_host_memory();
+    return NULL;
+  }
+  *cell = (cw_cell){PTHREAD_MUTEX_INITIALIZER, device, (int64_t)bytes, NULL, CW_UINT8};
+  return cell;
+}
+
+void cw_cell_release(cw_cell *cell) {
+  if (!cell) return;
+  cw_release(cell->contents);
+  free(cell);
+}
+
+cw_dtype cw_cell_dtype(const cw_cell *cell) { return cell->dtype; }
+
+/* Whether the layout is the whole cell, in order. */
+static bool covers(const cw_cell *cell, cw_dtype dtype, const cw_layout *layout) {
+  return check_shape(layout->rank, layout->shape) == CW_OK && layout->offset == 0 &&
+         product(layout->rank, layout->shape) * (int64_t)cw_dtype_size(dtype) == cell->bytes &&
+         is_packed(layout->rank, layout->shape, layout->strides);
+}
+
+static bool is_shaped(const cw_value *value, const cw_layout *layout) {
+  bool same = cw_value_rank(value) == layout->rank;
+  for (int axis = 0; same && axis < layout->rank; axis++) {
+    same = cw_value_shape(value)[axis] == layout->shape[axis];
+  }
+  return same;
+}
+
+/* The contents as elements of `dtype`, in any shape. Needs an open scope. */
+static cw_value *contents_as(const cw_cell *cell, cw_dtype dtype) {
+  if (!cell->contents) {
+    int64_t size = larger((int64_t)cw_dtype_size(dtype), 1);
+    if (cell->bytes % size == 0) {
+      return cw_broadcast(cw_scalar(cell->device, dtype, 0), 1, &(int64_t){cell->bytes / size});
+    }
+    return cw_bitcast(contents_as(cell, CW_UINT8), dtype);
+  }
+  if (cell->dtype == dtype) return cell->contents;
+  return cw_bitcast(cw_reshape(cell->contents, 1, &(int64_t){cw_value_count(cell->contents)}),
+                    dtype);
+}
+
+cw_value *cw_cell_read(cw_cell *cell, cw_dtype dtype, const cw_layout *layout) {
+  size_t scope = cw_scope_open();
+  pthread_mutex_lock(&cell->lock);
+  cw_value *value = contents_as(cell, dtype);
+  if (value && !(covers(cell, dtype, layout) && is_shaped(value, layout)))
+    value = cw_view(value, layout);
+  cw_retain(value);
+  pthread_mutex_unlock(&cell->lock);
+  cw_scope_close(scope);
+  return hand_over(value);
+}
+
+cw_status cw_cell_write(cw_cell *cell, const cw_layout *layout, cw_value *source) {
+  if (!source)
+    return cw_last_status() == CW_OK ? fail(CW_ERROR_ARGUMENT, "the source is NULL")
+                                     : cw_last_status();
+  if (cw_value_device(source) != cell->device) {
+    return fail(CW_ERROR_ARGUMENT,
+                "the source is on another device; download it and upload it here");
+  }
+  cw_dtype dtype = cw_value_dtype(source);
+  size_t scope = cw_scope_open();
+  pthread_mutex_lock(&cell->lock);
+  cw_value *next = source;
+  if (!covers(cell, dtype, layout)) {
+    next = cw_update(contents_as(cell, dtype), layout, source);
+  } else if (!is_shaped(source, layout)) {
+    next = cw_broadcast(source, layout->rank, layout->shape);
+  }
+  if (cw_retain(next)) {
+    cw_release(cell->contents);
+    cell->contents = next;
+    cell->dtype = dtype;
+  }
+  pthread_mutex_unlock(&cell->lock);
+  cw_scope_close(scope);
+  return next ? CW_OK : cw_last_status();
+}

@@ -1,0 +1,163 @@
+/* Chooses what a flush computes, and what becomes of it all when the plan fails. */
+#include "engine/flush.h"
+
+#include <stdlib.h>
+
+#include "engine/variables.h"
+#include "kernels/fused/op_table.h"
+#include "support/arena.h"
+#include "support/counters.h"
+#include "support/error.h"
+
+enum {
+  MOST_PENDING_OPS = 1 << 17,
+  RECIPE_COST = 12,        /* the dearest expression that a held value may stay as */
+  RECIPE_ELEMENTS = 16384, /* smaller values are not worth computing twice */
+};
+
+typedef struct {
+  root *roots;
+  size_t count, capacity;
+  bool failed;
+} root_list;
+
+static node *under_views(node *value) {
+  while (value->op.kind == TERM_VIEW) value = value->inputs[0];
+  return value;
+}
+
+static void add_root(root_list *list, root wanted) {
+  if (!wanted.value->pending) return;
+  if (ARRAY_GROW(list->roots, list->count, list->capacity)) {
+    list->roots[list->count++] = wanted;
+  } else {
+    list->failed = true;
+  }
+}
+
+/* A cheap expression over one large value that is in memory anyway, and some small ones. */
+typedef struct {
+  int64_t count;
+  int cost, small_count;
+  node *large, *small[RECIPE_COST];
+} recipe;
+
+static bool is_cheap_step(const node *value) {
+  return value->op.kind == TERM_ELEMENTWISE || value->op.kind == TERM_CAST;
+}
+
+static bool extend_recipe(recipe *r, node *value) {
+  r->cost += value->op.kind == TERM_ELEMENTWISE ? op_table[value->op.code].cost + 1 : 1;
+  if (!is_cheap_step(value) || r->cost > RECIPE_COST) return false;
+  for (int i = 0; i < value->op.input_count; i++) {
+    node *input = under_views(value->inputs[i]);
+    if (input->op.count * 16 <= r->count) {
+      if (r->small_count == RECIPE_COST) return false;
+      r->small[r->small_count++] = input;
+    } else if (input->pending && is_cheap_step(input) && input == value->inputs[i]) {
+      if (!extend_recipe(r, input)) return false;
+    } else {
+      if (input->holds == 0 || (r->large && r->large != input)) return false;
+      r->large = input;
+    }
+  }
+  return true;
+}
+
+static void add_held(root_list *list, node *held, bool allow_recipes) {
+  if (held->op.kind == TERM_VERSION) {
+    add_root(list, (root){held->inputs[0], true, version_fallback(held)});
+    return;
+  }
+  node *value = under_views(held);
+  recipe r = {.count = value->op.count};
+  if (allow_recipes && r.count >= RECIPE_ELEMENTS && extend_recipe(&r, value) && r.large) {
+    for (int i = 0; i < r.small_count; i++) add_root(list, (root){.value = r.small[i]});
+  } else {
+    add_root(list, (root){.value = value});
+  }
+}
+
+static cw_status compute(engine_state *state, const root *roots, size_t count) {
+  if (count == 0) return CW_OK;
+  int64_t started = clock_nanoseconds();
+  graph g;
+  const plan *p = NULL;
+  cw_status status = graph_build(&g, roots, count);
+  if (status == CW_OK) {
+    status = plan_cache_get(&state->plans, &g,
+                            &(planner_options){state->device, state->tuning, state->fusion}, &p);
+  }
+  if (status == CW_OK) status = plan_run(p, &g, state->device);
+  graph_release(&g);
+  counter_add(COUNTER_plan_nanoseconds, clock_nanoseconds() - started);
+  return status;
+}
+
+/* Settling a version frees nodes, but never another version, so they are visited by themselves. */
+static node *next_version(node *from) {
+  while (from && from->op.kind != TERM_VERSION) from = from->later;
+  return from;
+}
+
+/* Says whether any variable went back. Versions whose values reached the device always stand. */
+static bool settle_versions(const cw_device *device, bool succeeded) {
+  bool rolled_back = false;
+  for (node *version = next_version(first_pending(device)), *next; version; version = next) {
+    next = next_version(version->later);
+    bool stands = succeeded || version->inputs[0]->op.kind == TERM_STORED;
+    if (stands) {
+      version_commit(version);
+    } else {
+      rolled_back |= version_fallback(version) != NULL;
+      version_roll_back(version);
+    }
+  }
+  return rolled_back;
+}
+
+static cw_status compute_held(engine_state *state, node *target) {
+  root_list list = {0};
+  if (target) add_root(&list, (root){.value = target});
+  for (node *value = first_pending(state->device); value; value = value->later) {
+    if (value->holds > 0 && !value->postponed) add_held(&list, value, target && state->fusion);
+  }
+  cw_status status = list.failed ? CW_ERROR_MEMORY : compute(state, list.roots, list.count);
+  free(list.roots);
+  return status;
+}
+
+cw_status flush(cw_device *device, node *target) {
+  engine_state *state = state_of(device);
+  if (!state) return cw_last_status();
+  cw_status status = compute_held(state, target);
+  bool rolled_back = settle_versions(device, status == CW_OK);
+  if (status != CW_OK) {
+    /* What failed must not fail every later plan too. */
+    for (node *value = first_pending(device); value; value = value->later) value->postponed = true;
+    /* Unless a step was lost, the failure may belong to some other value than this reader's. */
+    if (target && target->pending && !rolled_back)
+      status = compute(state, &(root){.value = target}, 1);
+  }
+  state->left_pending = pending_count(device);
+  state->bytes_uploaded = 0;
+  return status;
+}
+
+cw_status flush_if_crowded(cw_device *device) {
+  const engine_state *state = state_of(device);
+  bool crowded = pending_count(device) > state->left_pending + MOST_PENDING_OPS;
+  return crowded ? flush(device, NULL) : CW_OK;
+}
+
+cw_status cw_flush(cw_device *device) {
+  engine_lock();
+  cw_status status = flush(device, NULL);
+  engine_unlock();
+  return status;
+}
+
+cw_status cw_synchronize(cw_device *device) {
+  TRY(cw_flush(device));
+  return driver_finish(device);
+}

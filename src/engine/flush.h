@@ -1,0 +1,16 @@
+/* Moving data to and from the device, and deciding when and what to compute. */
+#ifndef CW_ENGINE_FLUSH_H
+#define CW_ENGINE_FLUSH_H
+
+#include "engine/state.h"
+
+/* Computes `target`, which is pending and no view, with whatever else is held and not better left
+ * as a recipe. With no target it computes everything that is held. */
+cw_status flush(cw_device *device, node *target);
+/* The safety valve: flushes when pending work has piled up past anything that a step records. */
+cw_status flush_if_crowded(cw_device *device);
+
+node *make_upload(cw_device *device, cw_dtype dtype, int rank, const int64_t *shape,
+                  const void *data);
+
+#endif

@@ -1,0 +1,224 @@
+/* The life of nodes: making them, sharing equal ones, and listing those that are pending. */
+#include "engine/node.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "support/arena.h"
+#include "support/counters.h"
+#include "support/dtype.h"
+#include "support/error.h"
+#include "support/numbers.h"
+
+enum { BUCKETS = 1 << 16 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static node *buckets[BUCKETS];
+static struct {
+  node *first, *last;
+  size_t count;
+} pending[DRIVER_MAX_DEVICES];
+static node **temporaries;
+static size_t temporary_count, temporary_capacity;
+
+static void take_lock(void) { pthread_mutex_lock(&lock); }
+static void give_lock(void) { pthread_mutex_unlock(&lock); }
+/* A forked child must find the lock free, to reach the driver's error instead of hanging. */
+static void guard_forks(void) { pthread_atfork(take_lock, give_lock, give_lock); }
+
+void engine_lock(void) {
+  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  pthread_once(&once, guard_forks);
+  take_lock();
+}
+
+void engine_drop_temporaries(void) {
+  while (temporary_count > 0) node_release(temporaries[--temporary_count]);
+}
+
+void engine_unlock(void) {
+  engine_drop_temporaries();
+  give_lock();
+}
+
+node *first_pending(const cw_device *device) { return pending[driver_device_index(device)].first; }
+
+size_t pending_count(const cw_device *device) { return pending[driver_device_index(device)].count; }
+
+static void join_pending(node *value) {
+  int device = driver_device_index(value->device);
+  value->pending = true;
+  value->earlier = pending[device].last;
+  *(value->earlier ? &value->earlier->later : &pending[device].first) = value;
+  pending[device].last = value;
+  pending[device].count++;
+  counter_add(COUNTER_ops_pending, 1);
+}
+
+void node_leave_pending(node *value) {
+  if (!value->pending) return;
+  int device = driver_device_index(value->device);
+  *(value->earlier ? &value->earlier->later : &pending[device].first) = value->later;
+  *(value->later ? &value->later->earlier : &pending[device].last) = value->earlier;
+  value->pending = false;
+  pending[device].count--;
+  counter_add(COUNTER_ops_pending, -1);
+}
+
+static void stop_sharing(node *value) {
+  if (!value->shared) return;
+  node **link = &buckets[value->identity % BUCKETS];
+  while (*link != value) link = &(*link)->next_in_bucket;
+  *link = value->next_in_bucket;
+  value->shared = false;
+}
+
+cw_status check_shape(int64_t rank, const int64_t *shape) {
+  if (rank < 0 || rank > CW_MAX_RANK) {
+    return fail(CW_ERROR_UNSUPPORTED,
+                "a tensor may have at most %d axes, not %" PRId64 "; merge some", CW_MAX_RANK,
+                rank);
+  }
+  int64_t count = 1;
+  for (int axis = 0; axis < rank; axis++) {
+    if (shape[axis] < 0) {
+      return fail(CW_ERROR_ARGUMENT, "axis %d has the negative size %" PRId64, axis, shape[axis]);
+    }
+    if (__builtin_mul_overflow(count, larger(shape[axis], 1), &count) || count > MAX_ELEMENTS) {
+      return fail(CW_ERROR_MEMORY, "a tensor may have at most 2^48 elements; use a smaller shape");
+    }
+  }
+  return CW_OK;
+}
+
+static cw_status check_node(const cw_device *device, const operation *op, node *const *inputs) {
+  TRY(check_shape(op->rank, op->shape));
+  if (dtype_real(op->dtype) == CW_FLOAT64 && !cw_device_describe(device)->has_float64) {
+    return fail(CW_ERROR_UNSUPPORTED, "%s has no float64 arithmetic; use float32",
+                cw_device_describe(device)->name);
+  }
+  for (int i = 0; i < op->input_count; i++) {
+    if (!inputs[i]) return cw_last_status() == CW_OK ? CW_ERROR_ARGUMENT : cw_last_status();
+  }
+  return CW_OK;
+}
+
+static uint64_t hash_numbers(uint64_t hash, int count, const int64_t *numbers) {
+  for (int i = 0; i < count; i++) hash = hash_mix(hash, (uint64_t)numbers[i]);
+  return hash;
+}
+
+static uint64_t structure_of(const operation *op) {
+  bool scalar = op->kind == TERM_SCALAR;
+  uint64_t hash = hash_mix(op->kind << 8 | op->dtype, scalar ? 0 : (uint64_t)op->code);
+  hash = hash_numbers(hash, op->rank, op->shape);
+  return hash_numbers(hash, scalar ? 0 : op->attribute_count, op->attributes);
+}
+
+static bool same_numbers(int count, const int64_t *a, const int64_t *b) {
+  return count == 0 || memcmp(a, b, sizeof *a * (size_t)count) == 0;
+}
+
+static bool is_equal(const node *known, const operation *op, node *const *inputs) {
+  const operation *own = &known->op;
+  for (int i = 0; i < op->input_count; i++) {
+    if (known->inputs[i] != inputs[i]) return false;
+  }
+  return own->kind == op->kind && own->dtype == op->dtype && own->code == op->code &&
+         own->rank == op->rank && own->attribute_count == op->attribute_count &&
+         same_numbers(op->rank, own->shape, op->shape) &&
+         same_numbers(op->attribute_count, own->attributes, op->attributes);
+}
+
+/* Callers have made room for one more temporary. */
+static node *keep(node *value) { return temporaries[temporary_count++] = node_retain(value); }
+
+static node *create(cw_device *device, const operation *op, node *const *inputs) {
+  node *value =
+      calloc(1, sizeof *value + sizeof(int64_t) * (size_t)(op->rank + op->attribute_count));
+  if (!value) {
+    fail_host_memory();
+    return NULL;
+  }
+  value->op = *op;
+  value->device = device;
+  for (int i = 0; i < op->rank; i++) value->numbers[i] = op->shape[i];
+  for (int i = 0; i < op->attribute_count; i++) value->numbers[op->rank + i] = op->attributes[i];
+  value->op.shape = value->numbers;
+  value->op.attributes = value->numbers + op->rank;
+  value->op.count = product(op->rank, op->shape);
+  value->structure = structure_of(op);
+  for (int i = 0; i < op->input_count; i++) value->inputs[i] = node_retain(inputs[i]);
+  if (value->op.count == 0) {
+    node_store(value, NULL);
+  } else if (op->kind > TERM_SCALAR) {
+    join_pending(value);
+    counter_add(COUNTER_ops_recorded, 1);
+  }
+  return keep(value);
+}
+
+static bool may_make(const cw_device *device, const operation *op, node *const *inputs) {
+  return check_node(device, op, inputs) == CW_OK &&
+         ARRAY_GROW(temporaries, temporary_count, temporary_capacity);
+}
+
+node *node_make_unique(cw_device *device, const operation *op, node *const *inputs) {
+  return may_make(device, op, inputs) ? create(device, op, inputs) : NULL;
+}
+
+node *node_make(cw_device *device, const operation *op, node *const *inputs) {
+  if (!may_make(device, op, inputs)) return NULL;
+  uint64_t identity = hash_mix(structure_of(op), (uintptr_t)device);
+  if (op->kind == TERM_SCALAR)
+    identity = hash_numbers(identity, op->attribute_count, op->attributes);
+  for (int i = 0; i < op->input_count; i++) identity = hash_mix(identity, (uintptr_t)inputs[i]);
+  node **bucket = &buckets[identity % BUCKETS];
+  for (node *known = *bucket; known; known = known->next_in_bucket) {
+    if (known->identity == identity && known->device == device && is_equal(known, op, inputs)) {
+      known->postponed = false;
+      return keep(known);
+    }
+  }
+  node *value = create(device, op, inputs);
+  if (value && value->op.kind != TERM_STORED) {
+    value->identity = identity;
+    value->shared = true;
+    value->next_in_bucket = *bucket;
+    *bucket = value;
+  }
+  return value;
+}
+
+/* Chains may be 100,000 nodes long, so the dead wait on a list and not on the stack. */
+void node_release(node *value) {
+  if (--value->references > 0) return;
+  stop_sharing(value);
+  value->next_in_bucket = NULL;
+  while (value) {
+    node *dead = value;
+    value = dead->next_in_bucket;
+    for (int i = 0; i < dead->op.input_count; i++) {
+      node *input = dead->inputs[i];
+      if (--input->references > 0) continue;
+      stop_sharing(input);
+      input->next_in_bucket = value;
+      value = input;
+    }
+    node_leave_pending(dead);
+    if (dead->block) driver_block_release(dead->device, dead->block);
+    free(dead);
+  }
+}
+
+void node_store(node *value, driver_block *block) {
+  stop_sharing(value);
+  node_leave_pending(value);
+  for (int i = 0; i < value->op.input_count; i++) node_release(value->inputs[i]);
+  value->op.kind = TERM_STORED;
+  value->op.code = value->op.input_count = value->op.attribute_count = 0;
+  value->structure = structure_of(&value->op);
+  value->block = block;
+}

@@ -1,0 +1,65 @@
+/* Values as the engine sees them: nodes of the pending graph, or stored tensors. One lock guards
+ * them all, and every function here needs it held. */
+#ifndef CW_ENGINE_NODE_H
+#define CW_ENGINE_NODE_H
+
+#include "driver/driver.h"
+#include "kernels/fused/term.h"
+
+/* Far past any device's memory, and small enough that sizes in bytes cannot overflow. */
+#define MAX_ELEMENTS (INT64_C(1) << 48)
+
+typedef struct cw_value node;
+
+struct cw_value {
+  operation op;
+  cw_device *device;
+  node *inputs[MAX_INPUTS];
+  driver_block *block; /* when stored; NULL if it is empty, or was lost to a failed launch */
+  size_t references;
+  size_t holds;       /* those references that belong to the user */
+  uint64_t structure; /* a hash of what a plan depends on: not the inputs, or a scalar's number */
+  uint64_t identity;  /* a hash of everything, for finding its equal */
+  node *next_in_bucket, *earlier, *later;
+  uint64_t visit; /* the walk that last reached it, and its place in that walk */
+  int place;
+  bool shared, pending;
+  bool postponed; /* it was part of a failed plan, so only a read that needs it computes it */
+  int64_t numbers[];
+};
+
+void engine_lock(void);
+/* Also drops the references that node_make and node_make_unique kept. */
+void engine_unlock(void);
+void engine_drop_temporaries(void);
+
+/* Returns the node equal to this one, making it if need be, alive until the engine is unlocked.
+ * `op->count` is ignored. A result with no elements is stored, whatever its op. NULL on failure. */
+node *node_make(cw_device *device, const operation *op, node *const *inputs);
+/* The same for a node that must be its own: storage, or something to be stored apart. */
+node *node_make_unique(cw_device *device, const operation *op, node *const *inputs);
+
+static inline node *node_retain(node *value) {
+  value->references++;
+  return value;
+}
+void node_release(node *value);
+
+/* Turns a pending node into a stored one, which owns `block`. */
+void node_store(node *value, driver_block *block);
+void node_leave_pending(node *value);
+
+/* The oldest of a device's pending nodes; the rest follow through `later`. */
+node *first_pending(const cw_device *device);
+size_t pending_count(const cw_device *device);
+
+static inline bool node_is_scalar(const node *value) { return value->op.kind == TERM_SCALAR; }
+/* What a variable's version stands for. */
+static inline node *node_resolve(node *value) {
+  return value && value->op.kind == TERM_VERSION ? value->inputs[0] : value;
+}
+
+/* Fails unless the shape is within the limits. */
+cw_status check_shape(int64_t rank, const int64_t *shape);
+
+#endif

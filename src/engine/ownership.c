@@ -1,0 +1,74 @@
+/* The user's holds on values, scopes, and what a value says of itself. */
+#include "engine/ownership.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "engine/node.h"
+#include "support/arena.h"
+
+/* A scope is its depth, above the number of values that earlier scopes own. */
+enum { DEPTH_SHIFT = 40 };
+
+static _Thread_local struct {
+  cw_value **values;
+  size_t count, capacity, depth;
+} scopes;
+
+static pthread_key_t cleanup_key;
+static void create_cleanup_key(void) { pthread_key_create(&cleanup_key, free); }
+
+cw_value *cw_retain(cw_value *value) {
+  if (!value) return NULL;
+  engine_lock();
+  node_retain(value)->holds++;
+  engine_unlock();
+  return value;
+}
+
+static void let_go(cw_value *value) {
+  value->holds--;
+  node_release(value);
+}
+
+void cw_release(cw_value *value) {
+  if (!value) return;
+  engine_lock();
+  let_go(value);
+  engine_unlock();
+}
+
+size_t cw_scope_open(void) { return scopes.depth++ << DEPTH_SHIFT | scopes.count; }
+
+void cw_scope_close(size_t scope) {
+  size_t kept = scope & (((size_t)1 << DEPTH_SHIFT) - 1);
+  scopes.depth = scope >> DEPTH_SHIFT;
+  if (scopes.count <= kept) return;
+  engine_lock();
+  while (scopes.count > kept) let_go(scopes.values[--scopes.count]);
+  engine_unlock();
+}
+
+cw_value *hand_over(cw_value *value) {
+  if (!value || scopes.depth == 0) return value;
+  if (scopes.count == scopes.capacity) {
+    if (!ARRAY_GROW(scopes.values, scopes.count, scopes.capacity)) {
+      cw_release(value);
+      return NULL;
+    }
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, create_cleanup_key);
+    pthread_setspecific(cleanup_key, scopes.values);
+  }
+  return scopes.values[scopes.count++] = value;
+}
+
+cw_device *cw_value_device(const cw_value *value) { return value->device; }
+
+cw_dtype cw_value_dtype(const cw_value *value) { return value->op.dtype; }
+
+int cw_value_rank(const cw_value *value) { return value->op.rank; }
+
+const int64_t *cw_value_shape(const cw_value *value) { return value->op.shape; }
+
+int64_t cw_value_count(const cw_value *value) { return value->op.count; }

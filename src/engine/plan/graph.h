@@ -1,0 +1,40 @@
+/* The pending work of one flush, laid out in an order that depends only on its structure. */
+#ifndef CW_ENGINE_PLAN_GRAPH_H
+#define CW_ENGINE_PLAN_GRAPH_H
+
+#include "engine/node.h"
+#include "support/arena.h"
+
+/* A pending node that must end up stored. */
+typedef struct {
+  node *value;
+  bool is_variable;
+  node *previous; /* a variable's fallback, whose reference ends when the plan succeeds */
+} root;
+
+typedef struct {
+  bool wanted, is_variable;
+  bool expiring; /* it is stored, and nothing can read it after this plan */
+  int previous;  /* the term of a variable's last version, or -1 */
+} term_role;
+
+/* Each use of a scalar is a term of its own, so that no plan depends on scalars being equal. */
+typedef struct {
+  int count;
+  term *terms;
+  term_role *roles;
+  node **nodes;
+  int64_t *key; /* all that a plan depends on */
+  size_t key_length;
+  uint64_t hash;
+  arena memory;
+} graph;
+
+/* Release the graph even if this fails. */
+cw_status graph_build(graph *g, const root *roots, size_t root_count);
+void graph_release(graph *g);
+
+/* Reports a read of a value whose memory a failed launch may have overwritten. */
+cw_status fail_lost(void);
+
+#endif

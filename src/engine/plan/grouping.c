@@ -1,0 +1,233 @@
+/* Gathers stored terms into jobs. A term joins the job that makes what it reads, or a sibling that
+ * reads the same memory, when they run over the same positions.
+ *
+ * Every job has a level above those of the jobs that it reads, and joining never breaks that, so
+ * the jobs cannot form a cycle. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/plan/planner.h"
+#include "support/error.h"
+#include "support/numbers.h"
+
+enum {
+  MOST_OPS = 192,
+  MOST_BUFFERS = 36,
+  MOST_REDUCTIONS = 3,
+  EPILOGUE_MEMBERS = 3, /* a heavy kernel unrolls its epilogue many times */
+  EPILOGUE_OPS = 40,
+  RECENT_READERS = 4,
+};
+
+typedef struct {
+  int anchor; /* its reduction, matmul or the like; -1 for elementwise work alone */
+  int level, ops, buffers, members, reductions;
+  int64_t positions;
+  bool is_read;
+} draft;
+
+typedef struct {
+  planner *p;
+  draft *drafts;
+  source *sources; /* of every stored term in turn */
+  size_t source_count, source_capacity;
+  size_t *first_source;
+  int (*visited)[2];
+  int (*readers)[RECENT_READERS]; /* for each term, the latest groups to read it, plus one */
+  bool failed;
+} grouper;
+
+static void collect_sources(grouper *w, int reader, int at, bool aligned) {
+  const planner *p = w->p;
+  const term *t = &p->g->terms[at];
+  aligned &= keeps_positions(p->g, at) || t->op->kind == TERM_REDUCE;
+  for (int i = 0; i < t->op->input_count; i++) {
+    int input = t->inputs[i];
+    if (w->visited[input][aligned] == reader + 1) continue;
+    w->visited[input][aligned] = reader + 1;
+    if (!p->stored[input]) {
+      collect_sources(w, reader, input, aligned);
+    } else if (ARRAY_GROW(w->sources, w->source_count, w->source_capacity)) {
+      w->sources[w->source_count++] = (source){input, aligned};
+    } else {
+      w->failed = true;
+    }
+  }
+}
+
+static const operation *input_of(const graph *g, int at) {
+  return g->terms[g->terms[at].inputs[0]].op;
+}
+
+static bool reduce_alike(const graph *g, int a, int b) {
+  const operation *first = input_of(g, a);
+  const operation *second = input_of(g, b);
+  return g->terms[a].op->attributes[0] == g->terms[b].op->attributes[0] &&
+         first->rank == second->rank &&
+         memcmp(first->shape, second->shape, sizeof(int64_t) * (size_t)first->rank) == 0;
+}
+
+/* Whether a kernel of the draft's kind and size has a place for the term. */
+static bool has_place(const planner *p, const draft *d, int at) {
+  const graph *g = p->g;
+  const operation *op = g->terms[at].op;
+  const footprint *f = &p->footprints[at];
+  term_kind anchor = d->anchor < 0 ? TERM_ELEMENTWISE : g->terms[d->anchor].op->kind;
+  if (d->ops + f->ops > allowed(p, MOST_OPS) ||
+      d->buffers + f->sources >= allowed(p, MOST_BUFFERS)) {
+    return false;
+  }
+  if (op->kind == TERM_REDUCE) {
+    if (anchor == TERM_REDUCE)
+      return d->reductions < MOST_REDUCTIONS && reduce_alike(g, d->anchor, at);
+    return d->anchor < 0 && d->positions == input_of(g, at)->count;
+  }
+  if (is_heavy(anchor)) {
+    return op->count == d->positions && !g->roles[at].is_variable && !f->irregular &&
+           d->members < EPILOGUE_MEMBERS && d->ops + f->ops <= EPILOGUE_OPS;
+  }
+  if (anchor == TERM_REDUCE && op->count == g->terms[d->anchor].op->count) return true;
+  return (d->anchor < 0 || anchor == TERM_REDUCE) && op->count == d->positions;
+}
+
+/* The level just above every job but `inside` that the term reads; -1 if it reads that one askew.
+ */
+static int level_needed(const grouper *w, int at, int inside) {
+  int level = 1;
+  for (size_t i = w->first_source[at]; i < w->source_count; i++) {
+    int from = w->p->group_of[w->sources[i].term];
+    if (from < 0) continue;
+    if (from == inside && !w->sources[i].aligned) return -1;
+    if (from != inside) level = (int)larger(level, w->drafts[from].level + 1);
+  }
+  return level;
+}
+
+static int producer_to_join(const grouper *w, int at) {
+  int best = -1;
+  for (size_t i = w->first_source[at]; i < w->source_count; i++) {
+    int from = w->p->group_of[w->sources[i].term];
+    if (from < 0 || !has_place(w->p, &w->drafts[from], at)) continue;
+    const draft *d = &w->drafts[from];
+    int level = level_needed(w, at, from);
+    /* A job that nothing reads yet is free to move up. */
+    if (level < 0 || (level > d->level && d->is_read)) continue;
+    if (best < 0 || d->level > w->drafts[best].level) best = from;
+  }
+  return best;
+}
+
+static int sibling_to_join(const grouper *w, int at) {
+  const graph *g = w->p->g;
+  int level = level_needed(w, at, -1);
+  for (size_t i = w->first_source[at]; i < w->source_count; i++) {
+    for (int j = 0; j < RECENT_READERS; j++) {
+      int sibling = w->readers[w->sources[i].term][j] - 1;
+      if (sibling < 0) break;
+      const draft *d = &w->drafts[sibling];
+      if (d->level != level || !has_place(w->p, d, at)) continue;
+      if (d->anchor >= 0 && g->terms[d->anchor].op->kind != TERM_REDUCE) continue;
+      bool same_input = d->anchor >= 0 && g->terms[at].op->kind == TERM_REDUCE &&
+                        g->terms[d->anchor].inputs[0] == g->terms[at].inputs[0];
+      if (w->sources[i].aligned || same_input) return sibling;
+    }
+  }
+  return -1;
+}
+
+static void note_reader(int *readers, int reader) {
+  for (int j = 0; j < RECENT_READERS; j++) {
+    if (readers[j] == reader + 1) return;
+  }
+  memmove(readers + 1, readers, sizeof *readers * (RECENT_READERS - 1));
+  readers[0] = reader + 1;
+}
+
+static void place(grouper *w, int at) {
+  planner *p = w->p;
+  const operation *op = p->g->terms[at].op;
+  int chosen = -1;
+  if (p->options->fusion && (is_fusable(op->kind) || op->kind == TERM_REDUCE)) {
+    chosen = producer_to_join(w, at);
+    if (chosen < 0) chosen = sibling_to_join(w, at);
+  }
+  if (chosen < 0) {
+    chosen = p->group_count++;
+    w->drafts[chosen] = (draft){
+        .anchor = -1, .positions = op->kind == TERM_REDUCE ? input_of(p->g, at)->count : op->count};
+  }
+  draft *d = &w->drafts[chosen];
+  if (d->anchor < 0 && !is_fusable(op->kind)) d->anchor = at;
+  d->level = (int)larger(d->level, level_needed(w, at, chosen));
+  d->ops += is_heavy(op->kind) ? 0 : p->footprints[at].ops;
+  d->members++;
+  d->buffers++;
+  d->reductions += op->kind == TERM_REDUCE;
+  p->group_of[at] = chosen;
+  for (size_t i = w->first_source[at]; i < w->source_count; i++) {
+    int read = w->sources[i].term;
+    if (p->group_of[read] == chosen) continue;
+    if (p->group_of[read] >= 0) w->drafts[p->group_of[read]].is_read = true;
+    d->buffers += w->readers[read][0] != chosen + 1;
+    note_reader(w->readers[read], chosen);
+  }
+}
+
+static void add_source(group *into, source found) {
+  for (int i = 0; i < into->source_count; i++) {
+    if (into->sources[i].term != found.term) continue;
+    into->sources[i].aligned &= found.aligned;
+    return;
+  }
+  into->sources[into->source_count++] = found;
+}
+
+static cw_status finish_groups(grouper *w) {
+  planner *p = w->p;
+  int *members = ARENA_ARRAY(&p->memory, int, (size_t)p->g->count);
+  source *sources = ARENA_ARRAY(&p->memory, source, w->source_count);
+  size_t *room = ARENA_ARRAY(&p->memory, size_t, (size_t)p->group_count);
+  if (p->memory.failed) return fail_host_memory();
+  for (int at = 0; at < p->g->count; at++) {
+    if (p->group_of[at] >= 0)
+      room[p->group_of[at]] += w->first_source[at + 1] - w->first_source[at];
+  }
+  for (int i = 0; i < p->group_count; i++) {
+    p->groups[i] = (group){.members = members, .sources = sources};
+    members += w->drafts[i].members;
+    sources += room[i];
+  }
+  for (int at = 0; at < p->g->count; at++) {
+    if (p->group_of[at] < 0) continue;
+    group *into = &p->groups[p->group_of[at]];
+    into->members[into->member_count++] = at;
+    into->wide |= p->footprints[at].wide;
+    for (size_t i = w->first_source[at]; i < w->first_source[at + 1]; i++) {
+      if (p->group_of[w->sources[i].term] != p->group_of[at]) add_source(into, w->sources[i]);
+    }
+  }
+  return CW_OK;
+}
+
+cw_status form_groups(planner *p) {
+  size_t count = (size_t)p->g->count;
+  grouper w = {.p = p,
+               .drafts = ARENA_ARRAY(&p->memory, draft, count),
+               .first_source = ARENA_ARRAY(&p->memory, size_t, count + 1),
+               .visited = arena_allocate(&p->memory, count, sizeof *w.visited),
+               .readers = arena_allocate(&p->memory, count, sizeof *w.readers)};
+  p->groups = ARENA_ARRAY(&p->memory, group, count);
+  p->group_of = ARENA_ARRAY(&p->memory, int, count);
+  if (p->memory.failed) return fail_host_memory();
+  for (int at = 0; at < p->g->count; at++) {
+    p->group_of[at] = -1;
+    if (p->stored[at] && p->g->terms[at].op->kind != TERM_STORED) {
+      collect_sources(&w, at, at, true);
+      place(&w, at);
+    }
+    w.first_source[at + 1] = w.source_count;
+  }
+  cw_status status = w.failed ? CW_ERROR_MEMORY : finish_groups(&w);
+  free(w.sources);
+  return status;
+}

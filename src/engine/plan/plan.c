@@ -1,0 +1,84 @@
+/* Makes a plan: runs the planner's passes, and has the kernels turn each job into launches. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/plan/planner.h"
+#include "support/counters.h"
+#include "support/error.h"
+
+void plan_release(plan *p) {
+  if (!p) return;
+  launch_list_release(&p->list);
+  free(p->placements);
+  free(p->workspace_bytes);
+  free(p->programs);
+  free(p->key);
+  free(p);
+}
+
+static cw_status plan_jobs(const planner *p, plan *out, bool *too_large) {
+  for (int number = 0; number < p->group_count; number++) {
+    const group *next = &p->groups[p->schedule[number]];
+    job work = {.device = p->options->device,
+                .tuning = p->options->tuning,
+                .out = &out->list,
+                .terms = p->g->terms,
+                .slot_of = p->slot_of,
+                .job_of = p->job_of,
+                .number = number,
+                .members = next->members,
+                .member_count = next->member_count,
+                .wide = next->wide};
+    cw_status status = job_plan(&work);
+    *too_large = work.too_large;
+    TRY(status);
+    TRY(work.status);
+  }
+  return CW_OK;
+}
+
+/* Slots from `first_scratch` on were added by the kernels. */
+static cw_status finish(const graph *g, plan *out, size_t first_scratch) {
+  placement *placements = realloc(out->placements, sizeof *placements * out->list.slot_count);
+  if (placements) out->placements = placements;
+  out->programs = calloc(out->list.launch_count + 1, sizeof(driver_program *));
+  out->key = malloc(sizeof *g->key * g->key_length);
+  if (!placements || !out->programs || !out->key) return fail_host_memory();
+  for (size_t i = first_scratch; i < out->list.slot_count; i++) {
+    placements[i] = (placement){.input = -1, .output = -1, .first_write = -1};
+  }
+  for (size_t i = 0; i < out->list.launch_count; i++)
+    out->programs[i] = out->list.launches[i].launch.program;
+  memcpy(out->key, g->key, sizeof *g->key * g->key_length);
+  out->key_length = g->key_length;
+  out->hash = g->hash;
+  return CW_OK;
+}
+
+static cw_status run_passes(planner *p, plan *out, bool *too_large) {
+  TRY(choose_stored(p));
+  TRY(form_groups(p));
+  TRY(schedule_groups(p, out));
+  size_t first_scratch = out->list.slot_count;
+  TRY(plan_jobs(p, out, too_large));
+  TRY(finish(p->g, out, first_scratch));
+  return pack_workspaces(p->options->device, out);
+}
+
+/* Only the generator knows a kernel's arguments exactly. If they are too many, less is fused. */
+cw_status plan_new(const graph *g, const planner_options *options, plan **result) {
+  for (int allowance = 100;; allowance /= 2) {
+    planner p = {.g = g, .options = options, .allowance = allowance};
+    plan *out = calloc(1, sizeof *out);
+    bool too_large = false;
+    cw_status status = out ? run_passes(&p, out, &too_large) : fail_host_memory();
+    arena_release(&p.memory);
+    if (status == CW_OK) {
+      counter_add(COUNTER_plans_made, 1);
+      *result = out;
+      return CW_OK;
+    }
+    plan_release(out);
+    if (!too_large || allowance == 0) return status;
+  }
+}

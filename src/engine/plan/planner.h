@@ -1,0 +1,68 @@
+/* The planner's passes, which fill in one structure in turn. */
+#ifndef CW_ENGINE_PLAN_PLANNER_H
+#define CW_ENGINE_PLAN_PLANNER_H
+
+#include "engine/plan/plan.h"
+
+/* What computing one element of a term takes, down to the stored terms that it reads. */
+typedef struct {
+  int ops, cost, sources;
+  double bytes;   /* read to compute all its elements */
+  bool irregular; /* it checks bounds, which may cost it its vectors */
+  bool wide;      /* an index may not fit an int */
+} footprint;
+
+/* A stored term that a job reads. It is aligned if each position reads only its own element. */
+typedef struct {
+  int term;
+  bool aligned;
+} source;
+
+/* The stored terms that one job makes. */
+typedef struct {
+  int *members;
+  source *sources; /* made elsewhere; each term once */
+  int member_count, source_count;
+  bool wide;
+} group;
+
+typedef struct {
+  const graph *g;
+  const planner_options *options;
+  int allowance; /* the percentage of the usual limits on a kernel's size */
+  arena memory;
+  /* store_choice.c, for each term: whether a job makes it or it is an input; otherwise each of its
+   * readers computes it. */
+  bool *stored;
+  footprint *footprints;
+  /* grouping.c */
+  group *groups;
+  int group_count;
+  int *group_of;
+  /* schedule.c */
+  int *schedule; /* groups, in the order of their jobs */
+  int *slot_of, *job_of;
+} planner;
+
+static inline bool is_fusable(term_kind kind) { return kind == TERM_SCALAR || is_pointwise(kind); }
+static inline bool is_heavy(term_kind kind) { return kind == TERM_MATMUL || kind == TERM_CONV; }
+static inline bool is_write(term_kind kind) { return kind == TERM_UPDATE || kind == TERM_SCATTER; }
+
+/* Whether each element of the term reads only the same element of its inputs. */
+static inline bool keeps_positions(const graph *g, int at) {
+  const term *t = &g->terms[at];
+  return t->op->kind == TERM_ELEMENTWISE || t->op->kind == TERM_CAST ||
+         t->op->kind == TERM_BITCAST ||
+         (t->op->kind == TERM_VIEW && is_reshape(t->op, g->terms[t->inputs[0]].op));
+}
+
+static inline int allowed(const planner *p, int usual) { return usual * p->allowance / 100; }
+
+cw_status choose_stored(planner *p);
+cw_status form_groups(planner *p);
+/* Also gives each stored term its slot, and says which slots are inputs and outputs. */
+cw_status schedule_groups(planner *p, plan *out);
+/* Lays the other slots out in as little memory as their lifetimes allow. */
+cw_status pack_workspaces(const cw_device *device, plan *out);
+
+#endif

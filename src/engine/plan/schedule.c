@@ -1,0 +1,172 @@
+/* Orders the jobs to keep memory low, and gives each stored term a slot: its base's or its
+ * variable's own when this job is the last to read that, and otherwise a new one. */
+#include <stdlib.h>
+
+#include "engine/plan/planner.h"
+#include "support/error.h"
+#include "support/numbers.h"
+
+/* Looking at only the latest ready jobs keeps very wide graphs linear. */
+enum { MOST_CANDIDATES = 256 };
+
+typedef struct {
+  planner *p;
+  plan *out;
+  int *readers_left;           /* for each term */
+  int *waiting_for;            /* for each group, its sources that are not made yet */
+  int *first_reader, *readers; /* for each term, the groups that read it */
+  int *ready;
+  int ready_count;
+} scheduler;
+
+static bool needs_slot(const scheduler *s, int member) {
+  return s->p->g->roles[member].wanted || s->first_reader[member + 1] > s->first_reader[member];
+}
+
+/* The term whose memory the member could take over, or -1. */
+static int overwritten_by(const planner *p, const group *job_group, int member) {
+  const graph *g = p->g;
+  const term *t = &g->terms[member];
+  int target = is_write(t->op->kind) ? t->inputs[0] : g->roles[member].previous;
+  if (target < 0 || g->roles[target].wanted) return -1;
+  if (g->terms[target].op->kind == TERM_STORED && !g->roles[target].expiring) return -1;
+  if (is_write(t->op->kind)) {
+    for (int i = 1; i < t->op->input_count; i++) {
+      if (t->inputs[i] == target) return -1;
+    }
+    return target;
+  }
+  for (int i = 0; i < job_group->source_count; i++) {
+    if (job_group->sources[i].term == target) return job_group->sources[i].aligned ? target : -1;
+  }
+  return -1;
+}
+
+typedef struct {
+  bool premature; /* other jobs still need what it could overwrite */
+  double gain;    /* bytes freed, counting a share of what others also read, less bytes taken */
+} merit;
+
+static merit merit_of(const scheduler *s, int number) {
+  const graph *g = s->p->g;
+  const group *candidate = &s->p->groups[number];
+  merit result = {0};
+  for (int i = 0; i < candidate->source_count; i++) {
+    int read = candidate->sources[i].term;
+    if (g->terms[read].op->kind == TERM_STORED || g->roles[read].wanted) continue;
+    result.gain += (double)bytes_of(g->terms[read].op) / s->readers_left[read];
+  }
+  for (int i = 0; i < candidate->member_count; i++) {
+    int member = candidate->members[i];
+    int target = overwritten_by(s->p, candidate, member);
+    result.premature |= target >= 0 && s->readers_left[target] > 1;
+    /* Results are reserved before the first launch, whenever they are made. */
+    if (needs_slot(s, member) && !g->roles[member].wanted)
+      result.gain -= (double)bytes_of(g->terms[member].op);
+  }
+  return result;
+}
+
+/* The job that frees most; if none frees any, the one that the graph's order needs first. */
+static int take_best(scheduler *s) {
+  int best = s->ready_count - 1;
+  merit leader = merit_of(s, s->ready[best]);
+  for (int i = best - 1; i >= 0 && i >= s->ready_count - MOST_CANDIDATES; i--) {
+    merit m = merit_of(s, s->ready[i]);
+    bool by_gain = (m.gain > 0 || leader.gain > 0) && m.gain != leader.gain;
+    bool better = by_gain ? m.gain > leader.gain : s->ready[i] < s->ready[best];
+    if (m.premature != leader.premature ? leader.premature : better) {
+      best = i;
+      leader = m;
+    }
+  }
+  int number = s->ready[best];
+  s->ready[best] = s->ready[--s->ready_count];
+  return number;
+}
+
+static cw_status add_slot(scheduler *s, int at, int job_number) {
+  const operation *op = s->p->g->terms[at].op;
+  int number = launch_list_add_slot(&s->out->list, bytes_of(op), job_number);
+  if (number < 0) return CW_ERROR_MEMORY;
+  s->p->slot_of[at] = number;
+  s->out->placements[number] =
+      (placement){.input = op->kind == TERM_STORED ? at : -1, .output = -1, .first_write = -1};
+  return CW_OK;
+}
+
+static cw_status place_member(scheduler *s, const group *job_group, int member, int job_number) {
+  planner *p = s->p;
+  int target = overwritten_by(p, job_group, member);
+  if (target >= 0 && s->readers_left[target] == 0) {
+    p->slot_of[member] = p->slot_of[target];
+    s->readers_left[target] = -1; /* taken */
+  } else {
+    TRY(add_slot(s, member, job_number));
+  }
+  placement *where = &s->out->placements[p->slot_of[member]];
+  if (where->first_write < 0) where->first_write = job_number;
+  where->last_write = job_number;
+  if (p->g->roles[member].wanted) where->output = member;
+  for (int i = s->first_reader[member]; i < s->first_reader[member + 1]; i++) {
+    if (--s->waiting_for[s->readers[i]] == 0) s->ready[s->ready_count++] = s->readers[i];
+  }
+  return CW_OK;
+}
+
+static cw_status run_next(scheduler *s, int job_number) {
+  planner *p = s->p;
+  p->schedule[job_number] = take_best(s);
+  const group *next = &p->groups[p->schedule[job_number]];
+  for (int i = 0; i < next->source_count; i++) {
+    s->readers_left[next->sources[i].term]--;
+    s->out->list.slots[p->slot_of[next->sources[i].term]].last = job_number;
+  }
+  for (int i = 0; i < next->member_count; i++) {
+    p->job_of[next->members[i]] = job_number;
+    if (needs_slot(s, next->members[i])) TRY(place_member(s, next, next->members[i], job_number));
+  }
+  return CW_OK;
+}
+
+static cw_status list_readers(scheduler *s) {
+  planner *p = s->p;
+  for (int i = 0; i < p->group_count; i++) {
+    for (int j = 0; j < p->groups[i].source_count; j++)
+      s->first_reader[p->groups[i].sources[j].term + 1]++;
+  }
+  for (int at = 0; at < p->g->count; at++) s->first_reader[at + 1] += s->first_reader[at];
+  s->readers = ARENA_ARRAY(&p->memory, int, (size_t)s->first_reader[p->g->count]);
+  if (!s->readers) return fail_host_memory();
+  for (int i = p->group_count - 1; i >= 0; i--) {
+    for (int j = 0; j < p->groups[i].source_count; j++) {
+      int read = p->groups[i].sources[j].term;
+      s->readers[s->first_reader[read] + s->readers_left[read]++] = i;
+      s->waiting_for[i] += p->group_of[read] >= 0;
+    }
+    if (s->waiting_for[i] == 0) s->ready[s->ready_count++] = i;
+  }
+  return CW_OK;
+}
+
+cw_status schedule_groups(planner *p, plan *out) {
+  size_t count = (size_t)p->g->count;
+  scheduler s = {.p = p,
+                 .out = out,
+                 .readers_left = ARENA_ARRAY(&p->memory, int, count),
+                 .first_reader = ARENA_ARRAY(&p->memory, int, count + 1),
+                 .waiting_for = ARENA_ARRAY(&p->memory, int, (size_t)p->group_count),
+                 .ready = ARENA_ARRAY(&p->memory, int, (size_t)p->group_count)};
+  p->schedule = ARENA_ARRAY(&p->memory, int, (size_t)p->group_count);
+  p->slot_of = ARENA_ARRAY(&p->memory, int, count);
+  p->job_of = ARENA_ARRAY(&p->memory, int, count);
+  out->placements = calloc(count, sizeof *out->placements);
+  if (p->memory.failed || !out->placements) return fail_host_memory();
+  TRY(list_readers(&s));
+  for (int at = 0; at < p->g->count; at++) {
+    p->slot_of[at] = p->job_of[at] = -1;
+    if (p->g->terms[at].op->kind == TERM_STORED) TRY(add_slot(&s, at, 0));
+  }
+  for (int job_number = 0; job_number < p->group_count; job_number++) TRY(run_next(&s, job_number));
+  return CW_OK;
+}

@@ -1,0 +1,139 @@
+/* Records writes, gathers and scatters. */
+#include <string.h>
+
+#include "engine/record/record.h"
+#include "kernels/families.h"
+#include "support/dtype.h"
+#include "support/error.h"
+#include "support/numbers.h"
+
+node *make_update(node *base, const cw_layout *layout, node *source) {
+  if (!base || check_layout(base, layout) != CW_OK) return NULL;
+  source = make_broadcast(make_cast(source, base->op.dtype), layout->rank, layout->shape);
+  if (!source) return NULL;
+  if (source->op.count == 0) return base;
+  if (source->op.count == base->op.count &&
+      is_packed(layout->rank, layout->shape, layout->strides)) {
+    return make_reshape(source, base->op.rank, base->op.shape);
+  }
+  int64_t attributes[1 + CW_MAX_RANK] = {layout->offset};
+  for (int axis = 0; axis < layout->rank; axis++) {
+    if (layout->shape[axis] == 1) continue;
+    if (layout->strides[axis] == 0) {
+      return refuse("a write names the same element twice along axis %d; give it a stride", axis);
+    }
+    attributes[1 + axis] = layout->strides[axis];
+  }
+  return node_make(base->device,
+                   &(operation){.kind = TERM_UPDATE,
+                                .dtype = base->op.dtype,
+                                .rank = base->op.rank,
+                                .shape = base->op.shape,
+                                .input_count = 2,
+                                .attribute_count = 1 + layout->rank,
+                                .attributes = attributes},
+                   (node *[]){unshaped(base), source});
+}
+
+node *make_concatenate(int count, node *const *parts, int64_t axis) {
+  if (count < 1) return refuse("there is nothing to concatenate; give at least one value");
+  if (check_axis(parts[0], axis) != CW_OK) return NULL;
+  cw_layout whole = cw_layout_packed(parts[0]->op.rank, parts[0]->op.shape);
+  cw_dtype dtype = parts[0]->op.dtype;
+  int64_t length = 0;
+  for (int i = 0; i < count; i++) {
+    if (parts[i]->op.rank == whole.rank) whole.shape[axis] = parts[i]->op.shape[axis];
+    if (!has_shape(parts[i], whole.rank, whole.shape)) {
+      return refuse("cannot concatenate %s and %s along axis %d; the other axes must match",
+                    describe(parts[0]).is, describe(parts[i]).is, (int)axis);
+    }
+    length = smaller(length + whole.shape[axis], MAX_ELEMENTS + 1);
+    dtype = cw_promote(dtype, parts[i]->op.dtype);
+  }
+  whole.shape[axis] = length;
+  node *result = node_make_unique(
+      parts[0]->device,
+      &(operation){.kind = TERM_EMPTY, .dtype = dtype, .rank = whole.rank, .shape = whole.shape},
+      NULL);
+  cw_layout place = cw_layout_packed(whole.rank, whole.shape);
+  for (int i = 0; result && i < count; i++) {
+    place.shape[axis] = parts[i]->op.shape[axis];
+    result = make_update(result, &place, parts[i]);
+    place.offset += place.shape[axis] * place.strides[axis];
+  }
+  return result;
+}
+
+/* The shape of `x` with one axis replaced by the shape of the indices. */
+static cw_status indexed_shape(const node *x, const node *indices, int64_t axis, int *rank,
+                               int64_t *shape) {
+  TRY(check_axis(x, axis));
+  if (!dtype_is_integer(indices->op.dtype)) {
+    return fail(CW_ERROR_ARGUMENT, "indices must be integers, not %s; cast them",
+                cw_dtype_name(indices->op.dtype));
+  }
+  *rank = 0;
+  for (int i = 0; i < x->op.rank; i++) {
+    for (int j = 0; i == axis && j < indices->op.rank; j++) shape[(*rank)++] = indices->op.shape[j];
+    if (i != axis) shape[(*rank)++] = x->op.shape[i];
+  }
+  return check_shape(*rank, shape);
+}
+
+node *make_gather(node *x, node *indices, int64_t axis) {
+  int rank = 0;
+  int64_t shape[2 * CW_MAX_RANK];
+  if (!x || !indices || indexed_shape(x, indices, axis, &rank, shape) != CW_OK) return NULL;
+  if (x->op.count == 0) return make_filled(x, 0, rank, shape);
+  return node_make(x->device,
+                   &(operation){.kind = TERM_GATHER,
+                                .dtype = x->op.dtype,
+                                .code = (int)axis,
+                                .rank = rank,
+                                .shape = shape,
+                                .input_count = 2},
+                   (node *[]){x, indices});
+}
+
+/* Sorting the indices brings each row's updates together, so no atomics are needed. */
+static node *scatter_rows(cw_scatter_mode mode, node *base, node *indices, node *updates) {
+  if (!base || !updates) return NULL;
+  scatter_shape shape;
+  memset(&shape, 0, sizeof shape);
+  shape.mode = mode;
+  shape.rows = base->op.shape[0];
+  shape.width = base->op.count / shape.rows;
+  shape.count = indices->op.count;
+  indices = make_reshape(indices, 1, &shape.count);
+  node *order = make_argsort(indices, false);
+  node *rows = make_cast(make_gather(indices, order, 0), CW_INT64);
+  return node_make(base->device,
+                   &(operation){.kind = TERM_SCATTER,
+                                .dtype = base->op.dtype,
+                                .rank = base->op.rank,
+                                .shape = base->op.shape,
+                                .input_count = 4,
+                                ATTRIBUTES_FROM(shape)},
+                   (node *[]){unshaped(base), rows, order, updates});
+}
+
+node *make_scatter(cw_scatter_mode mode, node *base, node *indices, node *updates) {
+  int rank = 0;
+  int64_t shape[2 * CW_MAX_RANK];
+  if (!base || !indices || indexed_shape(base, indices, 0, &rank, shape) != CW_OK) return NULL;
+  cw_dtype dtype = base->op.dtype;
+  updates = make_broadcast(make_cast(updates, dtype), rank, shape);
+  if (!updates) return NULL;
+  if (updates->op.count == 0 || base->op.count == 0) return base;
+  if (dtype_is_complex(dtype)) {
+    if (mode > CW_SCATTER_ADD) return refuse("complex values can only be replaced or added to");
+    return make_binary(
+        CW_COMPLEX,
+        scatter_rows(mode, make_unary(CW_REAL, base), indices, make_unary(CW_REAL, updates)),
+        scatter_rows(mode, make_unary(CW_IMAG, base), indices, make_unary(CW_IMAG, updates)));
+  }
+  if (dtype == CW_BOOL && mode == CW_SCATTER_ADD) mode = CW_SCATTER_MAX;
+  cw_dtype working = dtype == CW_BOOL ? CW_UINT8 : dtype_widened(dtype);
+  return make_cast(
+      scatter_rows(mode, make_cast(base, working), indices, make_cast(updates, working)), dtype);
+}

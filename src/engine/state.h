@@ -1,0 +1,19 @@
+/* What the engine keeps for each device. Needs the engine's lock. */
+#ifndef CW_ENGINE_STATE_H
+#define CW_ENGINE_STATE_H
+
+#include "engine/plan/plan.h"
+
+typedef struct {
+  cw_device *device;
+  profile *tuning;
+  bool fusion;
+  plan_cache plans;
+  size_t left_pending;     /* nodes that the last flush did not compute */
+  uint64_t bytes_uploaded; /* since then */
+} engine_state;
+
+/* Reads the settings on first use. NULL if they are bad. */
+engine_state *state_of(cw_device *device);
+
+#endif

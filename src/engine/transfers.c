@@ -1,0 +1,84 @@
+/* Uploads and downloads. */
+#include "engine/flush.h"
+#include "engine/record/record.h"
+#include "engine/variables.h"
+#include "support/error.h"
+#include "support/numbers.h"
+
+/* Pending work may pin uploads that the user has let go of; computing it frees them. */
+static cw_status reserve_upload(engine_state *state, size_t bytes, driver_block **block) {
+  cw_device *device = state->device;
+  if (state->bytes_uploaded > driver_memory_budget(device) / 2) TRY(flush(device, NULL));
+  cw_status status = driver_block_new(device, bytes, BLOCK_LASTING, block);
+  if (status == CW_ERROR_MEMORY && pending_count(device) > state->left_pending) {
+    TRY(flush(device, NULL));
+    status = driver_block_new(device, bytes, BLOCK_LASTING, block);
+  }
+  if (status == CW_OK) state->bytes_uploaded += bytes;
+  return status;
+}
+
+node *make_upload(cw_device *device, cw_dtype dtype, int rank, const int64_t *shape,
+                  const void *data) {
+  if (check_shape(rank, shape) != CW_OK) return NULL;
+  if (product(rank, shape) == 1) return scalar_from_bytes(device, dtype, rank, shape, data);
+  node *value = node_make_unique(
+      device, &(operation){.kind = TERM_STORED, .dtype = dtype, .rank = rank, .shape = shape},
+      NULL);
+  if (!value || value->op.count == 0) return value;
+  size_t bytes = (size_t)bytes_of(&value->op);
+  if (reserve_upload(state_of(device), bytes, &value->block) != CW_OK) return NULL;
+  return driver_upload(device, value->block, 0, data, bytes) == CW_OK ? value : NULL;
+}
+
+/* Finds or computes the stored node in which `value` lies packed, and retains it. */
+static cw_status locate(node *value, node **stored, size_t *offset) {
+  const operation *op = &value->op;
+  if (op->kind == TERM_VIEW) {
+    node *base = value->inputs[0];
+    bool direct = is_packed(op->rank, op->shape, op->attributes + 1) && base->op.kind != TERM_VIEW;
+    *offset = direct ? (size_t)op->attributes[0] * cw_dtype_size(op->dtype) : 0;
+    value = direct ? base : make_copy(value);
+    if (!value) return cw_last_status();
+  }
+  *stored = node_retain(value);
+  engine_drop_temporaries();
+  if (value->pending) TRY(flush(value->device, value));
+  return value->block ? CW_OK : fail_lost();
+}
+
+cw_status cw_download(cw_value *value, void *data) {
+  if (!value)
+    return cw_last_status() == CW_OK ? fail(CW_ERROR_ARGUMENT, "the value is NULL")
+                                     : cw_last_status();
+  if (value->op.count == 0) return CW_OK;
+  node *stored = NULL;
+  size_t offset = 0;
+  cw_status status = CW_OK;
+  engine_lock();
+  if (node_is_scalar(node_resolve(value))) {
+    scalar_to_bytes(node_resolve(value), data);
+    /* Once a number has been seen, a later failure must not take it back. */
+    if (value->op.kind == TERM_VERSION) version_commit(value);
+  } else {
+    status = locate(node_resolve(value), &stored, &offset);
+  }
+  engine_unlock();
+  if (!stored) return status;
+  /* The reference keeps the block from being reused, so others may record while this waits. */
+  if (status == CW_OK) {
+    status =
+        driver_download(value->device, stored->block, offset, data, (size_t)bytes_of(&value->op));
+  }
+  engine_lock();
+  node_release(stored);
+  engine_unlock();
+  return status;
+}
+
+bool cw_value_is_on_host(const cw_value *value) {
+  engine_lock();
+  bool on_host = value->op.count == 0 || node_is_scalar(node_resolve((node *)value));
+  engine_unlock();
+  return on_host;
+}

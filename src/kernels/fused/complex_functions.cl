@@ -1,0 +1,46 @@
+/* Complex arithmetic on pairs of the real type CHOICE. */
+#define PAIR JOIN(CHOICE, 2)
+
+INLINE PAIR JOIN(complex_multiply_, CHOICE)(PAIR a, PAIR b) {
+  return (PAIR)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
+}
+
+/* Scaling by the divisor's larger part keeps the squares from overflowing. */
+INLINE PAIR JOIN(complex_divide_, CHOICE)(PAIR a, PAIR b) {
+  if (b.x == 0 && b.y == 0) return a / fabs(b.x);
+  if (fabs(b.x) >= fabs(b.y)) {
+    CHOICE ratio = b.y / b.x;
+    return (PAIR)(a.x + a.y * ratio, a.y - a.x * ratio) / (b.x + b.y * ratio);
+  }
+  CHOICE ratio = b.x / b.y;
+  return (PAIR)(a.x * ratio + a.y, a.y * ratio - a.x) / (b.x * ratio + b.y);
+}
+
+INLINE PAIR JOIN(complex_sign_, CHOICE)(PAIR a) {
+  CHOICE size = hypot(a.x, a.y);
+  return size == 0 ? a : a / size;
+}
+
+INLINE PAIR JOIN(complex_exp_, CHOICE)(PAIR a) {
+  CHOICE size = exp(a.x);
+  return (PAIR)(size * cos(a.y), a.y == 0 ? a.y : size * sin(a.y));
+}
+
+INLINE PAIR JOIN(complex_log_, CHOICE)(PAIR a) {
+  return (PAIR)(log(hypot(a.x, a.y)), atan2(a.y, a.x));
+}
+
+INLINE PAIR JOIN(complex_sqrt_, CHOICE)(PAIR a) {
+  CHOICE major = sqrt(hypot(a.x, a.y) / 2 + fabs(a.x) / 2);
+  CHOICE minor = major == 0 ? major : fabs(a.y) / (2 * major);
+  return a.x >= 0 ? (PAIR)(major, copysign(minor, a.y)) : (PAIR)(minor, copysign(major, a.y));
+}
+
+INLINE PAIR JOIN(complex_power_, CHOICE)(PAIR a, PAIR b) {
+  if (b.x == 0 && b.y == 0) return (PAIR)(1, 0);
+  if (a.x == 0 && a.y == 0) return b.x > 0 ? (PAIR)0 : (PAIR)NAN;
+  PAIR logarithm = JOIN(complex_log_, CHOICE)(a);
+  return JOIN(complex_exp_, CHOICE)(JOIN(complex_multiply_, CHOICE)(logarithm, b));
+}
+
+#undef PAIR

@@ -1,0 +1,15 @@
+/* Floor division as NumPy defines it, for the type CHOICE. It goes through fmod, which is exact,
+ * because a driver's quotient may be a few units out in the last place. */
+INLINE CHOICE JOIN(floor_remainder_, CHOICE)(CHOICE a, CHOICE b) {
+  CHOICE rest = fmod(a, b);
+  if (rest == 0) return copysign((CHOICE)0, b);
+  return (rest < 0) != (b < 0) ? rest + b : rest;
+}
+
+INLINE CHOICE JOIN(floor_divide_, CHOICE)(CHOICE a, CHOICE b) {
+  if (b == 0) return a / b;
+  CHOICE rest = fmod(a, b);
+  CHOICE whole = rint((a - rest) / b);
+  if (rest != 0 && (rest < 0) != (b < 0)) whole -= 1;
+  return whole == 0 ? copysign((CHOICE)0, a / b) : whole;
+}

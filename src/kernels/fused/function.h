@@ -1,0 +1,110 @@
+/* One generated function: straight-line code that computes a job's terms at one position.
+ *
+ * Terms are lowered to steps. Indices are steps too: an address is an affine form over index
+ * variables, each of which runs from 0 to a known extent. A view turns one address into another,
+ * and where that is not affine it makes new variables by division. Sizes decide which steps exist,
+ * but are printed as arguments. */
+#ifndef CW_KERNELS_FUSED_FUNCTION_H
+#define CW_KERNELS_FUSED_FUNCTION_H
+
+#include "kernels/fused/source.h"
+
+enum { MAX_STEPS = 1024, MAX_SUMMANDS = CW_MAX_RANK + 8, MAX_WIDTH = 16 };
+
+typedef struct {
+  int count;
+  int64_t offset;
+  struct {
+    int variable;
+    int64_t factor;
+  } summands[MAX_SUMMANDS]; /* in the order of their variables */
+} affine;
+
+/* Inputs are in brackets. */
+typedef enum {
+  STEP_COORDINATE, /* the function's parameter number `code` */
+  STEP_QUOTIENT,   /* (address) / size */
+  STEP_REMAINDER,  /* (address, its quotient) */
+  STEP_CHECKED,    /* (address), or 0 where it is not below `size` */
+  STEP_LOOKUP,     /* (an integer value), likewise */
+  STEP_ADDRESS,
+  STEP_GIVEN,  /* the result of term `code`, which the surrounding code supplies */
+  STEP_SCALAR, /* term `code` */
+  STEP_IOTA,   /* (address) */
+  STEP_LOAD,   /* (address) in slot `code` */
+  STEP_OP,     /* (operands) of the cw_op `code` */
+  STEP_CAST,
+  STEP_BITCAST,
+  STEP_GUARD, /* (a checked or looked-up variable, its value if inside, its value if not) */
+  STEP_ZERO,
+  STEP_STORE /* (address, value) in slot `code` */
+} step_kind;
+
+typedef struct {
+  step_kind kind;
+  cw_dtype dtype;
+  int code, input_count, inputs[MAX_INPUTS];
+  int64_t size, extent;
+  /* Set by function_choose_width. */
+  bool live, aligned;
+  int64_t lane; /* an index's growth from one lane to the next; nonzero for a value that varies */
+} step;
+
+typedef struct {
+  job *work;
+  int64_t count; /* positions */
+  int lane_coordinate, width;
+  int step_count, known_count;
+  step steps[MAX_STEPS];
+  affine forms[MAX_STEPS]; /* of the addresses */
+  struct {
+    int term, address, step;
+  } known[MAX_STEPS];
+} function;
+
+/* ---- address.c. Failures go to the job, and leave step 0 in place of the result. ---- */
+
+/* Steps 0 to space.count - 1 are its coordinates. Lanes run along the last. NULL on failure. */
+function *function_new(job *work, coordinates space);
+void function_release(function *f);
+/* Adds a step, or finds its equal. */
+int function_add(function *f, step wanted);
+int function_address(function *f, const affine *form);
+/* The row-major address of the function's position. */
+int function_position(function *f, coordinates space);
+affine affine_of(int variable);
+void affine_add(function *f, affine *sum, const affine *addend, int64_t factor);
+void affine_range(const function *f, const affine *form, int64_t *least, int64_t *most);
+/* Leaves the quotient in `form`, which is never negative, and returns the remainder. */
+affine affine_divide(function *f, affine *form, int64_t divisor);
+/* Takes `address` as a row-major position in a shape, and applies an offset and strides to it. */
+int function_view(function *f, int address, int rank, const int64_t *shape, int64_t offset,
+                  const int64_t *strides);
+
+/* ---- lower.c ---- */
+
+int function_value(function *f, int term_number, int address);
+void function_store(function *f, int slot_number, int address, int value);
+/* Computes and stores the job's members that have f->count elements and a slot. */
+void function_store_members(function *f, int address);
+
+/* ---- lanes.c ---- */
+
+/* Marks a value as needed by the surrounding code, as stores are. */
+void function_keep(function *f, int value);
+/* Sets and returns the widest vector that the function can work on. */
+int function_choose_width(function *f, int widest);
+
+/* ---- print.c ---- */
+
+/* Appends the steps to the kernel's functions. Coordinates are c0, c1 ...; given_N is the result
+ * of the job's member N. */
+void function_print(const function *f, kernel *k);
+/* A value's name, as a vector of the function's width. */
+phrase function_operand(const function *f, kernel *k, int value);
+/* Appends the expression for an op on operands of a dtype and width. */
+void print_op(kernel *k, cw_op op, cw_dtype dtype, int width, const phrase *operands);
+/* (0, 1, ... width - 1), in an integer type. */
+phrase lane_numbers(const char *type, int width);
+
+#endif

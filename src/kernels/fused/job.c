@@ -1,0 +1,107 @@
+/* Sends each job to the family that runs it. */
+#include "kernels/fused/job.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "kernels/families.h"
+#include "support/arena.h"
+#include "support/dtype.h"
+#include "support/error.h"
+
+int launch_list_add_slot(launch_list *list, int64_t bytes, int first_job) {
+  if (!ARRAY_GROW(list->slots, list->slot_count, list->slot_capacity)) return -1;
+  list->slots[list->slot_count] = (slot){bytes, first_job, first_job};
+  return (int)list->slot_count++;
+}
+
+void launch_list_release(launch_list *list) {
+  for (size_t i = 0; i < list->launch_count; i++) {
+    driver_program_release(list->launches[i].launch.program);
+    free(list->launches[i].buffers); /* one allocation holds all its arrays */
+  }
+  free(list->launches);
+  free(list->slots);
+  *list = (launch_list){0};
+}
+
+const term *job_anchor(const job *work) {
+  for (int i = 0; i < work->member_count; i++) {
+    const term *member = &work->terms[work->members[i]];
+    if (!is_pointwise(member->op->kind)) return member;
+  }
+  return &work->terms[work->members[0]];
+}
+
+void job_fail(job *work) {
+  if (work->status == CW_OK) work->status = cw_last_status();
+}
+
+void job_fail_too_large(job *work) {
+  if (work->status != CW_OK) return;
+  work->too_large = true;
+  work->status = fail(CW_ERROR_UNSUPPORTED,
+                      "an op needs more arguments than one kernel can take; use fewer axes");
+}
+
+const cw_device *job_device(const job *work) { return work->device; }
+
+const profile *job_profile(const job *work) { return work->tuning; }
+
+cw_dtype job_dtype(const job *work) {
+  cw_dtype dtype = work->terms[job_anchor(work)->inputs[0]].op->dtype;
+  return dtype == CW_BOOL ? CW_UINT8 : dtype_widened(dtype);
+}
+
+bool job_operand_is_plain(const job *work, int operand) {
+  int at = job_anchor(work)->inputs[operand];
+  while (work->slot_of[at] < 0 && work->terms[at].op->kind == TERM_VIEW) {
+    const operation *view = work->terms[at].op;
+    if (!is_packed(view->rank, view->shape, view->attributes + 1)) return false;
+    at = work->terms[at].inputs[0];
+  }
+  return work->slot_of[at] >= 0 && work->terms[at].op->dtype == job_dtype(work);
+}
+
+int job_scratch(job *work, int64_t bytes) {
+  int number = launch_list_add_slot(work->out, bytes, work->number);
+  if (number < 0) job_fail(work);
+  return number;
+}
+
+int job_result_buffer(const job *work) { return work->slot_of[job_anchor(work) - work->terms]; }
+
+/* A write starts from its base, which it shares memory with when nothing else needs that. */
+static cw_status copy_base(job *work, const term *write) {
+  int base = work->slot_of[write->inputs[0]];
+  int result = job_result_buffer(work);
+  return base == result ? CW_OK : copy_plan(work, base, result, write->op);
+}
+
+cw_status job_plan(job *work) {
+  const term *anchor = job_anchor(work);
+  union {
+    matmul_shape matmul;
+    conv_shape conv;
+    scan_shape scan;
+    sort_shape sort;
+    scatter_shape scatter;
+  } shape;
+  if (anchor->op->kind >= TERM_SCATTER) {
+    memcpy(&shape, anchor->op->attributes, sizeof(int64_t) * (size_t)anchor->op->attribute_count);
+  }
+  switch (anchor->op->kind) {
+  case TERM_EMPTY: return CW_OK;
+  case TERM_UPDATE: TRY(copy_base(work, anchor)); return update_plan(work);
+  case TERM_SCATTER: TRY(copy_base(work, anchor)); return scatter_plan(work, &shape.scatter);
+  case TERM_REDUCE: return reduce_plan(work);
+  case TERM_MATMUL: return matmul_plan(work, &shape.matmul);
+  case TERM_CONV:
+    return shape.conv.groups > 1 && shape.conv.groups == shape.conv.input_channels
+               ? depthwise_plan(work, &shape.conv)
+               : conv_plan(work, &shape.conv);
+  case TERM_SCAN: return scan_plan(work, &shape.scan);
+  case TERM_SORT: return sort_plan(work, &shape.sort);
+  default: return pointwise_plan(work);
+  }
+}

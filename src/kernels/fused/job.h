@@ -1,0 +1,69 @@
+/* What the planner hands to the kernels, and what it gets back. */
+#ifndef CW_KERNELS_FUSED_JOB_H
+#define CW_KERNELS_FUSED_JOB_H
+
+#include "driver/driver.h"
+#include "kernels/fused/term.h"
+#include "kernels/kernel.h"
+
+/* A stretch of device memory that a plan uses from its job `first` through its job `last`. */
+typedef struct {
+  int64_t bytes;
+  int first, last;
+} slot;
+
+/* The word that takes a slot's offset, or the first that takes a scalar term, when the plan runs.
+ */
+typedef struct {
+  int source, word, word_count;
+} late_argument;
+
+typedef struct {
+  driver_launch launch; /* complete, but for its buffers and late words */
+  late_argument *buffers, *scalars;
+  int scalar_count;
+  int job;
+  int64_t bytes_written;
+} planned_launch;
+
+typedef struct {
+  slot *slots;
+  planned_launch *launches;
+  size_t slot_count, slot_capacity, launch_count, launch_capacity;
+} launch_list;
+
+/* Returns the slot's number, or -1 with an error. */
+int launch_list_add_slot(launch_list *list, int64_t bytes, int first_job);
+void launch_list_release(launch_list *list);
+
+struct job {
+  cw_device *device;
+  const profile *tuning;
+  launch_list *out;
+  const term *terms;
+  const int *slot_of; /* for each term: its slot, or -1 if it is never in memory */
+  const int *job_of;  /* for each term: the job that makes it, or -1 if its readers do */
+  int number;         /* its place in the schedule */
+  const int *members; /* the terms that it makes, inputs first */
+  int member_count;
+  bool wide;      /* some index may not fit an int */
+  bool too_large; /* set when it fails only because too much was fused */
+  cw_status status;
+};
+
+/* Adds the job's launches to its list. */
+cw_status job_plan(job *work);
+
+/* The first member that needs a kernel of its own, or else the first member. */
+const term *job_anchor(const job *work);
+/* Remembers the calling thread's latest failure, unless the job has one. */
+void job_fail(job *work);
+void job_fail_too_large(job *work);
+
+cw_status pointwise_plan(job *work);
+/* Writes the anchor's source into its result, through its layout. */
+cw_status update_plan(job *work);
+cw_status copy_plan(job *work, int from_slot, int to_slot, const operation *contents);
+cw_status reduce_plan(job *work);
+
+#endif

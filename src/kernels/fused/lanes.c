@@ -1,0 +1,78 @@
+/* Finds how many neighbouring positions a generated function can compute as one vector. A vector
+ * starts at a multiple of its width, and must not straddle a division or a bounds check. */
+#include <string.h>
+
+#include "kernels/fused/function.h"
+#include "kernels/fused/op_table.h"
+#include "support/dtype.h"
+
+void function_keep(function *f, int value) { f->steps[value].live = true; }
+
+static void mark_live(function *f) {
+  for (int at = f->step_count - 1; at >= 0; at--) {
+    const step *s = &f->steps[at];
+    if (!s->live) continue;
+    for (int i = 0; i < s->input_count; i++) function_keep(f, s->inputs[i]);
+    for (int i = 0; s->kind == STEP_ADDRESS && i < f->forms[at].count; i++) {
+      function_keep(f, f->forms[at].summands[i].variable);
+    }
+  }
+}
+
+/* A variable that changes with the lane is itself a multiple of the width in the first. */
+static void place_address(const function *f, const affine *form, step *address, int width) {
+  address->aligned = form->offset % width == 0;
+  for (int i = 0; i < form->count; i++) {
+    int64_t lane = f->steps[form->summands[i].variable].lane;
+    address->lane += lane * form->summands[i].factor;
+    address->aligned &= lane != 0 || form->summands[i].factor % width == 0;
+  }
+}
+
+/* Functions that OpenCL lacks are written for scalars, and named after their type. */
+static bool has_vector_form(const function *f, const step *s) {
+  cw_dtype dtype = f->steps[s->inputs[s->input_count - 1]].dtype;
+  return s->kind != STEP_OP || !strstr(op_expression((cw_op)s->code, dtype), "_$T(");
+}
+
+static bool place_step(function *f, int at, int width) {
+  step *s = &f->steps[at];
+  const step *first = &f->steps[s->inputs[0]];
+  s->lane = 0;
+  if (width == 1) return true;
+  switch (s->kind) {
+  case STEP_COORDINATE: s->lane = at == f->lane_coordinate; return true;
+  case STEP_ADDRESS: place_address(f, &f->forms[at], s, width); return true;
+  case STEP_QUOTIENT:
+  case STEP_REMAINDER:
+  case STEP_CHECKED:
+    s->lane = s->kind == STEP_QUOTIENT ? 0 : first->lane;
+    return first->lane == 0 || (first->lane == 1 && first->aligned && s->size % width == 0);
+  case STEP_LOOKUP: return first->lane == 0;
+  case STEP_GIVEN: s->lane = 1; break;
+  case STEP_GUARD: s->lane = f->steps[s->inputs[1]].lane != 0; break;
+  default:
+    for (int i = 0; i < s->input_count; i++) s->lane |= f->steps[s->inputs[i]].lane != 0;
+    if (s->lane && !has_vector_form(f, s)) return false;
+  }
+  return !dtype_is_complex(s->dtype);
+}
+
+static bool try_width(function *f, int width) {
+  if (f->steps[f->lane_coordinate].extent % width != 0) return false;
+  for (int at = 0; at < f->step_count; at++) {
+    if (f->steps[at].live && !place_step(f, at, width)) return false;
+  }
+  return true;
+}
+
+int function_choose_width(function *f, int widest) {
+  if (f->work->status != CW_OK) return 1;
+  mark_live(f);
+  f->width = MAX_WIDTH;
+  while (f->width > widest || !try_width(f, f->width)) {
+    if (f->width == 1) break;
+    f->width = f->width > 4 ? f->width / 2 : 1;
+  }
+  return f->width;
+}

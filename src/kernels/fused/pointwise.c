@@ -1,0 +1,64 @@
+/* Kernels whose positions are independent: fused elementwise work, writes through views, copies. */
+#include "embedded.h"
+#include "kernels/fused/function.h"
+#include "support/numbers.h"
+
+static coordinates flat(int64_t count) { return (coordinates){1, {count}}; }
+
+/* Launches the function at each of its positions, and releases it. */
+static cw_status launch_function(function *f, const char *name) {
+  const profile *tuning = f->work->tuning;
+  bool cpu = profile_is_cpu(tuning);
+  int width = function_choose_width(f, profile_number(tuning, "fused.width", cpu ? 16 : 4));
+  int64_t vectors = f->count / width;
+  kernel *k = kernel_new(f->work, name);
+  text_print(&k->functions, "INLINE void body(PARAMETERS, index_t c0) {\n");
+  function_print(f, k);
+  text_print(&k->functions, "}\n");
+  kernel_define(k, "WIDTH", width);
+  kernel_index(k, "VECTORS", vectors);
+  int64_t each = profile_number(tuning, "fused.group", 256);
+  if (cpu) {
+    each = divide_up(profile_number(tuning, "fused.stretch", 16384), width);
+    kernel_index(k, "STRETCH", each);
+  }
+  kernel_include(k, cpu ? source_pointwise_cpu : source_pointwise_gpu);
+  function_release(f);
+  return kernel_launch(
+      k, &(launch_shape){.groups = {divide_up(vectors, each)}, .local = {cpu ? 1 : (int)each}});
+}
+
+cw_status pointwise_plan(job *work) {
+  coordinates space = flat(job_anchor(work)->op->count);
+  function *f = function_new(work, space);
+  if (!f) return work->status;
+  function_store_members(f, function_position(f, space));
+  return launch_function(f, "elementwise");
+}
+
+cw_status update_plan(job *work) {
+  const term *update = job_anchor(work);
+  const operation *source = work->terms[update->inputs[1]].op;
+  function *f = function_new(work, flat(source->count));
+  if (!f) return work->status;
+  int position = function_position(f, flat(source->count));
+  int value = function_value(f, update->inputs[1], position);
+  const int64_t *layout = update->op->attributes;
+  function_store(f, job_result_buffer(work),
+                 function_view(f, position, source->rank, source->shape, layout[0], layout + 1),
+                 value);
+  return launch_function(f, "update");
+}
+
+cw_status copy_plan(job *work, int from_slot, int to_slot, const operation *contents) {
+  function *f = function_new(work, flat(contents->count));
+  if (!f) return work->status;
+  int position = function_position(f, flat(contents->count));
+  int value = function_add(f, (step){.kind = STEP_LOAD,
+                                     .dtype = contents->dtype,
+                                     .code = from_slot,
+                                     .input_count = 1,
+                                     .inputs = {position}});
+  function_store(f, to_slot, position, value);
+  return launch_function(f, "copy");
+}

@@ -1,0 +1,310 @@
+/* Prints a generated function's steps as OpenCL C. A value that is the same in every lane stays a
+ * scalar until something that varies uses it. */
+#include <string.h>
+
+#include "embedded.h"
+#include "kernels/fused/function.h"
+#include "kernels/fused/op_table.h"
+#include "support/dtype.h"
+#include "support/numbers.h"
+
+static int width_of(const function *f, int at) { return f->steps[at].lane ? f->width : 1; }
+
+static phrase name_of(const function *f, int at) {
+  step_kind kind = f->steps[at].kind;
+  return phrase_of("%c%d", kind == STEP_COORDINATE ? 'c' : kind <= STEP_ADDRESS ? 'i' : 'v', at);
+}
+
+static phrase operand_of(const function *f, kernel *k, int at, int width) {
+  if (width_of(f, at) == width) return name_of(f, at);
+  return phrase_of("(%s)%s", kernel_type(k, f->steps[at].dtype, width).is, name_of(f, at).is);
+}
+
+phrase function_operand(const function *f, kernel *k, int value) {
+  return operand_of(f, k, value, f->width);
+}
+
+phrase lane_numbers(const char *type, int width) {
+  phrase list = {"0"};
+  for (int lane = 1; lane < width; lane++) list = phrase_of("%s, %d", list.is, lane);
+  return phrase_of("(%s%s)(%s)", type, width_suffix(width).is, list.is);
+}
+
+static void include_functions(kernel *k, const char *expression, cw_dtype dtype, int width) {
+  phrase real = kernel_type(k, dtype_real(dtype), 1);
+  if (strstr(expression, "_$R(")) kernel_library(k, source_complex_functions, real.is);
+  if (strstr(expression, "philox")) kernel_library(k, source_philox, width_suffix(width).is);
+  if (strstr(expression, "_$T(")) {
+    kernel_library(k, dtype_is_float(dtype) ? source_float_functions : source_integer_functions,
+                   real.is);
+  }
+}
+
+/* The integer type that a comparison of two vectors of `dtype` gives. */
+static phrase mask_type(kernel *k, cw_dtype dtype, int width) {
+  size_t size = dtype == CW_BOOL ? 4 : cw_dtype_size(dtype_widened(dtype));
+  return kernel_type(k, dtype_with(CLASS_SIGNED, size), width);
+}
+
+static phrase placeholder(kernel *k, char letter, cw_dtype dtype, int width) {
+  switch (letter) {
+  case 'T': return kernel_type(k, dtype, width);
+  case 'R': return kernel_type(k, dtype_real(dtype), 1);
+  case 'U': return phrase_of("u%s", mask_type(k, dtype, width).is);
+  case 'B': return phrase_of("%zu", 8 * cw_dtype_size(dtype));
+  default: return width_suffix(width);
+  }
+}
+
+void print_op(kernel *k, cw_op op, cw_dtype dtype, int width, const phrase *operands) {
+  text *out = &k->functions;
+  const char *expression = op_expression(op, dtype);
+  dtype_rule rule = op_table[op].rule;
+  include_functions(k, expression, dtype, width);
+  if (rule == RULE_COMPARE) {
+    text_print(out, width == 1 ? "-(" : "convert_int%d(", width);
+  } else if (dtype_is_integer(dtype) && rule != RULE_PHILOX) {
+    text_print(out, "convert_%s(", kernel_type(k, dtype, width).is);
+  } else {
+    text_print(out, "(");
+  }
+  for (const char *mark; (mark = strchr(expression, '$')); expression = mark + 2) {
+    text_append(out, expression, (size_t)(mark - expression));
+    char letter = mark[1];
+    if (letter < 'a') {
+      text_print(out, "%s", placeholder(k, letter, dtype, width).is);
+    } else if (rule == RULE_SELECT && letter == 'a' && width > 1) {
+      text_print(out, "convert_%s(%s)", mask_type(k, dtype, width).is, operands[0].is);
+    } else {
+      text_print(out, operands[letter - 'a'].is[0] == '(' ? "(%s)" : "%s",
+                 operands[letter - 'a'].is);
+    }
+  }
+  text_print(out, "%s)", expression);
+}
+
+static void print_cast(kernel *k, cw_dtype from, cw_dtype to, int width, phrase x) {
+  text *out = &k->functions;
+  if (to == CW_BOOL) {
+    phrase operands[] = {x, phrase_of("(%s)0", kernel_type(k, from, width).is)};
+    print_op(k, CW_NOT_EQUAL, from, width, operands);
+    return;
+  }
+  phrase type = kernel_type(k, to, width);
+  if (from == CW_BOOL) x = phrase_of("%s & 1", x.is);
+  if (dtype_is_complex(from) && !dtype_is_complex(to)) x = phrase_of("%s.x", x.is);
+  if (dtype_is_complex(to) && !dtype_is_complex(from)) {
+    text_print(out, "(%s)(convert_%s(%s), 0)", type.is, kernel_type(k, dtype_real(to), 1).is, x.is);
+    return;
+  }
+  /* A float too large for a narrow integer wraps, as it does in NumPy and TensorFlow. */
+  if (dtype_class_of(from) >= CLASS_FLOAT && dtype_is_integer(to) && to != CW_INT32 &&
+      cw_dtype_size(to) < 8) {
+    x = phrase_of("convert_%s%s(%s)", to == CW_UINT32 ? "long" : "int", width_suffix(width).is,
+                  x.is);
+  }
+  text_print(out, "convert_%s(%s)", type.is, x.is);
+}
+
+/* How elements of a dtype lie in memory. */
+static phrase memory_type(kernel *k, cw_dtype dtype, int width) {
+  if (dtype == CW_FLOAT16) return (phrase){"half"};
+  return kernel_type(k,
+                     dtype == CW_BOOL       ? CW_UINT8
+                     : dtype == CW_BFLOAT16 ? CW_UINT16
+                                            : dtype,
+                     width);
+}
+
+static phrase pointer_for(const function *f, kernel *k, const step *access) {
+  int64_t bytes = smaller(f->count * (int64_t)cw_dtype_size(access->dtype),
+                          f->work->out->slots[access->code].bytes);
+  return kernel_pointer(k, access->code, memory_type(k, access->dtype, 1).is,
+                        access->kind == STEP_STORE, bytes);
+}
+
+/* Reads `width` neighbouring elements at the pointer `place`. */
+static void print_read(kernel *k, cw_dtype dtype, int width, bool aligned, const char *place) {
+  text *out = &k->functions;
+  if (dtype == CW_FLOAT16) {
+    text_print(out, "vload%s_half%s(0, %s)", width > 1 && aligned ? "a" : "",
+               width_suffix(width).is, place);
+  } else if (width == 1) {
+    text_print(out, "*(%s)", place);
+  } else if (aligned) {
+    text_print(out, "*(global const %s *)(%s)", memory_type(k, dtype, width).is, place);
+  } else {
+    text_print(out, "vload%d(0, %s)", width, place);
+  }
+}
+
+static void print_write(kernel *k, cw_dtype dtype, int width, bool aligned, const char *place,
+                        const char *value) {
+  text *out = &k->functions;
+  if (dtype == CW_FLOAT16) {
+    text_print(out, "  vstore%s_half%s(%s, 0, %s);\n", width > 1 && aligned ? "a" : "",
+               width_suffix(width).is, value, place);
+  } else if (width == 1) {
+    text_print(out, "  *(%s) = %s;\n", place, value);
+  } else if (aligned) {
+    text_print(out, "  *(global %s *)(%s) = %s;\n", memory_type(k, dtype, width).is, place, value);
+  } else {
+    text_print(out, "  vstore%d(%s, 0, %s);\n", width, value, place);
+  }
+}
+
+static void print_load(const function *f, kernel *k, int at) {
+  text *out = &k->functions;
+  const step *load = &f->steps[at];
+  const step *address = &f->steps[load->inputs[0]];
+  int width = width_of(f, at);
+  phrase suffix = width_suffix(width);
+  phrase place = phrase_of("%s + %s", pointer_for(f, k, load).is, name_of(f, load->inputs[0]).is);
+  if (load->dtype == CW_BOOL) text_print(out, "-min(convert_int%s(", suffix.is);
+  if (load->dtype == CW_BFLOAT16)
+    text_print(out, "as_float%s(convert_uint%s(", suffix.is, suffix.is);
+  if (width == 1 || address->lane == 1) {
+    print_read(k, load->dtype, width, address->aligned, place.is);
+  } else {
+    phrase stride = kernel_index_argument(k, address->lane);
+    text_print(out, "(%s)(",
+               (load->dtype == CW_FLOAT16 ? kernel_type : memory_type)(k, load->dtype, width).is);
+    for (int lane = 0; lane < width; lane++) {
+      text_print(out, "%s\n      ", lane ? "," : "");
+      print_read(k, load->dtype, 1, false, phrase_of("%s + %d * %s", place.is, lane, stride.is).is);
+    }
+    text_print(out, ")");
+  }
+  if (load->dtype == CW_BOOL) text_print(out, "), 1)");
+  if (load->dtype == CW_BFLOAT16) text_print(out, ") << 16)");
+}
+
+static void print_store(const function *f, kernel *k, const step *store) {
+  const step *address = &f->steps[store->inputs[0]];
+  phrase suffix = width_suffix(f->width);
+  phrase place = phrase_of("%s + %s", pointer_for(f, k, store).is, name_of(f, store->inputs[0]).is);
+  phrase value = function_operand(f, k, store->inputs[1]);
+  if (store->dtype == CW_BOOL) value = phrase_of("convert_uchar%s(%s & 1)", suffix.is, value.is);
+  if (store->dtype == CW_BFLOAT16) {
+    value = phrase_of("convert_ushort%s(as_uint%s(%s) >> 16)", suffix.is, suffix.is, value.is);
+  }
+  if (f->width == 1 || address->lane == 1) {
+    print_write(k, store->dtype, f->width, address->aligned, place.is, value.is);
+    return;
+  }
+  phrase stride = kernel_index_argument(k, address->lane);
+  for (int lane = 0; lane < f->width; lane++) {
+    print_write(k, store->dtype, 1, false, phrase_of("%s + %d * %s", place.is, lane, stride.is).is,
+                phrase_of("(%s).s%x", value.is, lane).is);
+  }
+}
+
+static void print_form(const function *f, kernel *k, const affine *form) {
+  text *out = &k->functions;
+  for (int i = 0; i < form->count; i++) {
+    text_print(out, "%s%s", i ? " + " : "", name_of(f, form->summands[i].variable).is);
+    if (form->summands[i].factor == 1) continue;
+    text_print(out, " * %s", kernel_index_argument(k, form->summands[i].factor).is);
+  }
+  if (form->offset != 0) {
+    text_print(out, "%s%s", form->count ? " + " : "", kernel_index_argument(k, form->offset).is);
+  } else if (form->count == 0) {
+    text_print(out, "0");
+  }
+}
+
+static void print_index(const function *f, kernel *k, int at) {
+  text *out = &k->functions;
+  const step *s = &f->steps[at];
+  phrase first = name_of(f, s->inputs[0]);
+  if (s->kind == STEP_CHECKED || s->kind == STEP_LOOKUP) {
+    text_print(out, "  const bool inside%d = %s >= 0 && %s < %s;\n", at, first.is, first.is,
+               kernel_index_argument(k, s->size).is);
+  }
+  text_print(out, "  const index_t %s = ", name_of(f, at).is);
+  if (s->kind == STEP_ADDRESS) {
+    print_form(f, k, &f->forms[at]);
+  } else if (s->kind == STEP_QUOTIENT) {
+    text_print(out, "%s", kernel_quotient(k, first.is, s->size).is);
+  } else if (s->kind == STEP_REMAINDER) {
+    text_print(out, "%s - %s * %s", first.is, name_of(f, s->inputs[1]).is,
+               kernel_index_argument(k, s->size).is);
+  } else {
+    text_print(out, "inside%d ? (index_t)%s : 0", at, first.is);
+  }
+  text_print(out, ";\n");
+}
+
+static void print_iota(const function *f, kernel *k, int at) {
+  const step *s = &f->steps[at];
+  phrase position = name_of(f, s->inputs[0]);
+  text_print(&k->functions, "convert_%s(%s", kernel_type(k, s->dtype, width_of(f, at)).is,
+             position.is);
+  if (s->lane) {
+    text_print(&k->functions, " + %s * %s",
+               lane_numbers(f->work->wide ? "long" : "int", f->width).is,
+               kernel_index_argument(k, f->steps[s->inputs[0]].lane).is);
+  }
+  text_print(&k->functions, ")");
+}
+
+static int member_number(const job *work, int term_number) {
+  int number = 0;
+  while (work->members[number] != term_number) number++;
+  return number;
+}
+
+static void print_expression(const function *f, kernel *k, int at) {
+  text *out = &k->functions;
+  const step *s = &f->steps[at];
+  int width = width_of(f, at);
+  phrase operands[MAX_INPUTS];
+  for (int i = s->kind == STEP_GUARD; s->kind >= STEP_OP && i < s->input_count; i++) {
+    operands[i] = operand_of(f, k, s->inputs[i], width);
+  }
+  cw_dtype from = s->input_count ? f->steps[s->inputs[s->input_count - 1]].dtype : s->dtype;
+  switch (s->kind) {
+  case STEP_GIVEN: text_print(out, "given_%d", member_number(f->work, s->code)); break;
+  case STEP_SCALAR: text_print(out, "%s", kernel_scalar_argument(k, s->code).is); break;
+  case STEP_IOTA: print_iota(f, k, at); break;
+  case STEP_LOAD: print_load(f, k, at); break;
+  case STEP_OP: print_op(k, (cw_op)s->code, from, width, operands); break;
+  case STEP_CAST: print_cast(k, from, s->dtype, width, operands[0]); break;
+  case STEP_BITCAST:
+    text_print(out, "as_%s(%s)", kernel_type(k, s->dtype, width).is, operands[0].is);
+    break;
+  case STEP_GUARD:
+    text_print(out, "inside%d ? %s : %s", s->inputs[0], operands[1].is, operands[2].is);
+    break;
+  default: text_print(out, "0");
+  }
+}
+
+static void print_value(const function *f, kernel *k, int at) {
+  text *out = &k->functions;
+  const step *s = &f->steps[at];
+  int width = width_of(f, at);
+  bool rounds = dtype_is_narrow_float(s->dtype) && (s->kind == STEP_GIVEN || s->kind == STEP_CAST ||
+                                                    (s->kind == STEP_OP && s->code != CW_SELECT));
+  text_print(out, "  const %s %s = ", kernel_type(k, s->dtype, width).is, name_of(f, at).is);
+  if (rounds) {
+    kernel_library(k, source_narrow_floats, width_suffix(width).is);
+    text_print(out, "round_%s_%s(", cw_dtype_name(s->dtype), width_suffix(width).is);
+  }
+  print_expression(f, k, at);
+  text_print(out, rounds ? ");\n" : ";\n");
+}
+
+void function_print(const function *f, kernel *k) {
+  for (int at = 0; at < f->step_count && f->work->status == CW_OK; at++) {
+    const step *s = &f->steps[at];
+    if (!s->live || s->kind == STEP_COORDINATE) continue;
+    if (s->kind <= STEP_ADDRESS) {
+      print_index(f, k, at);
+    } else if (s->kind == STEP_STORE) {
+      print_store(f, k, s);
+    } else {
+      print_value(f, k, at);
+    }
+  }
+}

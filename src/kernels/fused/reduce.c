@@ -1,0 +1,224 @@
+/* Kernels that reduce. One pass computes every reduction of the job and stores its members of the
+ * input's size; the members of the result's size follow as an epilogue. When there are too few
+ * results to fill the device, the pass is split and a second launch merges the parts in order. */
+#include "embedded.h"
+#include "kernels/fused/accumulators.h"
+#include "support/error.h"
+#include "support/numbers.h"
+
+enum { GROUP = 256, MOST_CPU_SLOTS = 32, LOCAL_BYTES = 32768 };
+
+typedef struct {
+  job *work;
+  function *body, *epilogue;
+  int elements[MAX_BUFFERS]; /* for each member that reduces, the step that it accumulates */
+  bool along_rows;           /* the innermost axis is reduced, so vectors run along it */
+  int64_t kept, reduced;
+  int width, total_width;
+} reduction;
+
+/* How one launch covers `reduced_vectors` positions for each of its results. */
+typedef struct {
+  int64_t reduced_vectors, parts, share, slots, lanes;
+  bool lanes_first;
+} coverage;
+
+/* The input's address for a position among the kept axes and one among the reduced ones. */
+static int input_address(reduction *r, const operation *input, uint32_t axes) {
+  affine address = {0};
+  for (int reduces = 0; reduces < 2; reduces++) {
+    int64_t shape[CW_MAX_RANK];
+    int64_t strides[CW_MAX_RANK];
+    for (int axis = 0; axis < input->rank; axis++) {
+      shape[axis] = (int)(axes >> axis & 1) == reduces ? input->shape[axis] : 1;
+      strides[axis] = product(input->rank - axis - 1, input->shape + axis + 1);
+    }
+    affine coordinate = affine_of(reduces == r->along_rows);
+    int part = function_view(r->body, function_address(r->body, &coordinate), input->rank, shape, 0,
+                             strides);
+    affine_add(r->body, &address, &r->body->forms[part], 1);
+  }
+  return function_address(r->body, &address);
+}
+
+static cw_status lower_reduction(reduction *r) {
+  job *work = r->work;
+  const term *anchor = job_anchor(work);
+  const operation *input = work->terms[anchor->inputs[0]].op;
+  uint32_t axes = (uint32_t)anchor->op->attributes[0];
+  int innermost = input->rank - 1;
+  while (input->shape[innermost] == 1) innermost--;
+  r->along_rows = axes >> innermost & 1;
+  r->kept = anchor->op->count;
+  r->reduced = input->count / r->kept;
+  r->body = function_new(work, r->along_rows ? (coordinates){2, {r->kept, r->reduced}}
+                                             : (coordinates){2, {r->reduced, r->kept}});
+  coordinates results = {1, {r->kept}};
+  r->epilogue = function_new(work, results);
+  if (!r->body || !r->epilogue) return work->status;
+
+  int address = input_address(r, input, axes);
+  for (int i = 0; i < work->member_count; i++) {
+    const term *member = &work->terms[work->members[i]];
+    if (member->op->kind != TERM_REDUCE) continue;
+    r->elements[i] = function_value(r->body, member->inputs[0], address);
+    function_keep(r->body, r->elements[i]);
+  }
+  function_store_members(r->body, address);
+  function_store_members(r->epilogue, function_position(r->epilogue, results));
+
+  bool cpu = profile_is_cpu(work->tuning);
+  r->width = profile_number(work->tuning, "fused.width", cpu ? 16 : 4);
+  if (!cpu && accumulators_bytes(work, r->width) * GROUP > LOCAL_BYTES) r->width = 1;
+  r->width = function_choose_width(r->body, r->width);
+  r->total_width = function_choose_width(r->epilogue, r->along_rows ? 1 : r->width);
+  if (!r->along_rows) r->width = function_choose_width(r->body, r->total_width);
+  return work->status;
+}
+
+static int64_t power_of_two_from(int64_t least) {
+  int64_t power = 1;
+  while (power < least) power *= 2;
+  return power;
+}
+
+static coverage cover_on_gpu(const reduction *r, int64_t reduced_vectors, bool second) {
+  const profile *tuning = r->work->tuning;
+  int64_t kept_vectors = r->kept / r->total_width;
+  int64_t groups = (int64_t)cw_device_describe(r->work->device)->compute_units *
+                   profile_number(tuning, "reduce.groups_per_unit", 4);
+  int64_t steps = profile_number(tuning, "reduce.least_steps", 4);
+  coverage c = {
+      .reduced_vectors = reduced_vectors, .parts = 1, .lanes_first = r->along_rows && !second};
+  int64_t useful_lanes = smaller(power_of_two_from(divide_up(reduced_vectors, steps)), GROUP);
+  if (c.lanes_first) {
+    c.lanes = useful_lanes;
+    if (kept_vectors >= 8 * groups) c.lanes = smaller(c.lanes, 64);
+    c.slots = GROUP / c.lanes;
+  } else {
+    int64_t most_slots =
+        larger(second ? 4 : profile_number(tuning, "reduce.slots", 32), GROUP / useful_lanes);
+    if (kept_vectors >= GROUP * groups) most_slots = GROUP;
+    c.slots = divide_up(kept_vectors, divide_up(kept_vectors, most_slots));
+    c.lanes = smaller(GROUP / c.slots, useful_lanes);
+  }
+  if (!second) {
+    int64_t to_fill = groups / divide_up(kept_vectors, c.slots);
+    c.parts = smaller(to_fill, reduced_vectors / (c.lanes * 4 * steps));
+    /* Long runs of float additions lose accuracy. */
+    c.parts = larger(c.parts, divide_up(reduced_vectors, c.lanes * 4096));
+  }
+  return c;
+}
+
+static coverage cover_on_cpu(const reduction *r, int64_t reduced_vectors, bool second) {
+  int64_t kept_vectors = r->kept / r->total_width;
+  int64_t stretch = profile_number(r->work->tuning, "reduce.stretch", 65536) / r->width;
+  coverage c = {.reduced_vectors = reduced_vectors, .parts = 1, .lanes = 1};
+  c.lanes_first = r->along_rows && !second;
+  int64_t most_slots = MOST_CPU_SLOTS;
+  if (c.lanes_first) most_slots = smaller(most_slots, divide_up(stretch, reduced_vectors));
+  c.slots = divide_up(kept_vectors, divide_up(kept_vectors, most_slots));
+  if (!second) {
+    int64_t groups = 4 * (int64_t)cw_device_describe(r->work->device)->compute_units;
+    c.parts = smaller(divide_up(groups, divide_up(kept_vectors, c.slots)),
+                      reduced_vectors * c.slots / stretch);
+    c.parts = larger(c.parts, divide_up(reduced_vectors, 2048));
+  }
+  return c;
+}
+
+static coverage cover(const reduction *r, int64_t reduced_vectors, bool second) {
+  coverage c =
+      (profile_is_cpu(r->work->tuning) ? cover_on_cpu : cover_on_gpu)(r, reduced_vectors, second);
+  c.share = round_up(divide_up(reduced_vectors, c.parts), c.lanes);
+  c.parts = divide_up(reduced_vectors, c.share);
+  return c;
+}
+
+static void print_accumulate(const reduction *r, kernel *k, bool second) {
+  text *out = &k->functions;
+  text_print(out, "INLINE state accumulate(PARAMETERS, state running, index_t vector, index_t at, "
+                  "int seen) {\n");
+  if (second) {
+    text_print(out, "  return merge(running, PARTS[at * KEPT_VECTORS + vector]);\n}\n");
+    return;
+  }
+  text_print(out, "  const index_t c0 = %s, c1 = %s * %d;\n", r->along_rows ? "vector" : "at",
+             r->along_rows ? "at" : "vector", r->width);
+  function_print(r->body, k);
+  const char *type = r->work->wide ? "long" : "int";
+  phrase position = r->along_rows ? phrase_of("(c1 + %s)", lane_numbers(type, r->width).is)
+                                  : phrase_of("(%s%s)c0", type, width_suffix(r->width).is);
+  for (int i = 0; i < r->work->member_count; i++) {
+    if (r->work->terms[r->work->members[i]].op->kind != TERM_REDUCE) continue;
+    accumulators_print_add(k, i, r->width, function_operand(r->body, k, r->elements[i]).is,
+                           position.is);
+  }
+  text_print(out, "  return running;\n}\n");
+}
+
+static void print_finish(const reduction *r, kernel *k, bool last) {
+  text *out = &k->functions;
+  text_print(out, "INLINE void finish(PARAMETERS, total sum, index_t vector, index_t part) {\n");
+  if (last) {
+    text_print(out, "  const index_t c0 = vector * %d;\n", r->total_width);
+    accumulators_print_results(k, r->total_width);
+    function_print(r->epilogue, k);
+  } else {
+    text_print(out, "  PARTS[part * KEPT_VECTORS + vector] = sum;\n");
+  }
+  text_print(out, "}\n");
+}
+
+/* `parts` is the scratch between the two launches, or -1 if there is only one. */
+static cw_status launch_pass(const reduction *r, const coverage *c, int parts, bool second) {
+  const profile *tuning = r->work->tuning;
+  bool cpu = profile_is_cpu(tuning);
+  int64_t kept_vectors = r->kept / r->total_width;
+  kernel *k = kernel_new(r->work, second          ? "reduce_parts"
+                                  : r->along_rows ? "reduce_rows"
+                                                  : "reduce_columns");
+  if (parts >= 0) kernel_buffer(k, "PARTS", "total", parts);
+  accumulators_print(k, r->width, r->total_width, second);
+  print_accumulate(r, k, second);
+  print_finish(r, k, second || parts < 0);
+  kernel_index(k, "KEPT_VECTORS", kept_vectors);
+  kernel_index(k, "REDUCED_VECTORS", c->reduced_vectors);
+  kernel_index(k, "SHARE", c->share);
+  if (cpu) {
+    kernel_define(k, "MOST_SLOTS", MOST_CPU_SLOTS);
+    kernel_number(k, "SLOTS", c->slots);
+    kernel_number(k, "RUN", c->lanes_first ? c->share : profile_number(tuning, "reduce.run", 16));
+  } else {
+    kernel_define(k, "GROUP", GROUP);
+    kernel_define(k, "LANES_FIRST", c->lanes_first);
+    kernel_define(k, "UNROLL", profile_number(tuning, "reduce.unroll", 2));
+    kernel_divisor(k, "SLOTS", c->slots);
+    kernel_divisor(k, "LANES", c->lanes);
+    kernel_number(k, "REACH", power_of_two_from(c->lanes) / 2);
+  }
+  kernel_include(k, cpu ? source_reduce_cpu : source_reduce_gpu);
+  return kernel_launch(k, &(launch_shape){.groups = {divide_up(kept_vectors, c->slots), c->parts},
+                                          .local = {cpu ? 1 : GROUP}});
+}
+
+static cw_status plan_passes(reduction *r) {
+  TRY(lower_reduction(r));
+  coverage first = cover(r, r->along_rows ? r->reduced / r->width : r->reduced, false);
+  if (first.parts == 1) return launch_pass(r, &first, -1, false);
+  int parts = job_scratch(r->work, first.parts * (r->kept / r->total_width) *
+                                       accumulators_bytes(r->work, r->total_width));
+  TRY(r->work->status);
+  TRY(launch_pass(r, &first, parts, false));
+  coverage second = cover(r, first.parts, true);
+  return launch_pass(r, &second, parts, true);
+}
+
+cw_status reduce_plan(job *work) {
+  reduction r = {.work = work};
+  cw_status status = plan_passes(&r);
+  function_release(r.body);
+  function_release(r.epilogue);
+  return status;
+}

@@ -1,0 +1,73 @@
+/* The primitives, as the engine records them and the generator reads them. */
+#ifndef CW_KERNELS_FUSED_TERM_H
+#define CW_KERNELS_FUSED_TERM_H
+
+#include "clearwing.h"
+
+enum { MAX_INPUTS = 4 };
+
+/* Inputs are in brackets, and attributes follow a colon. Every result is row-major. */
+typedef enum {
+  TERM_STORED, /* in device memory already */
+  TERM_SCALAR, /* known to the host, and the same at any index: two words as kernels hold it */
+
+  /* These can be computed one element at a time, inside whichever kernel reads them. */
+  TERM_IOTA,
+  TERM_ELEMENTWISE, /* (operands of the result's shape, or scalars); the code is a cw_op */
+  TERM_CAST,        /* (x); to its own dtype it is a copy */
+  TERM_BITCAST,     /* (x), between integers and floats of one size */
+  TERM_REINTERPRET, /* (x), which must be stored, read as another dtype */
+  TERM_VIEW,        /* (x): offset, strides */
+  TERM_PAD,         /* (x, fill): before */
+  TERM_GATHER,      /* (x, indices); the code is the axis */
+
+  /* These need a kernel of their own. */
+  TERM_EMPTY,   /* memory for updates to fill */
+  TERM_UPDATE,  /* (base, source): offset, strides for the source's shape */
+  TERM_SCATTER, /* (base, rows, order, updates): scatter_shape */
+  TERM_REDUCE,  /* (x): axes; the code is a cw_reduction, where VARIANCE is not yet divided */
+  TERM_MATMUL,  /* (a, b): matmul_shape */
+  TERM_CONV,    /* (a, b): conv_shape */
+  TERM_SCAN,    /* (x): scan_shape */
+  TERM_SORT,    /* (x): sort_shape */
+
+  TERM_VERSION /* the engine's mark on a variable; no plan sees one */
+} term_kind;
+
+typedef struct {
+  term_kind kind;
+  cw_dtype dtype;
+  int code, rank, input_count, attribute_count;
+  int64_t count;
+  const int64_t *shape, *attributes;
+} operation;
+
+/* One node of a graph that is laid out as an array, inputs first. */
+typedef struct {
+  const operation *op;
+  int inputs[MAX_INPUTS];
+} term;
+
+static inline bool is_pointwise(term_kind kind) { return kind >= TERM_IOTA && kind <= TERM_GATHER; }
+
+static inline int64_t bytes_of(const operation *op) {
+  return op->count * (int64_t)cw_dtype_size(op->dtype);
+}
+
+/* Whether the strides are row-major for the shape. */
+static inline bool is_packed(int rank, const int64_t *shape, const int64_t *strides) {
+  int64_t expected = 1;
+  for (int axis = rank - 1; axis >= 0; axis--) {
+    if (shape[axis] != 1 && strides[axis] != expected) return false;
+    expected *= shape[axis];
+  }
+  return true;
+}
+
+/* Whether `view` keeps every element of `input` where it is. */
+static inline bool is_reshape(const operation *view, const operation *input) {
+  return view->kind == TERM_VIEW && view->count == input->count &&
+         is_packed(view->rank, view->shape, view->attributes + 1);
+}
+
+#endif
