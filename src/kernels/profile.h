@@ -7,7 +7,8 @@
 
 typedef struct profile profile;
 
-/* The profile that CLEARWING_PROFILE names, or else the one that suits the device. */
+/* The shipped profile or the file that CLEARWING_PROFILE names; or else the one that `clearwing
+ * tune` saved for the device's chip; or else the shipped one that suits the device. */
 cw_status profile_new(const cw_device *device, profile **result);
 void profile_release(profile *tuning);
 const char *profile_name(const profile *tuning);
@@ -15,5 +16,7 @@ const char *profile_name(const profile *tuning);
 bool profile_is_cpu(const profile *tuning);
 /* The value of a line "key = value", or `otherwise` if there is none. */
 int profile_number(const profile *tuning, const char *key, int otherwise);
+/* Writes at most `capacity` values of a line "key = a b c", and returns how many. */
+int profile_numbers(const profile *tuning, const char *key, int *values, int capacity);
 
 #endif

@@ -1,0 +1,232 @@
+/* The tiled matrix product that matmul and convolution share on GPUs. A work-group computes one
+ * tile of the result, and each work-item keeps a block of it in registers. Slabs of both operands,
+ * TILE_DEPTH deep, pass through two local buffers: the next is fetched while this one is used.
+ *
+ * The family's source comes first, and says where elements are:
+ *   problem, problem_at        one product of the batch: its depth, plane and first_column
+ *   cursor, a_line, a_step     what a row of A, and a depth, contribute to an element's address
+ *   a_fetch                    A_WIDTH elements at a line and a step, or zeros if not `live`
+ *   b_line, b_step, b_fetch    the same for the columns of B
+ *   result_row                 the row of the plane that a row of the product goes to, or -1 */
+
+#define ITEMS_DOWN (TILE_ROWS / ITEM_ROWS)
+#define ITEMS_ACROSS (TILE_COLUMNS / ITEM_COLUMNS)
+#define ITEMS (ITEMS_DOWN * ITEMS_ACROSS)
+#define ROW_QUADS (ITEM_ROWS / 4)
+#define COLUMN_QUADS (ITEM_COLUMNS / 4)
+
+/* A slab is stored depth by depth. Each four depths start SKEW quads later than the last four,
+ * which spreads a transposing write over the banks. */
+#define SLAB_QUAD(extent, depth) ((depth) * ((extent) / 4) + (depth) / 4 * SKEW)
+#define A_QUADS SLAB_QUAD(TILE_ROWS, TILE_DEPTH)
+#define B_QUADS SLAB_QUAD(TILE_COLUMNS, TILE_DEPTH)
+
+/* How the work-items share the fetching of a slab. Each takes one depth, so that the depth's part
+ * of an address is worked out once a slab, and several lines, whose parts never change. */
+typedef struct {
+  int extent, width;
+  bool along_depth; /* the direction of a vector, and of memory */
+} slab_shape;
+
+#define A_SLAB ((slab_shape){TILE_ROWS, A_WIDTH, A_ALONG_DEPTH})
+#define B_SLAB ((slab_shape){TILE_COLUMNS, B_WIDTH, B_ALONG_DEPTH})
+#define FETCHES(extent, width) (((extent) * TILE_DEPTH / (width) + ITEMS - 1) / ITEMS)
+#define A_FETCHES FETCHES(TILE_ROWS, A_WIDTH)
+#define B_FETCHES FETCHES(TILE_COLUMNS, B_WIDTH)
+
+INLINE int depth_span(slab_shape slab) { return slab.along_depth ? slab.width : 1; }
+INLINE int line_span(slab_shape slab) { return slab.along_depth ? 1 : slab.width; }
+
+INLINE int fetched_depth(slab_shape slab) {
+  const uint item = get_local_id(0);
+  return slab.along_depth ? item % (TILE_DEPTH / slab.width) * slab.width
+                          : item / (ITEMS / TILE_DEPTH);
+}
+
+/* Spare work-items repeat a line. A branch would let the compiler move the fetch to its use. */
+INLINE int fetched_line(slab_shape slab, int fetch) {
+  const uint item = get_local_id(0), depths = TILE_DEPTH / depth_span(slab), lines = ITEMS / depths;
+  const uint line = (slab.along_depth ? item / depths : item % lines) + fetch * lines;
+  const uint needed = slab.extent / line_span(slab);
+  return ((fetch + 1) * lines > needed ? line % needed : line) * line_span(slab);
+}
+
+INLINE void stash(local scalar4 *buffer, slab_shape slab, int fetch, scalar4 value) {
+  const uint line = fetched_line(slab, fetch);
+  local scalar4 *quads = buffer + SLAB_QUAD(slab.extent, (uint)fetched_depth(slab));
+  local scalar *element = (local scalar *)quads + line;
+  if (slab.width == 1) {
+    *element = value.x;
+  } else if (slab.along_depth) {
+    element[0] = value.x;
+    element[slab.extent] = value.y;
+    element[2 * slab.extent] = value.z;
+    element[3 * slab.extent] = value.w;
+  } else {
+    quads[line / 4] = value;
+  }
+}
+
+typedef struct {
+  cursor a_lines[A_FETCHES], b_lines[B_FETCHES];
+  scalar4 a[A_FETCHES], b[B_FETCHES];
+} fetcher;
+
+/* Lines past the edge read the last one: their products are never stored. */
+INLINE void aim(PARAMETERS, problem p, fetcher *next, int row, int column) {
+#pragma unroll
+  for (int i = 0; i < A_FETCHES; i++)
+    next->a_lines[i] =
+        a_line(ARGUMENTS, p, min(row + fetched_line(A_SLAB, i), ROWS - line_span(A_SLAB)));
+#pragma unroll
+  for (int i = 0; i < B_FETCHES; i++)
+    next->b_lines[i] =
+        b_line(ARGUMENTS, p, min(column + fetched_line(B_SLAB, i), COLUMNS - line_span(B_SLAB)));
+}
+
+INLINE void fetch_slabs(PARAMETERS, problem p, fetcher *next, int depth) {
+  const int a_depth = depth + fetched_depth(A_SLAB), b_depth = depth + fetched_depth(B_SLAB);
+  const cursor a = a_step(ARGUMENTS, p, min(a_depth, max(p.depth - depth_span(A_SLAB), 0)));
+  const cursor b = b_step(ARGUMENTS, p, min(b_depth, max(p.depth - depth_span(B_SLAB), 0)));
+#pragma unroll
+  for (int i = 0; i < A_FETCHES; i++)
+    next->a[i] = a_fetch(ARGUMENTS, p, next->a_lines[i], a, !RAGGED || a_depth < p.depth);
+#pragma unroll
+  for (int i = 0; i < B_FETCHES; i++)
+    next->b[i] = b_fetch(ARGUMENTS, p, next->b_lines[i], b, !RAGGED || b_depth < p.depth);
+}
+
+INLINE void stash_slabs(local scalar4 *buffer, const fetcher *next) {
+#pragma unroll
+  for (int i = 0; i < A_FETCHES; i++) stash(buffer, A_SLAB, i, next->a[i]);
+#pragma unroll
+  for (int i = 0; i < B_FETCHES; i++) stash(buffer + A_QUADS, B_SLAB, i, next->b[i]);
+}
+
+/* A work-item's first quad of columns (x) and of rows (y). Neighbours form a patch, so they read
+ * few distinct quads; NVIDIA serves such reads twice as fast when rows alternate (INTERLEAVE 2). */
+INLINE int2 item_corner(void) {
+  const uint across = ITEMS_ACROSS % 8 == 0 ? 8 : ITEMS_ACROSS & -ITEMS_ACROSS;
+  const uint item = get_local_id(0), run = item / (INTERLEAVE * across);
+  const uint runs_down = ITEMS_DOWN / INTERLEAVE;
+  return (int2)(run / runs_down * across + item / INTERLEAVE % across,
+                run % runs_down * INTERLEAVE + item % INTERLEAVE);
+}
+
+typedef struct {
+  scalar4 a[ROW_QUADS], b[COLUMN_QUADS];
+} factors;
+
+INLINE void read_factors(factors *out, local const scalar4 *buffer, int2 corner, int depth) {
+#pragma unroll
+  for (int i = 0; i < ROW_QUADS; i++)
+    out->a[i] = buffer[corner.y + SLAB_QUAD(TILE_ROWS, depth) + i * ITEMS_DOWN];
+#pragma unroll
+  for (int i = 0; i < COLUMN_QUADS; i++)
+    out->b[i] = buffer[corner.x + A_QUADS + SLAB_QUAD(TILE_COLUMNS, depth) + i * ITEMS_ACROSS];
+}
+
+#if SCALAR_IS_FLOAT
+#define MULTIPLY_ADD(a, b, sum) mad((scalar4)(a), b, sum)
+#else
+#define MULTIPLY_ADD(a, b, sum) ((a) * (b) + (sum))
+#endif
+
+INLINE void accumulate(scalar4 sums[COLUMN_QUADS][ITEM_ROWS], const factors *in) {
+#pragma unroll
+  for (int i = 0; i < ITEM_ROWS; i++) {
+    const scalar4 quad = in->a[i / 4];
+    const scalar a = i % 4 == 0 ? quad.x : i % 4 == 1 ? quad.y : i % 4 == 2 ? quad.z : quad.w;
+#pragma unroll
+    for (int j = 0; j < COLUMN_QUADS; j++) sums[j][i] = MULTIPLY_ADD(a, in->b[j], sums[j][i]);
+  }
+}
+
+typedef JOIN(scalar, RESULT_WIDTH) result_vector;
+
+INLINE void emit(PARAMETERS, problem p, int split, int row, int column, result_vector value) {
+#if SPLIT
+  store_partial(ARGUMENTS, split, p.plane, row, p.first_column + column, value);
+#else
+  store_result(ARGUMENTS, p.plane, row, p.first_column + column, value);
+#endif
+}
+
+INLINE void emit_quad(PARAMETERS, problem p, int split, int row, int column, scalar4 quad) {
+#if RESULT_WIDTH == 4
+  emit(ARGUMENTS, p, split, row, column, quad);
+#else
+  emit(ARGUMENTS, p, split, row, column, quad.x);
+  if (column + 1 < COLUMNS) emit(ARGUMENTS, p, split, row, column + 1, quad.y);
+  if (column + 2 < COLUMNS) emit(ARGUMENTS, p, split, row, column + 2, quad.z);
+  if (column + 3 < COLUMNS) emit(ARGUMENTS, p, split, row, column + 3, quad.w);
+#endif
+}
+
+/* Away from the edge no branch parts the stores, so that an epilogue's loads can overlap. */
+INLINE void emit_block(PARAMETERS, problem p, int split, int first_row, int first_column,
+                       scalar4 sums[COLUMN_QUADS][ITEM_ROWS]) {
+  int rows[ITEM_ROWS];
+  bool whole = RESULT_WIDTH == 4 && !SPLIT;
+#pragma unroll
+  for (int i = 0; i < ITEM_ROWS; i++) {
+    const int row = first_row + i / 4 * 4 * ITEMS_DOWN + i % 4;
+    rows[i] = row < ROWS ? result_row(ARGUMENTS, p, row) : -1;
+    whole &= rows[i] >= 0;
+  }
+#pragma unroll
+  for (int j = 0; j < COLUMN_QUADS; j++) {
+    const int column = first_column + j * 4 * ITEMS_ACROSS;
+    if (column < COLUMNS && whole) {
+#pragma unroll
+      for (int i = 0; i < ITEM_ROWS; i++)
+        emit_quad(ARGUMENTS, p, split, rows[i], column, sums[j][i]);
+    } else if (column < COLUMNS) {
+#pragma unroll
+      for (int i = 0; i < ITEM_ROWS; i++)
+        if (rows[i] >= 0) emit_quad(ARGUMENTS, p, split, rows[i], column, sums[j][i]);
+    }
+  }
+}
+
+KERNEL void NAME(PARAMETERS) {
+  local scalar4 buffers[2 * (A_QUADS + B_QUADS)];
+  const int group = FIRST_GROUP + get_group_id(0);
+  const int band = DIVIDE(group, COLUMN_TILES), layer = DIVIDE(band, ROW_TILES);
+  const int column = (group - band * COLUMN_TILES) * TILE_COLUMNS;
+  const int row = (band - layer * ROW_TILES) * TILE_ROWS;
+  const int split = SPLIT ? DIVIDE(layer, BATCH) : 0;
+  const problem p = problem_at(ARGUMENTS, layer - split * BATCH);
+  const int begin = split * SPLIT_DEPTH, end = begin + min(SPLIT_DEPTH, p.depth - begin);
+  const int2 corner = item_corner();
+
+  scalar4 sums[COLUMN_QUADS][ITEM_ROWS];
+#pragma unroll
+  for (int i = 0; i < COLUMN_QUADS * ITEM_ROWS; i++) sums[i / ITEM_ROWS][i % ITEM_ROWS] = 0;
+
+  fetcher next;
+  aim(ARGUMENTS, p, &next, row, column);
+  fetch_slabs(ARGUMENTS, p, &next, begin);
+  stash_slabs(buffers, &next);
+  barrier(CLK_LOCAL_MEM_FENCE);
+
+  factors held[2];
+  int buffer = 0;
+  if (READ_AHEAD) read_factors(&held[0], buffers, corner, 0);
+  for (int depth = begin; depth < end; depth += TILE_DEPTH) {
+    fetch_slabs(ARGUMENTS, p, &next, depth + TILE_DEPTH);
+#pragma unroll
+    for (int i = 0; i < TILE_DEPTH - READ_AHEAD; i++) {
+      read_factors(&held[(i + READ_AHEAD) % 2], buffers + buffer, corner, i + READ_AHEAD);
+      accumulate(sums, &held[i % 2]);
+    }
+    buffer = A_QUADS + B_QUADS - buffer;
+    stash_slabs(buffers + buffer, &next);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (READ_AHEAD) {
+      read_factors(&held[0], buffers + buffer, corner, 0);
+      accumulate(sums, &held[1]);
+    }
+  }
+  emit_block(ARGUMENTS, p, split, row + 4 * corner.y, column + 4 * corner.x, sums);
+}

@@ -1,0 +1,40 @@
+/* Batched matmul: chooses the kernel's shape, and describes the GPU's to the tiled product. */
+#include "embedded.h"
+#include "kernels/families.h"
+#include "kernels/matmul/gemm_gpu.h"
+#include "kernels/matmul/matmul_cpu.h"
+
+static coordinates matrices(int64_t batch, int64_t rows, int64_t columns, bool transposed) {
+  return (coordinates){3, {batch, transposed ? columns : rows, transposed ? rows : columns}};
+}
+
+static void describe(kernel *k, const void *context) {
+  const matmul_shape *shape = context;
+  coordinates a = matrices(shape->batch, shape->rows, shape->depth, shape->transpose_a);
+  coordinates b = matrices(shape->batch, shape->depth, shape->columns, shape->transpose_b);
+  kernel_define(k, "A_WIDTH", kernel_load(k, "load_a", 0, a, 4));
+  kernel_define(k, "B_WIDTH", kernel_load(k, "load_b", 1, b, 4));
+  kernel_number(k, "DEPTH", shape->depth);
+  kernel_include(k, source_matmul_gpu);
+}
+
+cw_status matmul_plan(job *work, const matmul_shape *shape) {
+  if (profile_is_cpu(job_profile(work))) return matmul_cpu_plan(work, shape);
+  coordinates result = matrices(shape->batch, shape->rows, shape->columns, false);
+  return gemm_plan(work, &(gemm){
+                             .name = "matmul",
+                             .batch = shape->batch,
+                             .rows = shape->rows,
+                             .columns = shape->columns,
+                             .depth = shape->depth,
+                             .depth_unit = shape->depth,
+                             .flops = 2.0 * (double)(shape->batch * shape->rows * shape->columns) *
+                                      (double)shape->depth,
+                             .a_along_depth = !shape->transpose_a,
+                             .b_along_depth = shape->transpose_b,
+                             .result = result,
+                             .result_width = job_width(work, JOB_RESULT, result, 4),
+                             .describe = describe,
+                             .context = shape,
+                         });
+}

@@ -1,0 +1,132 @@
+/* Estimates the time of a matrix product under each tile and split, and takes the least. Times are
+ * counted in multiply-adds of one core at its peak. */
+#include "kernels/matmul/tiling_gpu.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "kernels/matmul/partials_gpu.h"
+#include "support/error.h"
+#include "support/numbers.h"
+
+enum {
+  MOST_TILES = 32,
+  TILE_NUMBERS = 8,
+  MOST_ITEMS = 256,
+  LOCAL_BYTES = 32 * 1024,
+  MOST_BLOCK_BYTES = 512, /* of the sums that one work-item keeps */
+  MOST_WAVES = 16,        /* of work-groups a core, that splitting aims for */
+  LONGEST_SUM = 1 << 16,  /* one accumulator's rounding errors grow past this */
+};
+
+typedef struct {
+  int64_t cores, most_splits;
+  double launch_cost, element_cost, tile_overhead;
+} cost_model;
+
+int64_t gpu_core_count(const job *work) {
+  int64_t units = cw_device_describe(job_device(work))->compute_units;
+  return larger(1, units / larger(1, profile_number(job_profile(work), "units_per_core", 1)));
+}
+
+static int item_count(const tile *t) {
+  return t->rows / t->item_rows * (t->columns / t->item_columns);
+}
+
+static bool divides(int part, int whole) { return part > 0 && whole > 0 && whole % part == 0; }
+
+static bool is_valid(const tile *t) {
+  return t->rows <= 1024 && t->columns <= 1024 && divides(4, t->item_rows) &&
+         divides(4, t->item_columns) && divides(t->item_rows, t->rows) &&
+         divides(t->item_columns, t->columns) && divides(2, t->rows / t->item_rows) &&
+         divides(4, t->depth) && item_count(t) <= MOST_ITEMS && divides(t->depth, item_count(t)) &&
+         (t->read_ahead == 0 || t->read_ahead == 1) && t->speed > 0 && t->resident > 0;
+}
+
+static int64_t local_bytes(const tile *t, int skew, int64_t element_bytes) {
+  return 2 * element_bytes * t->depth * (t->rows + t->columns + 2 * skew);
+}
+
+/* Shrinks a tile that was sized for 4-byte elements; false if it cannot be made to fit. */
+static bool fit(tiling *plan, int64_t element_bytes) {
+  tile *t = &plan->shape;
+  if (local_bytes(t, 0, element_bytes) > LOCAL_BYTES && t->depth % 8 == 0) t->depth /= 2;
+  plan->items = item_count(t);
+  plan->skew = (int)larger(1, 32 / t->depth);
+  if (local_bytes(t, plan->skew, element_bytes) > LOCAL_BYTES) plan->skew = 0;
+  int64_t block_bytes = element_bytes * t->item_rows * t->item_columns;
+  return local_bytes(t, 0, element_bytes) <= LOCAL_BYTES &&
+         block_bytes <= (element_bytes > 4 ? MOST_BLOCK_BYTES / 2 : MOST_BLOCK_BYTES);
+}
+
+static int64_t tile_count(const gemm *task, const tile *t) {
+  return task->batch * divide_up(task->rows, t->rows) * divide_up(task->columns, t->columns);
+}
+
+static void split(tiling *plan, const gemm *task, int64_t splits) {
+  plan->split_depth = round_up(divide_up(task->depth, splits), plan->shape.depth);
+  plan->splits = divide_up(task->depth, plan->split_depth);
+}
+
+static double estimate(const cost_model *model, const gemm *task, const tiling *plan) {
+  const tile *t = &plan->shape;
+  double groups = (double)divide_up(tile_count(task, t) * plan->splits, model->cores);
+  double each = ((double)plan->split_depth + model->tile_overhead) * t->rows * t->columns;
+  double time = hypot(groups, t->resident / 2.0) * each * 100 / t->speed;
+  if (plan->splits == 1) return time;
+  double elements = (double)(plan->splits * product(3, task->result.sizes));
+  return time + model->launch_cost + elements * model->element_cost / (double)model->cores;
+}
+
+/* Tries no split, and those that give every core 1, 2, 3 ... work-groups. */
+static double choose_split(const cost_model *model, const gemm *task, tiling *plan) {
+  double least = INFINITY;
+  tiling candidate = *plan;
+  for (int waves = 0; waves <= MOST_WAVES; waves++) {
+    int64_t splits = larger(waves * model->cores / tile_count(task, &plan->shape),
+                            divide_up(task->depth, LONGEST_SUM));
+    split(&candidate, task, smaller(splits, model->most_splits));
+    double time = estimate(model, task, &candidate);
+    if (time >= least) continue;
+    least = time;
+    *plan = candidate;
+  }
+  return least;
+}
+
+static cost_model model_of(const job *work, const gemm *task) {
+  const profile *tuning = job_profile(work);
+  return (cost_model){
+      .cores = gpu_core_count(work),
+      .most_splits =
+          task->scratch_bytes > 0 ? 1 : partials_most_splits(work, product(3, task->result.sizes)),
+      .launch_cost = profile_number(tuning, "launch_cost", 0),
+      .element_cost = profile_number(tuning, "partial_cost", 0),
+      .tile_overhead = profile_number(tuning, "tile_overhead", 0),
+  };
+}
+
+cw_status tiling_choose(const job *work, const gemm *task, tiling *result) {
+  const profile *tuning = job_profile(work);
+  cost_model model = model_of(work, task);
+  double least = INFINITY;
+  for (int number = 1; number <= MOST_TILES; number++) {
+    char key[16];
+    int n[TILE_NUMBERS] = {0};
+    snprintf(key, sizeof key, "tile_%d", number);
+    if (profile_numbers(tuning, key, n, TILE_NUMBERS) == 0 || n[0] == 0) continue;
+    tiling candidate = {.shape = {n[0], n[1], n[2], n[3], n[4], n[5], n[6], n[7]}};
+    if (!is_valid(&candidate.shape))
+      return fail(CW_ERROR_ARGUMENT,
+                  "%s of the profile %s is not a possible tile; docs/kernels.md gives the rules",
+                  key, profile_name(tuning));
+    if (!fit(&candidate, (int64_t)cw_dtype_size(job_dtype(work)))) continue;
+    double time = choose_split(&model, task, &candidate);
+    if (time >= least) continue;
+    least = time;
+    *result = candidate;
+  }
+  if (least < INFINITY) return CW_OK;
+  return fail(CW_ERROR_UNSUPPORTED, "the profile %s has no tile small enough for %s; add one",
+              profile_name(tuning), cw_dtype_name(job_dtype(work)));
+}

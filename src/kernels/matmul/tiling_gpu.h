@@ -1,0 +1,26 @@
+/* Chooses among a profile's tiles, and how far to split the depth, for one matrix product. */
+#ifndef CW_KERNELS_TILING_GPU_H
+#define CW_KERNELS_TILING_GPU_H
+
+#include "kernels/matmul/gemm_gpu.h"
+
+/* The numbers of a profile's line `tile_N`, in order. */
+typedef struct {
+  int rows, columns, depth;
+  int item_rows, item_columns;
+  int read_ahead; /* 1: read local memory one depth early, at the price of registers */
+  int speed;      /* on a large product, as a percentage of the device's peak */
+  int resident;   /* the work-groups that a core needs to reach that speed */
+} tile;
+
+typedef struct {
+  tile shape;
+  int items, skew;
+  int64_t splits, split_depth;
+} tiling;
+
+cw_status tiling_choose(const job *work, const gemm *task, tiling *result);
+/* The device's cores: what runs whole work-groups and has a local memory. */
+int64_t gpu_core_count(const job *work);
+
+#endif

@@ -1,0 +1,147 @@
+/* Finds a device's tuning profile: a shipped one, perhaps with a file's changes on top. */
+#include "kernels/profile.h"
+
+#include <ctype.h>
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#include "driver/driver.h"
+#include "embedded.h"
+#include "kernels/profile_text.h"
+#include "support/error.h"
+#include "support/numbers.h"
+
+enum { FILE_VERSION = 1, VENDOR_INTEL = 0x8086, VENDOR_NVIDIA = 0x10DE, CHIP_BYTES = 96 };
+
+struct profile {
+  char name[PATH_MAX + PROFILE_WORD_BYTES + 8];
+  profile_text shipped, changes;
+};
+
+typedef struct {
+  const char *name, *source;
+} shipped_profile;
+
+static const shipped_profile *shipped_named(const char *name) {
+  static const shipped_profile all[] = {{"cpu", profile_cpu},
+                                        {"gcn", profile_gcn},
+                                        {"intel", profile_intel},
+                                        {"nvidia", profile_nvidia}};
+  for (int i = 0; i < COUNT_OF(all); i++)
+    if (strcasecmp(name, all[i].name) == 0) return &all[i];
+  return NULL;
+}
+
+static const shipped_profile *shipped_for(const cw_device *device) {
+  if (cw_device_describe(device)->kind == CW_CPU) return shipped_named("cpu");
+  switch (driver_vendor_id(device)) {
+  case VENDOR_INTEL: return shipped_named("intel");
+  case VENDOR_NVIDIA: return shipped_named("nvidia");
+  default: return shipped_named("gcn");
+  }
+}
+
+/* The device's name up to " (", after which Mesa lists versions that change with each update. */
+static void name_chip(const cw_device *device, char chip[CHIP_BYTES]) {
+  int length = 0;
+  for (const char *at = cw_device_describe(device)->name;
+       *at && strncmp(at, " (", 2) != 0 && length < CHIP_BYTES - 1; at++) {
+    if (isalnum((unsigned char)*at))
+      chip[length++] = (char)tolower((unsigned char)*at);
+    else if (length > 0 && chip[length - 1] != '-')
+      chip[length++] = '-';
+  }
+  chip[length > 0 && chip[length - 1] == '-' ? length - 1 : length] = '\0';
+}
+
+/* False if the user has no folder for settings. */
+static bool tuned_path(const cw_device *device, char path[PATH_MAX]) {
+  const char *settings = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
+  bool has_settings = settings && settings[0] == '/';
+  if (!has_settings && !home) return false;
+  char chip[CHIP_BYTES];
+  name_chip(device, chip);
+  return snprintf(path, PATH_MAX, "%s%s/clearwing/profiles/%s-%d-units.profile",
+                  has_settings ? settings : home, has_settings ? "" : "/.config", chip,
+                  cw_device_describe(device)->compute_units) < PATH_MAX;
+}
+
+static cw_status load_shipped(profile *tuning, const shipped_profile *shipped) {
+  snprintf(tuning->name, sizeof tuning->name, "%s", shipped->name);
+  return profile_text_parse(&tuning->shipped, shipped->source, shipped->name);
+}
+
+static cw_status load_file(profile *tuning, const char *path) {
+  TRY(profile_text_read(&tuning->changes, path));
+  const profile_line *version = profile_text_find(&tuning->changes, "version");
+  if (!version || version->numbers[0] != FILE_VERSION)
+    return fail(CW_ERROR_FILE,
+                "the profile %s lacks the line \"version = %d\", so this release cannot read it; "
+                "delete it, or run `clearwing tune` again",
+                path, FILE_VERSION);
+  const shipped_profile *base = shipped_named(tuning->changes.base);
+  if (!base)
+    return fail(CW_ERROR_FILE, "the profile %s needs a line \"base = cpu\" (or gcn, intel, nvidia)",
+                path);
+  TRY(load_shipped(tuning, base));
+  snprintf(tuning->name, sizeof tuning->name, "%s + %s", base->name, path);
+  return CW_OK;
+}
+
+/* The value may be a path, so unlike other settings it keeps its letter case. */
+static bool read_choice(char choice[PATH_MAX]) {
+  const char *value = getenv("CLEARWING_PROFILE");
+  if (!value) return false;
+  while (isspace((unsigned char)*value)) value++;
+  size_t length = strlen(value);
+  while (length > 0 && isspace((unsigned char)value[length - 1])) length--;
+  snprintf(choice, PATH_MAX, "%.*s", (int)length, value);
+  return length > 0;
+}
+
+static cw_status load(profile *tuning, const cw_device *device) {
+  char choice[PATH_MAX];
+  if (!read_choice(choice)) {
+    bool is_tuned = tuned_path(device, choice) && access(choice, F_OK) == 0;
+    return is_tuned ? load_file(tuning, choice) : load_shipped(tuning, shipped_for(device));
+  }
+  if (shipped_named(choice)) return load_shipped(tuning, shipped_named(choice));
+  if (access(choice, F_OK) == 0) return load_file(tuning, choice);
+  return fail(CW_ERROR_ARGUMENT,
+              "CLEARWING_PROFILE is \"%s\"; use cpu, gcn, intel, nvidia or the path of a profile",
+              choice);
+}
+
+cw_status profile_new(const cw_device *device, profile **result) {
+  profile *tuning = calloc(1, sizeof *tuning);
+  if (!tuning) return fail_host_memory();
+  cw_status status = load(tuning, device);
+  if (status == CW_OK)
+    *result = tuning;
+  else
+    profile_release(tuning);
+  return status;
+}
+
+void profile_release(profile *tuning) { free(tuning); }
+
+const char *profile_name(const profile *tuning) { return tuning->name; }
+
+bool profile_is_cpu(const profile *tuning) { return profile_number(tuning, "cpu_shape", 0) != 0; }
+
+int profile_number(const profile *tuning, const char *key, int otherwise) {
+  profile_numbers(tuning, key, &otherwise, 1);
+  return otherwise;
+}
+
+int profile_numbers(const profile *tuning, const char *key, int *values, int capacity) {
+  const profile_line *line = profile_text_find(&tuning->changes, key);
+  if (!line) line = profile_text_find(&tuning->shipped, key);
+  int count = line ? (int)smaller(line->count, capacity) : 0;
+  for (int i = 0; i < count; i++) values[i] = line->numbers[i];
+  return count;
+}
