@@ -18,7 +18,7 @@ static bool ends_line(const char *at) { return strchr("#\r\n", *at) != NULL; }
 /* These return what follows, with its blanks skipped, or NULL if the text does not fit. */
 static const char *take_word(const char *at, char word[PROFILE_WORD_BYTES]) {
   int length = 0;
-  for (; isalnum((unsigned char)*at) || *at == '_'; at++) {
+  for (; isalnum((unsigned char)*at) || *at == '_' || *at == '.'; at++) {
     if (length == PROFILE_WORD_BYTES - 1) return NULL;
     word[length++] = (char)tolower((unsigned char)*at);
   }

@@ -50,7 +50,7 @@ INLINE void enter_phase(PARAMETERS, problem *p, int phase) {
 }
 
 /* The estimate from the inverse is at most one too small. */
-INLINE int quotient(int number, int divisor, uint inverse) {
+INLINE int divide_by_inverse(int number, int divisor, uint inverse) {
   const int estimate = mul_hi((uint)number, inverse);
   return estimate + (number - estimate * divisor >= divisor);
 }
@@ -79,8 +79,8 @@ INLINE int4 grid_position(PARAMETERS, int index) {
 INLINE int4 tap_position(PARAMETERS, problem p, int index) {
   const int tap = DIVIDE(index, CHANNELS), channel = index - tap * CHANNELS;
 #if PHASED
-  const int row = quotient(tap, p.taps.x, p.inverse_taps.x);
-  const int slice = VOLUME ? quotient(row, p.taps.y, p.inverse_taps.y) : 0;
+  const int row = divide_by_inverse(tap, p.taps.x, p.inverse_taps.x);
+  const int slice = VOLUME ? divide_by_inverse(row, p.taps.y, p.inverse_taps.y) : 0;
   return (int4)(tap - row * p.taps.x, row - slice * p.taps.y, slice, channel);
 #else
   const int row = DIVIDE(tap, FILTER_X), slice = VOLUME ? DIVIDE(row, FILTER_Y) : 0;

@@ -11,7 +11,7 @@ INLINE int source_position(int result, int reach, int stride, int size) {
 }
 
 #define SOURCE_POSITION(result, tap, axis)                                                         \
-  source_position(result, (tap) * DILATION_##axis - BEFORE_##axis, STRIDED ? STRIDE_##axis : 1,    \
+  source_position(result, (tap)*DILATION_##axis - BEFORE_##axis, STRIDED ? STRIDE_##axis : 1,      \
                   SOURCE_##axis)
 
 INLINE channels add_tap(PARAMETERS, channels sum, int pixel, int tap, int channel) {

@@ -1,7 +1,7 @@
-/* The forward pass and input gradient of the usual depthwise convolution: two axes, a narrow filter,
- * no dilation and no multiplier. A work-item computes ITEM_Y by ITEM_X positions of one vector of
- * channels, and loads each element of the source under them once. TAPS and STEP are the filter's
- * size and stride along x. */
+/* The forward pass and input gradient of the usual depthwise convolution: two axes, a narrow
+ * filter, no dilation and no multiplier. A work-item computes ITEM_Y by ITEM_X positions of one
+ * vector of channels, and loads each element of the source under them once. TAPS and STEP are the
+ * filter's size and stride along x. */
 
 typedef JOIN(scalar, WIDTH) channels;
 
@@ -9,10 +9,10 @@ typedef JOIN(scalar, WIDTH) channels;
 /* Blocks start where x + BEFORE_X is a multiple of STEP, so the taps of each are known here. */
 #define LEAD ((TAPS - 1) / STEP)
 #define SPAN (LEAD + (ITEM_X - 1) / STEP + 1)
-#define TAP(result, source) ((result) - ((source) - LEAD) * STEP)
+#define TAP(result, source) ((result) - ((source)-LEAD) * STEP)
 #else
 #define SPAN ((ITEM_X - 1) * STEP + TAPS)
-#define TAP(result, source) ((source) - (result) * STEP)
+#define TAP(result, source) ((source) - (result)*STEP)
 #endif
 
 INLINE void add_row(PARAMETERS, channels sums[ITEM_X], const channels row[SPAN], int tap_y,

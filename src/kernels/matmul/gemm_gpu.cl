@@ -30,7 +30,7 @@ typedef struct {
 
 #define A_SLAB ((slab_shape){TILE_ROWS, A_WIDTH, A_ALONG_DEPTH})
 #define B_SLAB ((slab_shape){TILE_COLUMNS, B_WIDTH, B_ALONG_DEPTH})
-#define FETCHES(extent, width) (((extent) * TILE_DEPTH / (width) + ITEMS - 1) / ITEMS)
+#define FETCHES(extent, width) (((extent)*TILE_DEPTH / (width) + ITEMS - 1) / ITEMS)
 #define A_FETCHES FETCHES(TILE_ROWS, A_WIDTH)
 #define B_FETCHES FETCHES(TILE_COLUMNS, B_WIDTH)
 

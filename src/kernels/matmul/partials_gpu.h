@@ -12,7 +12,8 @@ typedef struct {
   int buffer;
 } partials;
 
-/* The most splits, at least 1, that scratch memory is allowed for a result of this many elements. */
+/* The most splits, at least 1, that scratch memory is allowed for a result of this many elements.
+ */
 int64_t partials_most_splits(const job *work, int64_t elements);
 partials partials_new(job *work, coordinates result, int width, int64_t splits);
 double partials_bytes(const job *work, const partials *sums);
