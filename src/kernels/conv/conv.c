@@ -3,6 +3,7 @@
 #include "embedded.h"
 #include "kernels/conv/conv_cpu.h"
 #include "kernels/conv/geometry_gpu.h"
+#include "kernels/conv/winograd_gpu.h"
 #include "kernels/matmul/gemm_gpu.h"
 #include "support/error.h"
 #include "support/numbers.h"
@@ -55,13 +56,8 @@ static bool reads_padding(const conv_shape *shape) {
   return false;
 }
 
-static bool is_volume(const conv_shape *shape) {
-  return shape->input[0] * shape->output[0] * shape->filter[0] * shape->stride[0] > 1 ||
-         shape->before[0] != 0;
-}
-
-static void describe(kernel *k, const void *context) {
-  const windows *w = context;
+static void describe(kernel *k, const gemm *task) {
+  const windows *w = task->context;
   const conv_shape *shape = w->shape;
   bool to_filter = shape->pass == CONV_FILTER_GRADIENT;
   int a_widest = quads_if_whole(w->channels);
@@ -72,7 +68,7 @@ static void describe(kernel *k, const void *context) {
   kernel_define(k, "PHASED", w->phases > 1);
   kernel_define(k, "GROUPED", shape->groups > 1);
   kernel_define(k, "PADDED", reads_padding(shape));
-  kernel_define(k, "VOLUME", is_volume(shape));
+  kernel_define(k, "VOLUME", geometry_is_volume(shape));
   geometry_declare(k, shape);
   geometry_axes(k, kernel_number, "SOURCE", w->source);
   geometry_axes(k, kernel_divisor, "GRID", w->grid);
@@ -112,5 +108,5 @@ static cw_status implicit_gemm_plan(job *work, const conv_shape *shape) {
 cw_status conv_plan(job *work, const conv_shape *shape) {
   if (profile_is_cpu(job_profile(work))) return conv_cpu_plan(work, shape);
   TRY(geometry_check(shape));
-  return implicit_gemm_plan(work, shape);
+  return winograd_suits(work, shape) ? winograd_plan(work, shape) : implicit_gemm_plan(work, shape);
 }

@@ -38,6 +38,11 @@ double geometry_flops(const conv_shape *shape) {
          (double)product(2, geometry_filter(shape).sizes);
 }
 
+bool geometry_is_volume(const conv_shape *shape) {
+  return shape->input[0] * shape->output[0] * shape->filter[0] * shape->stride[0] > 1 ||
+         shape->before[0] != 0;
+}
+
 cw_status geometry_check(const conv_shape *shape) {
   double pixels = (double)shape->batch;
   for (int axis = 0; axis < 3; axis++) {

@@ -13,6 +13,8 @@ coordinates geometry_operand(const conv_shape *shape, int operand);
 /* The pass's result as one plane. */
 coordinates geometry_result_plane(const conv_shape *shape);
 double geometry_flops(const conv_shape *shape);
+/* Whether the first of the three spatial axes is in use. */
+bool geometry_is_volume(const conv_shape *shape);
 /* Refuses a shape whose positions do not fit the kernels' 32-bit arithmetic. */
 cw_status geometry_check(const conv_shape *shape);
 

@@ -34,7 +34,7 @@ static bool slides_along_x(const conv_shape *shape) {
 
 static bool slides(const conv_shape *shape) {
   return slides_along_x(shape) && shape->dilation[1] == 1 && multiplier(shape) == 1 &&
-         shape->input[0] * shape->output[0] * shape->filter[0] == 1 && shape->before[0] == 0;
+         !geometry_is_volume(shape);
 }
 
 static int64_t block_size(const job *work, const char *key) {

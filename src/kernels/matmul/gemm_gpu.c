@@ -2,7 +2,6 @@
 #include "kernels/matmul/gemm_gpu.h"
 
 #include "embedded.h"
-#include "kernels/matmul/partials_gpu.h"
 #include "kernels/matmul/tiling_gpu.h"
 #include "support/error.h"
 #include "support/numbers.h"
@@ -20,7 +19,6 @@ static void define_tiling(kernel *k, const job *work, const gemm *task, const ti
   kernel_define(k, "A_ALONG_DEPTH", task->a_along_depth);
   kernel_define(k, "B_ALONG_DEPTH", task->b_along_depth);
   kernel_define(k, "RAGGED", task->depth_unit % t->depth != 0);
-  kernel_define(k, "SPLIT", plan->splits > 1);
   kernel_divisor(k, "BATCH", task->batch);
   kernel_number(k, "ROWS", task->rows);
   kernel_number(k, "COLUMNS", task->columns);
@@ -37,38 +35,54 @@ static int64_t groups_per_launch(const job *work, const tiling *plan) {
   return larger((int64_t)(limit / each), gpu_core_count(work));
 }
 
-cw_status gemm_plan(job *work, const gemm *task) {
-  tiling plan;
-  TRY(tiling_choose(work, task, &plan));
-  partials sums = {0};
-  if (plan.splits > 1) sums = partials_new(work, task->result, task->result_width, plan.splits);
-  int64_t groups = plan.splits * task->batch * divide_up(task->rows, plan.shape.rows) *
-                   divide_up(task->columns, plan.shape.columns);
-  if (groups > INT32_MAX || task->depth > INT32_MAX - 2 * plan.shape.depth ||
-      task->rows > INT32_MAX - plan.shape.rows || task->columns > INT32_MAX - plan.shape.columns)
+/* With no `sums`, the kernel stores the job's result. */
+static cw_status launch(job *work, const gemm *task, const tiling *plan, const partials *sums) {
+  const tile *t = &plan->shape;
+  int64_t groups = plan->splits * task->batch * divide_up(task->rows, t->rows) *
+                   divide_up(task->columns, t->columns);
+  if (groups > INT32_MAX || task->depth > INT32_MAX - 2 * t->depth ||
+      task->rows > INT32_MAX - t->rows || task->columns > INT32_MAX - t->columns)
     return fail(CW_ERROR_UNSUPPORTED, "this %s is too large to index; split its batch", task->name);
-
-  int64_t step = divide_up(groups, divide_up(groups, groups_per_launch(work, &plan)));
+  double bytes = task->scratch_bytes + (sums ? partials_bytes(work, sums) : 0);
+  int64_t step = divide_up(groups, divide_up(groups, groups_per_launch(work, plan)));
   for (int64_t first = 0; first < groups; first += step) {
     kernel *k = kernel_new(work, task->name);
-    define_tiling(k, work, task, &plan);
+    define_tiling(k, work, task, plan);
     kernel_number(k, "FIRST_GROUP", first);
-    if (plan.splits > 1) {
-      partials_declare(k, &sums);
-    } else {
-      kernel_define(k, "RESULT_WIDTH", task->result_width);
-      if (task->scratch_bytes == 0)
-        kernel_store(k, "store_result", task->result, task->result_width);
-    }
-    task->describe(k, task->context);
+    kernel_define(k, "SPLIT", sums != NULL);
+    if (sums)
+      partials_declare(k, sums);
+    else
+      kernel_define(k, "RESULT_WIDTH",
+                    kernel_store(k, "store_result", task->result, task->result_width));
+    task->describe(k, task);
     kernel_include(k, source_gemm_gpu);
     int64_t count = smaller(step, groups - first);
     double share = (double)count / (double)groups;
-    TRY(kernel_launch(
-        k, &(launch_shape){.groups = {count},
-                           .local = {plan.items},
-                           .flops = share * task->flops,
-                           .bytes = share * (task->scratch_bytes + partials_bytes(work, &sums))}));
+    TRY(kernel_launch(k, &(launch_shape){.groups = {count},
+                                         .local = {plan->items},
+                                         .flops = share * task->flops,
+                                         .bytes = share * bytes}));
   }
-  return plan.splits > 1 ? partials_add(work, &sums) : CW_OK;
+  return CW_OK;
+}
+
+cw_status gemm_plan(job *work, const gemm *task) {
+  tiling plan;
+  TRY(tiling_choose(work, task, &plan));
+  if (plan.splits == 1) return launch(work, task, &plan, NULL);
+  partials sums = partials_new(work, task->result, task->result_width, plan.splits);
+  TRY(launch(work, task, &plan, &sums));
+  return partials_add(work, &sums);
+}
+
+cw_status gemm_plan_partials(job *work, const gemm *task, partials *sums) {
+  tiling plan;
+  TRY(tiling_choose(work, task, &plan));
+  *sums = partials_new(work, task->result, task->result_width, plan.splits);
+  return launch(work, task, &plan, sums);
+}
+
+double gemm_launch_cost(const job *work) {
+  return (double)gpu_core_count(work) * profile_number(job_profile(work), "launch_cost", 0);
 }

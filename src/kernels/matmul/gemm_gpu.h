@@ -2,9 +2,9 @@
 #ifndef CW_KERNELS_GEMM_GPU_H
 #define CW_KERNELS_GEMM_GPU_H
 
-#include "kernels/kernel.h"
+#include "kernels/matmul/partials_gpu.h"
 
-typedef struct {
+typedef struct gemm {
   const char *name;
   int64_t batch, rows, columns, depth; /* depth is the largest of the batch's */
   int64_t depth_unit;                  /* divides every depth of the batch */
@@ -12,15 +12,17 @@ typedef struct {
   bool a_along_depth, b_along_depth; /* whether an operand's memory runs along the depth */
   coordinates result;                /* planes, rows and columns */
   int result_width;                  /* 1 or 4, which the job's store grants */
-  /* Nonzero when operands and result are in scratch memory: their bytes. `describe` then defines
-   * store_result too, and the depth is not split. */
-  double scratch_bytes;
+  double scratch_bytes; /* of operands that are in scratch memory */
   /* Defines A_WIDTH and B_WIDTH (1 or 4), and includes the source that gemm_gpu.cl asks for. */
-  void (*describe)(kernel *k, const void *context);
+  void (*describe)(kernel *k, const struct gemm *task);
   const void *context;
 } gemm;
 
 cw_status gemm_plan(job *work, const gemm *task);
+/* Leaves the product in scratch memory, as one or more partial sums, and stores no result. */
+cw_status gemm_plan_partials(job *work, const gemm *task, partials *sums);
+/* The multiply-adds that the device could do in the time that a launch wastes. */
+double gemm_launch_cost(const job *work);
 
 /* The `widest` to ask of a load or store whose runs of `count` elements must not be crossed. */
 static inline int quads_if_whole(int64_t count) { return count % 4 == 0 ? 4 : 1; }

@@ -8,8 +8,8 @@ static coordinates matrices(int64_t batch, int64_t rows, int64_t columns, bool t
   return (coordinates){3, {batch, transposed ? columns : rows, transposed ? rows : columns}};
 }
 
-static void describe(kernel *k, const void *context) {
-  const matmul_shape *shape = context;
+static void describe(kernel *k, const gemm *task) {
+  const matmul_shape *shape = task->context;
   coordinates a = matrices(shape->batch, shape->rows, shape->depth, shape->transpose_a);
   coordinates b = matrices(shape->batch, shape->depth, shape->columns, shape->transpose_b);
   kernel_define(k, "A_WIDTH", kernel_load(k, "load_a", 0, a, 4));

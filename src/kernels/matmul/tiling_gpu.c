@@ -5,7 +5,6 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "kernels/matmul/partials_gpu.h"
 #include "support/error.h"
 #include "support/numbers.h"
 
@@ -99,7 +98,7 @@ static cost_model model_of(const job *work, const gemm *task) {
   return (cost_model){
       .cores = gpu_core_count(work),
       .most_splits =
-          task->scratch_bytes > 0 ? 1 : partials_most_splits(work, product(3, task->result.sizes)),
+          partials_most_splits(work, product(3, task->result.sizes)),
       .launch_cost = profile_number(tuning, "launch_cost", 0),
       .element_cost = profile_number(tuning, "partial_cost", 0),
       .tile_overhead = profile_number(tuning, "tile_overhead", 0),

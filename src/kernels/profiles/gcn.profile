@@ -12,6 +12,7 @@ tile_7 =  16 128  8   4 4   0   30  6
 tile_overhead = 32
 launch_cost = 600000
 partial_cost = 5000
+winograd_cost = 55
 partials_megabytes = 16
 launch_gigaflops = 50
 

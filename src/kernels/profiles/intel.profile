@@ -12,6 +12,7 @@ units_per_core = 8
 tile_overhead = 32
 launch_cost = 1000000
 partial_cost = 3000
+winograd_cost = 55
 partials_megabytes = 16
 launch_gigaflops = 10
 

@@ -12,6 +12,7 @@ interleave_rows = 1
 tile_overhead = 32
 launch_cost = 600000
 partial_cost = 8000
+winograd_cost = 55
 partials_megabytes = 64
 launch_gigaflops = 500
 
