@@ -119,7 +119,7 @@ INLINE scalar4 a_fetch(PARAMETERS, problem p, cursor line, cursor step, bool liv
                                  (!VOLUME | (at.z < (uint)SOURCE_Z)));
   const scalar4 value =
       load_a(ARGUMENTS, inside ? line.pixel + step.pixel : 0, line.channel + step.channel);
-  return inside & live ? value : (scalar4)0;
+  return (inside & live) ? value : (scalar4)0;
 }
 
 /* B is a matrix: a cursor's pixel is its row, and the channel its column. */

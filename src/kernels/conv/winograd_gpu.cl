@@ -92,7 +92,7 @@ KERNEL void NAME(PARAMETERS) {
     const int nearest_y = clamp(y, 0, SIZE_Y - 1), nearest_x = clamp(x, 0, SIZE_X - 1);
     const float value =
         load_image(ARGUMENTS, (image * SIZE_Y + nearest_y) * SIZE_X + nearest_x, channel);
-    patch[i / PATCH][i % PATCH] = (y == nearest_y) & (x == nearest_x) ? value : 0;
+    patch[i / PATCH][i % PATCH] = y == nearest_y && x == nearest_x ? value : 0;
   }
   transform(patch);
 #pragma unroll

@@ -167,7 +167,7 @@ INLINE void emit_quad(PARAMETERS, problem p, int split, int row, int column, sca
 INLINE void emit_block(PARAMETERS, problem p, int split, int first_row, int first_column,
                        scalar4 sums[COLUMN_QUADS][ITEM_ROWS]) {
   int rows[ITEM_ROWS];
-  bool whole = RESULT_WIDTH == 4 && !SPLIT;
+  bool whole = RESULT_WIDTH == 4 ? !SPLIT : false;
 #pragma unroll
   for (int i = 0; i < ITEM_ROWS; i++) {
     const int row = first_row + i / 4 * 4 * ITEMS_DOWN + i % 4;
