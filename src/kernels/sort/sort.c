@@ -1,0 +1,152 @@
+/* Plans a stable sort. The operand becomes unsigned keys in the wanted order, which move with their
+ * positions between two pairs of scratch buffers: by a radix sort in the CPU shape, and by a merge
+ * sort in the GPU shape. Short rows are ranked directly in both. */
+#include "embedded.h"
+#include "kernels/families.h"
+#include "kernels/items/items.h"
+#include "support/error.h"
+#include "support/numbers.h"
+
+enum {
+  CPU_RANKED_LENGTH = 96,
+  GPU_RANKED_LENGTH = 32,
+  DIGIT_BITS = 8,
+  LEAST_CHUNK = 16384,
+  GROUP = 256,
+  TILE = 2048, /* the keys that a work-group holds in local memory */
+};
+
+typedef struct {
+  job *work;
+  int64_t rows, length;
+  int key_bytes;
+  int keys[2], positions[2];
+  int current; /* which pair holds the data */
+} sorter;
+
+static kernel *start_kernel(const sorter *s, const char *name) {
+  kernel *k = kernel_new(s->work, name);
+  kernel_include(k, s->key_bytes == 8 ? "typedef ulong key;\n" : "typedef uint key;\n");
+  kernel_divisor(k, "LENGTH", s->length);
+  return k;
+}
+
+static kernel *start_reader(const sorter *s, const char *name) {
+  kernel *k = start_kernel(s, name);
+  kernel_buffer(k, "KEYS", "void", s->keys[s->current]);
+  return k;
+}
+
+/* A pass that moves the data to the other pair of buffers. */
+static kernel *start_move(sorter *s, const char *name) {
+  kernel *k = start_reader(s, name);
+  kernel_buffer(k, "POSITIONS", "int", s->positions[s->current]);
+  s->current = !s->current;
+  kernel_buffer(k, "NEW_KEYS", "void", s->keys[s->current]);
+  kernel_buffer(k, "NEW_POSITIONS", "int", s->positions[s->current]);
+  return k;
+}
+
+static int64_t element_count(const sorter *s) { return s->rows * s->length; }
+static double move_bytes(const sorter *s) {
+  return 2.0 * (s->key_bytes + 4) * (double)element_count(s);
+}
+
+static cw_status launch_elements(const sorter *s, kernel *k, const char *source) {
+  return items_launch(s->work, k, source, element_count(s), 0, move_bytes(s) / 2);
+}
+
+static cw_status launch_groups(const sorter *s, kernel *k, const char *source, int64_t groups) {
+  kernel_define(k, "GROUP", GROUP);
+  kernel_include(k, source);
+  return kernel_launch(
+      k, &(launch_shape){.groups = {groups}, .local = {GROUP}, .bytes = move_bytes(s)});
+}
+
+static cw_status make_keys(const sorter *s, bool descending) {
+  kernel *k = start_reader(s, "sort_keys");
+  kernel_load(k, "load_x", 0, (coordinates){.count = 2, .sizes = {s->rows, s->length}}, 1);
+  kernel_buffer(k, "POSITIONS", "int", s->positions[s->current]);
+  kernel_define(k, "SCALAR_BITS", 8 * (int64_t)cw_dtype_size(job_dtype(s->work)));
+  kernel_number(k, "DESCENDING", descending);
+  return launch_elements(s, k, source_sort_keys);
+}
+
+/* Without `ranks`, the positions are already in order. */
+static cw_status store_positions(const sorter *s, bool ranks) {
+  kernel *k = start_reader(s, ranks ? "sort_rank" : "sort_store");
+  kernel_store(k, "store_y", (coordinates){.count = 2, .sizes = {s->rows, s->length}}, 1);
+  kernel_buffer(k, "POSITIONS", "int", s->positions[s->current]);
+  kernel_define(k, "RANKS", ranks);
+  return launch_elements(s, k, source_sort_store);
+}
+
+static cw_status radix_sort(sorter *s) {
+  int64_t wanted = s->rows >= items_workers(s->work) ? 1 : 2 * items_workers(s->work);
+  int64_t chunk = smaller(s->length, larger(LEAST_CHUNK, divide_up(s->length, wanted)));
+  int64_t chunks = divide_up(s->length, chunk);
+  int counts = job_scratch(s->work, (chunks > 1 ? s->rows * chunks : 1) * (4 << DIGIT_BITS));
+  int bits = 8 * (int)cw_dtype_size(job_dtype(s->work));
+  for (int shift = 0; shift < bits; shift += DIGIT_BITS)
+    for (int moves = chunks == 1; moves <= 1; moves++) {
+      kernel *k = moves ? start_move(s, "sort_distribute") : start_reader(s, "sort_count");
+      kernel_define(k, "MOVES", moves);
+      kernel_define(k, "DIGITS", 1 << DIGIT_BITS);
+      kernel_number(k, "SHIFT", shift);
+      kernel_number(k, "CHUNK", chunk);
+      kernel_number(k, "CHUNKS", chunks);
+      kernel_buffer(k, "COUNTS", "int", counts);
+      TRY(items_launch(s->work, k, source_sort_radix, s->rows * chunks, 0, move_bytes(s)));
+    }
+  return CW_OK;
+}
+
+static cw_status sort_tiles(sorter *s) {
+  int run_bits = 1;
+  while ((1 << run_bits) < smaller(s->length, TILE)) run_bits++;
+  int64_t runs = divide_up(s->length, TILE);
+  kernel *k = start_move(s, "sort_tiles");
+  kernel_define(k, "TILE", TILE);
+  kernel_number(k, "ROWS", s->rows);
+  kernel_number(k, "RUN_BITS", run_bits);
+  kernel_divisor(k, "RUNS", runs);
+  return launch_groups(s, k, source_sort_tiles, divide_up(s->rows * runs, TILE >> run_bits));
+}
+
+static cw_status merge_sort(sorter *s) {
+  TRY(sort_tiles(s));
+  int64_t tiles = divide_up(s->length, TILE);
+  if (tiles == 1) return CW_OK;
+  int cuts = job_scratch(s->work, s->rows * tiles * 4);
+  for (int64_t run = TILE; run < s->length; run *= 2)
+    for (int moves = 0; moves <= 1; moves++) {
+      kernel *k = moves ? start_move(s, "sort_merge") : start_reader(s, "sort_cut");
+      kernel_define(k, "MOVES", moves);
+      kernel_define(k, "TILE", TILE);
+      kernel_number(k, "RUN", run);
+      kernel_divisor(k, "TILES", tiles);
+      kernel_buffer(k, "CUTS", "int", cuts);
+      TRY(moves ? launch_groups(s, k, source_sort_merge, s->rows * tiles)
+                : items_launch(s->work, k, source_sort_merge, s->rows * tiles, 0, 0));
+    }
+  return CW_OK;
+}
+
+cw_status sort_plan(job *work, const sort_shape *shape) {
+  sorter s = {.work = work, .rows = shape->rows, .length = shape->length};
+  if (element_count(&s) > INT32_MAX)
+    return fail(CW_ERROR_UNSUPPORTED,
+                "cannot sort %lld elements at once: the limit is 2^31 - 1, so sort fewer rows at a "
+                "time",
+                (long long)element_count(&s));
+  bool is_cpu = profile_is_cpu(job_profile(work));
+  bool ranks = s.length <= (is_cpu ? CPU_RANKED_LENGTH : GPU_RANKED_LENGTH);
+  s.key_bytes = cw_dtype_size(job_dtype(work)) == 8 ? 8 : 4;
+  for (int i = 0; i < (ranks ? 1 : 2); i++) {
+    s.keys[i] = job_scratch(work, element_count(&s) * s.key_bytes);
+    s.positions[i] = job_scratch(work, element_count(&s) * 4);
+  }
+  TRY(make_keys(&s, shape->descending));
+  if (!ranks) TRY(is_cpu ? radix_sort(&s) : merge_sort(&s));
+  return store_positions(&s, ranks);
+}
