@@ -1,12 +1,75 @@
+# `make demo` and `make test` install all that they need on Debian or Ubuntu: system packages (as
+# root, or through sudo), an OpenCL driver, and TensorFlow in a virtual environment.
 BUILD ?= build
-GENERATOR := $(if $(shell command -v ninja),-G Ninja)
+VENV ?= .venv
+PYTHON ?= python3
+TENSORFLOW ?= 2.21
+CMAKE_OPTIONS ?=
 
-.PHONY: build
+TENSORFLOW_PACKAGE := tensorflow$(if $(filter x86_64,$(shell uname -m)),-cpu)
+TEST_PACKAGES := libcmocka-dev opencl-c-headers
+C_FILES = $(shell find include src tests bench examples -name '*.[ch]' -o -name '*.cl')
 
-# Builds the libraries into the Python package, so that PYTHONPATH=python works.
+.PHONY: demo test test-c test-python build setup tools lint format clean
+.NOTPARALLEL:
+
+demo: setup
+	@scripts/install-packages dataset-fashion-mnist
+	$(VENV)/bin/clearwing run examples/fashion_mnist.py $(DEMO_OPTIONS)
+
+test: test-c test-python
+
+test-c: setup
+	@scripts/install-packages $(TEST_PACKAGES) pocl-opencl-icd
+	cmake -B $(BUILD) -DCLEARWING_TESTS=ON
+	cmake --build $(BUILD) --target all examples
+	cd $(BUILD) && ctest --output-on-failure --parallel 2
+	$(BUILD)/example_line_fit
+
+test-python: setup
+	@scripts/install-packages dataset-fashion-mnist
+	$(VENV)/bin/python -m pytest $(PYTEST_OPTIONS)
+
+# Builds the libraries into the Python package, so that PYTHONPATH=python works. Installs nothing.
 build: $(BUILD)/CMakeCache.txt
 	cmake --build $(BUILD) --target libraries
-	cmake --install $(BUILD) --component python --prefix python >/dev/null
+	@cmake --install $(BUILD) --component python --prefix python >/dev/null
 
 $(BUILD)/CMakeCache.txt:
-	cmake -S . -B $(BUILD) $(GENERATOR) -DCLEARWING_TESTS=$(if $(wildcard /usr/include/cmocka.h),ON,OFF)
+	cmake -B $(BUILD) $(if $(shell command -v ninja),-G Ninja) $(CMAKE_OPTIONS) \
+	  -DCLEARWING_TESTS=$(if $(wildcard /usr/include/cmocka.h),ON,OFF)
+
+setup: tools build $(VENV)/tensorflow-$(TENSORFLOW)
+	@scripts/install-driver $(VENV)/bin/python
+
+tools:
+	@scripts/install-packages gcc libc6-dev cmake ninja-build python3-venv
+
+# The package is editable and leaves its libraries to `make build`, so they are never stale.
+$(VENV)/tensorflow-$(TENSORFLOW): pyproject.toml
+	$(PYTHON) -m venv $(VENV)
+	SKBUILD_WHEEL_CMAKE=false $(VENV)/bin/pip install --quiet --no-compile --editable '.[test]' \
+	  '$(TENSORFLOW_PACKAGE)==$(TENSORFLOW).*'
+	@rm -f $(VENV)/tensorflow-* && touch $@
+
+$(VENV)/bin/ruff: $(VENV)/tensorflow-$(TENSORFLOW)
+	$(VENV)/bin/pip install --quiet 'ruff==0.17.*' 'mypy==2.5.*'
+	@touch $@
+
+lint: tools build $(VENV)/bin/ruff
+	@scripts/install-packages $(TEST_PACKAGES) clang-format clang-tidy shellcheck
+	cmake -B $(BUILD) -DCLEARWING_TESTS=ON
+	@clang-format --dry-run --Werror $(C_FILES)
+	$(VENV)/bin/ruff format --check
+	$(VENV)/bin/ruff check
+	$(VENV)/bin/mypy
+	shellcheck scripts/* .ci/run
+	@echo $(filter %.c,$(C_FILES)) | xargs -n 4 -P "$$(nproc)" clang-tidy --quiet -p $(BUILD)
+
+format: $(VENV)/bin/ruff
+	@scripts/install-packages clang-format
+	@clang-format -i $(C_FILES)
+	$(VENV)/bin/ruff format
+
+clean:
+	rm -rf $(BUILD) python/clearwing/lib

@@ -62,7 +62,9 @@ def alias(*names: str) -> None:
     """
     for name in names:
         if name not in _COMPANIONS:
-            raise ValueError(f"there is no alias for {name!r}; choose from {', '.join(_COMPANIONS)}")
+            raise ValueError(
+                f"there is no alias for {name!r}; choose from {', '.join(_COMPANIONS)}"
+            )
     if _watcher not in sys.meta_path:
         sys.meta_path.insert(0, _watcher)
     for name in names or _COMPANIONS:

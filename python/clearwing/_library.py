@@ -2,7 +2,9 @@
 
 import ctypes
 import itertools
+from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 import clearwing
 
@@ -23,6 +25,25 @@ class DeviceInfo(ctypes.Structure):
         ("largest_buffer_bytes", ctypes.c_uint64),
     )
 
+
+@dataclass(frozen=True)
+class Device:
+    """An entry of discovery's list: a device, or a driver that has none."""
+
+    index: int
+    name: str
+    platform: str
+    vendor: str
+    driver_version: str
+    problem: str | None
+    kind: str
+    has_float64: bool
+    compute_units: int
+    memory_bytes: int
+    largest_buffer_bytes: int
+
+
+_KINDS = ("discrete GPU", "integrated GPU", "CPU", "other")
 
 # By cw_status. The others are RuntimeError.
 _EXCEPTIONS: dict[int, type[Exception]] = {
@@ -86,6 +107,29 @@ def describe(device: ctypes.c_void_p) -> DeviceInfo:
     """Return what is known of a device in use."""
     information: DeviceInfo = library.cw_device_describe(device).contents
     return information
+
+
+def _decode(index: int, information: DeviceInfo) -> Device:
+    fields: dict[str, Any] = {}
+    for name, *_ in DeviceInfo._fields_:
+        value = getattr(information, name)
+        fields[name] = value.decode(errors="replace") if isinstance(value, bytes) else value
+    return Device(index=index, **{**fields, "kind": _KINDS[information.kind]})
+
+
+def discovered() -> list[Device]:
+    """Return all that discovery found, usable or not, best first. This opens no device."""
+    entries = map(library.cw_discovered_info, range(library.cw_discovered_count()))
+    return [_decode(index, entry.contents) for index, entry in enumerate(entries)]
+
+
+def in_use() -> list[Device]:
+    """Return the entries of `discovered` for the devices in use; raise if there is none."""
+    found = {
+        ctypes.addressof(library.cw_discovered_info(entry.index).contents): entry
+        for entry in discovered()
+    }
+    return [found[ctypes.addressof(describe(device))] for device in devices()]
 
 
 def counters() -> dict[str, int]:

@@ -1,0 +1,79 @@
+"""`clearwing devices`, the package's own functions, and the warning about idle GPUs."""
+
+import dataclasses
+import json
+
+import pytest
+
+import clearwing
+from clearwing import _hardware, _library
+
+
+@pytest.fixture
+def no_drivers(tmp_path):
+    return {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}
+
+
+def test_the_report_marks_the_best_device(command):
+    report = json.loads(command("devices", "--json", CLEARWING_DEVICE="").stdout)
+    best, *others = report["devices"]
+    assert best["in_use"] and best["problem"] is None and best["memory_bytes"] > 0
+    assert not any(device["in_use"] for device in others)
+    table = command("devices", CLEARWING_DEVICE="", COLUMNS="300").stdout
+    assert any("* 0" in line and best["name"] in line for line in table.splitlines())
+
+
+def test_a_skipped_driver_is_shown_with_its_reason(command):
+    output = command("devices", OCL_ICD_FILENAMES="lib[red]gone.so").stdout
+    assert "lib[red]gone.so: the driver cannot be loaded" in output
+
+
+def test_no_driver_is_a_failure_that_names_the_remedy(command, no_drivers):
+    result = command("devices", "--json", status=1, **no_drivers)
+    assert json.loads(result.stdout)["devices"] == []
+    assert "pocl-opencl-icd" in result.stderr and "Traceback" not in result.stderr
+
+
+@pytest.mark.parametrize("name", ["DEVICE", "MEMORY_LIMIT", "POOL", "CACHE_LIMIT"])
+def test_a_bad_setting_is_named(command, name):
+    message = command("devices", status=1, **{f"CLEARWING_{name}": "banana"}).stderr
+    assert f"CLEARWING_{name}" in message and "'banana'" in message
+
+
+def test_importing_starts_no_device(python, tmp_path):
+    program = "import clearwing; print(clearwing.stats()['launches'])"
+    assert python("-c", program, CLEARWING_CACHE_DIR=str(tmp_path / "cache")).stdout == "0\n"
+    assert not (tmp_path / "cache").exists()
+
+
+def test_errors_become_exceptions(python, no_drivers):
+    result = python("-c", "import clearwing; clearwing.synchronize()", status=1, **no_drivers)
+    assert "RuntimeError: there is no usable OpenCL device" in result.stderr
+
+
+def test_the_version_is_the_librarys(command):
+    assert command("--version").stdout == f"clearwing {clearwing.__version__}\n"
+
+
+def test_a_gpu_without_a_driver_gets_a_warning(tmp_path, monkeypatch):
+    for address, kind, vendor in [
+        ("0000:00:02.0", "0x030000", "0x8086"),
+        ("0000:00:1f.3", "0x040300", "0x8086"),  # a sound card
+        ("0000:01:00.0", "0x038000", "0x1002"),
+    ]:
+        (tmp_path / address).mkdir()
+        (tmp_path / address / "class").write_text(kind + "\n")
+        (tmp_path / address / "vendor").write_text(vendor + "\n")
+    monkeypatch.setattr(_hardware, "_PCI_DEVICES", tmp_path)
+    monkeypatch.delenv("RUSTICL_ENABLE", raising=False)
+    cpu = dataclasses.replace(_library.discovered()[0], vendor="GenuineIntel", kind="CPU")
+    radeon = dataclasses.replace(cpu, vendor="Advanced Micro Devices, Inc.", kind="discrete GPU")
+
+    intel, amd = _hardware.unserved_gpu_warnings([cpu])
+    assert "Intel GPU at 0000:00:02.0" in intel and "intel-opencl-icd" in intel
+    assert "mesa-opencl-icd" in amd
+    assert _hardware.unserved_gpu_warnings([radeon, cpu]) == [intel]
+    monkeypatch.setenv("RUSTICL_ENABLE", "iris")
+    assert "RUSTICL_ENABLE=iris hides it" in _hardware.unserved_gpu_warnings([cpu])[1]
+    (tmp_path / "0000:01:00.0/drm/renderD999").mkdir(parents=True)
+    assert "/dev/dri/renderD999 is missing" in _hardware.unserved_gpu_warnings([cpu])[1]
