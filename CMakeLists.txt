@@ -51,7 +51,8 @@ target_link_libraries(clearwing_objects PUBLIC ${system_libraries})
 add_library(clearwing_internal STATIC)
 target_link_libraries(clearwing_internal PUBLIC clearwing_objects)
 
-add_executable(clearwing-probe src/driver/probe/main.c)
+file(GLOB probe_sources CONFIGURE_DEPENDS src/driver/probe/*.c)
+add_executable(clearwing-probe ${probe_sources})
 target_link_libraries(clearwing-probe PRIVATE clearwing_internal)
 
 add_library(clearwing SHARED)

@@ -118,7 +118,7 @@ static bool matches(int index, const char *wish) {
     return info->kind == CW_DISCRETE_GPU || info->kind == CW_INTEGRATED_GPU;
   }
   if (strcmp(wish, "cpu") == 0) return info->kind == CW_CPU;
-  if (strcmp(wish, "pocl") == 0) wish = "Portable Computing Language";
+  if (strcmp(wish, "pocl") == 0) wish = POCL_PLATFORM;
   return strcasestr(info->name, wish) || strcasestr(info->platform, wish);
 }
 

@@ -7,7 +7,7 @@
 #include "support/counters.h"
 #include "support/error.h"
 
-enum { VECTOR_WORDS = 4, VECTOR_BYTES = 16 };
+enum { VECTOR_WORDS = 4, VECTOR_BYTES = 16, MAX_EXIT_GUARDS = 1024 };
 
 /* Sets only the arguments that differ from this kernel's previous launch. */
 static int bind(cw_device *device, const driver_launch *launch) {
@@ -53,14 +53,13 @@ static int enqueue_kernel(cw_device *device, cl_command_queue handle, const void
                                                 local, 0, NULL, event);
 }
 
-/* The runtime's compiler has now run, and registered destructors that exit() must not run under a
- * later launch. They come with its first few kernels, so the guard is renewed ever more rarely. */
+/* A CPU runtime may compile again at a kernel's first launch. That makes code worth storing, and
+ * registers destructors, which exit() must not run under a later launch. */
 static cw_status finish_first_launch(cw_device *device, driver_program *program, ticket batch) {
-  static _Atomic unsigned first_launches;
+  static _Atomic uint64_t first_launches;
   TRY(queue_wait(device, batch));
-  program_store(program);
-  unsigned count = ++first_launches;
-  if ((count & (count - 1)) == 0) device_guard_exit();
+  if (program->awaits_storing) program_store(program);
+  if (first_launches++ < MAX_EXIT_GUARDS) device_guard_exit();
   return CW_OK;
 }
 

@@ -117,8 +117,8 @@ static cw_status fail_build(const opencl_device *device, cl_program program, con
   device->cl.GetProgramBuildInfo(program, device->id, OCL_PROGRAM_BUILD_LOG, size, log, NULL);
   fail(CW_ERROR_BUILD,
        "the driver could not build kernel '%s' (%s); update the driver, or choose another with "
-       "CLEARWING_DEVICE. Its compiler said:\n%.3000s",
-       name, opencl_error_name(code), log);
+       "CLEARWING_DEVICE.%s%.3000s",
+       name, opencl_error_name(code), *log ? " Its compiler said:\n" : "", log);
   free(log);
   return CW_ERROR_BUILD;
 }
@@ -135,6 +135,17 @@ cw_status opencl_compile(const opencl_device *device, cl_context context, const 
   device->cl.ReleaseProgram(*program);
   *program = NULL;
   return status;
+}
+
+void *opencl_binary(const opencl_device *device, cl_program program, size_t *bytes) {
+  *bytes = 0;
+  device->cl.GetProgramInfo(program, OCL_PROGRAM_BINARY_SIZES, sizeof *bytes, bytes, NULL);
+  void *binary = *bytes ? calloc(*bytes, 1) : NULL;
+  if (!binary) return NULL;
+  int code = device->cl.GetProgramInfo(program, OCL_PROGRAM_BINARIES, sizeof binary, &binary, NULL);
+  if (code == OCL_SUCCESS) return binary;
+  free(binary);
+  return NULL;
 }
 
 const char *opencl_error_name(int code) {

@@ -19,7 +19,8 @@ typedef struct _cl_event *cl_event;
 /* Each is OCL_name here and CL_name in the specification. */
 #define OPENCL_CONSTANTS(X)                                                                        \
   X(SUCCESS, 0)                                                                                    \
-  X(COMPLETE, 0) X(DEVICE_TYPE_CPU, 2) X(DEVICE_TYPE_GPU, 4) X(DEVICE_TYPE_ACCELERATOR, 8)         \
+  X(COMPLETE, 0)                                                                                   \
+  X(DEVICE_TYPE_CPU, 2) X(DEVICE_TYPE_GPU, 4) X(DEVICE_TYPE_ACCELERATOR, 8)                        \
       X(PLATFORM_NAME, 0x0902) X(DEVICE_TYPE, 0x1000) X(DEVICE_VENDOR_ID, 0x1001)                  \
           X(DEVICE_MAX_COMPUTE_UNITS, 0x1002) X(DEVICE_MAX_WORK_GROUP_SIZE, 0x1004)                \
               X(DEVICE_MAX_CLOCK_FREQUENCY, 0x100C) X(DEVICE_MAX_MEM_ALLOC_SIZE, 0x1010)           \
@@ -27,29 +28,29 @@ typedef struct _cl_event *cl_event;
                                                        0x101F) X(DEVICE_LOCAL_MEM_SIZE, 0x1023)    \
                       X(DEVICE_NAME, 0x102B) X(DEVICE_VENDOR, 0x102C) X(DRIVER_VERSION, 0x102D)    \
                           X(DEVICE_DOUBLE_FP_CONFIG, 0x1032) X(DEVICE_HOST_UNIFIED_MEMORY, 0x1035) \
-                              X(DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, 0x103A)                          \
-                                  X(FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, 128)                         \
-                                      X(CONTEXT_PLATFORM, 0x1084) X(MEM_READ_WRITE, 1)             \
-                                          X(MEM_ALLOC_HOST_PTR, 16) X(MEM_COPY_HOST_PTR, 32)       \
-                                              X(MAP_WRITE, 2) X(PROGRAM_BINARY_SIZES, 0x1165)      \
-                                                  X(PROGRAM_BINARIES, 0x1166) X(PROGRAM_BUILD_LOG, \
-                                                                                0x1183)            \
-                                                      X(EVENT_COMMAND_EXECUTION_STATUS, 0x11D3)
+                              X(DEVICE_NATIVE_VECTOR_WIDTH_FLOAT,                                  \
+                                0x103A) X(FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,                        \
+                                          128) X(CONTEXT_PLATFORM, 0x1084) X(MEM_READ_WRITE, 1)    \
+                                  X(MEM_ALLOC_HOST_PTR, 16) X(MEM_COPY_HOST_PTR, 32)               \
+                                      X(MAP_WRITE, 2) X(PROGRAM_BINARY_SIZES, 0x1165)              \
+                                          X(PROGRAM_BINARIES, 0x1166) X(PROGRAM_BUILD_LOG, 0x1183) \
+                                              X(KERNEL_COMPILE_WORK_GROUP_SIZE, 0x11B1)            \
+                                                  X(EVENT_COMMAND_EXECUTION_STATUS, 0x11D3)
 
 #define OPENCL_ERRORS(X)                                                                           \
   X(DEVICE_NOT_FOUND, -1)                                                                          \
-  X(DEVICE_NOT_AVAILABLE, -2) X(COMPILER_NOT_AVAILABLE, -3) X(MEM_OBJECT_ALLOCATION_FAILURE, -4)   \
-      X(OUT_OF_RESOURCES, -5) X(OUT_OF_HOST_MEMORY, -6) X(BUILD_PROGRAM_FAILURE, -11)              \
-          X(MAP_FAILURE, -12) X(EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, -14)                    \
-              X(INVALID_VALUE, -30) X(INVALID_DEVICE, -33) X(INVALID_CONTEXT, -34)                 \
-                  X(INVALID_COMMAND_QUEUE, -36) X(INVALID_MEM_OBJECT, -38) X(INVALID_BINARY, -42)  \
-                      X(INVALID_BUILD_OPTIONS, -43) X(INVALID_PROGRAM_EXECUTABLE, -45)             \
-                          X(INVALID_KERNEL_NAME, -46) X(INVALID_ARG_INDEX, -49)                    \
-                              X(INVALID_ARG_VALUE, -50) X(INVALID_ARG_SIZE, -51)                   \
-                                  X(INVALID_KERNEL_ARGS, -52) X(INVALID_WORK_GROUP_SIZE, -54)      \
-                                      X(INVALID_WORK_ITEM_SIZE, -55) X(INVALID_OPERATION, -59)     \
-                                          X(INVALID_BUFFER_SIZE, -61)                              \
-                                              X(INVALID_GLOBAL_WORK_SIZE, -63)
+  X(DEVICE_NOT_AVAILABLE, -2)                                                                      \
+  X(COMPILER_NOT_AVAILABLE, -3) X(MEM_OBJECT_ALLOCATION_FAILURE, -4) X(OUT_OF_RESOURCES, -5)       \
+      X(OUT_OF_HOST_MEMORY, -6) X(BUILD_PROGRAM_FAILURE, -11) X(MAP_FAILURE, -12)                  \
+          X(EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, -14) X(INVALID_VALUE, -30)                  \
+              X(INVALID_DEVICE, -33) X(INVALID_CONTEXT, -34) X(INVALID_COMMAND_QUEUE, -36)         \
+                  X(INVALID_MEM_OBJECT, -38) X(INVALID_BINARY, -42) X(INVALID_BUILD_OPTIONS, -43)  \
+                      X(INVALID_PROGRAM_EXECUTABLE, -45) X(INVALID_KERNEL_NAME, -46)               \
+                          X(INVALID_ARG_INDEX, -49) X(INVALID_ARG_VALUE, -50)                      \
+                              X(INVALID_ARG_SIZE, -51) X(INVALID_KERNEL_ARGS, -52)                 \
+                                  X(INVALID_WORK_GROUP_SIZE, -54) X(INVALID_WORK_ITEM_SIZE, -55)   \
+                                      X(INVALID_OPERATION, -59) X(INVALID_BUFFER_SIZE, -61)        \
+                                          X(INVALID_GLOBAL_WORK_SIZE, -63)
 
 enum {
 #define OPENCL_ENUM(name, value) OCL_##name = (value),
@@ -84,6 +85,7 @@ enum {
   X(34, cl_kernel, CreateKernel, cl_program, const char *, int *)                                  \
   X(37, int, ReleaseKernel, cl_kernel)                                                             \
   X(38, int, SetKernelArg, cl_kernel, uint32_t, size_t, const void *)                              \
+  X(40, int, GetKernelWorkGroupInfo, cl_kernel, cl_device_id, OPENCL_QUERY)                        \
   X(41, int, WaitForEvents, uint32_t, const cl_event *)                                            \
   X(42, int, GetEventInfo, cl_event, OPENCL_QUERY)                                                 \
   X(43, int, RetainEvent, cl_event)                                                                \
@@ -115,6 +117,7 @@ typedef struct {
   cl_device_id id;
 } opencl_device;
 
+#define POCL_PLATFORM "Portable Computing Language"
 enum { OPENCL_MAX_DEVICES = 16 };
 
 /* Loads a vendor's library for good, and lists the devices of all its platforms. */
@@ -129,6 +132,8 @@ const char *opencl_build_options(const opencl_device *device);
 /* Compiles `source`. A failure quotes the compiler's log. */
 cw_status opencl_compile(const opencl_device *device, cl_context context, const char *name,
                          const char *source, cl_program *program);
+/* A built program's binary, for the caller to free; or NULL. */
+void *opencl_binary(const opencl_device *device, cl_program program, size_t *bytes);
 
 const char *opencl_error_name(int code);
 /* CW_OK for OCL_SUCCESS, and otherwise a failure to `action` ("launch a kernel"). */

@@ -2,6 +2,7 @@
 #ifndef CW_DRIVER_PROGRAM_H
 #define CW_DRIVER_PROGRAM_H
 
+#include "driver/child.h"
 #include "driver/device.h"
 #include "driver/list.h"
 
@@ -27,15 +28,20 @@ struct driver_program {
 
   /* Under the lock of builds until `is_built`, and constant after. */
   _Atomic bool is_built;
-  bool is_claimed;
+  bool is_wanted;
   cl_program handle;
   cl_kernel kernel;
 
   _Atomic bool awaits_first_launch;
+  bool awaits_storing;
   bound_arguments bound; /* under the queue's lock */
   char strings[];
 };
 
+/* Three ways to give a program its kernel. `compiler` is started if it is not running. */
+bool program_load(driver_program *program);
+cw_status program_compile(driver_program *program);
+cw_status program_compile_in(driver_program *program, child *compiler);
 /* Saves the program's binary for later processes. */
 void program_store(const driver_program *program);
 

@@ -1,165 +1,31 @@
-/* clearwing-probe LIBRARY: tests each device of one OpenCL driver, and writes a driver_report to
- * standard output. The driver runs in a child, so a crash or a hang costs only that device. */
-#include <dlfcn.h>
+/* clearwing-probe: runs a driver outside the user's process, to test it or to compile with it.
+ * driver/child.h describes the conversation. */
 #include <fcntl.h>
-#include <link.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "driver/report.h"
-#include "support/error.h"
+#include "driver/probe/probe.h"
 
-enum { PATIENCE_SECONDS = 60, TEST_WORDS = 8, NEEDED_GROUP = 256, NEEDED_LOCAL_BYTES = 32768 };
-
-/* Shared with the child, and so still here after it dies. */
-typedef struct {
-  driver_report report;
-  int next_device;
-  bool testing_float64;
-} progress;
-
-/* Each kernel turns word i, which starts as i, into 3 * (7 - i) + 1. */
-static const char basic_test[] =
-    "kernel void test(global long *words) {\n"
-    "  local float shared[8];\n"
-    "  int i = get_local_id(0);\n"
-    "  shared[i] = words[i];\n"
-    "  barrier(CLK_LOCAL_MEM_FENCE);\n"
-    "  words[i] = (long)rint(exp(log(mad(shared[7 - i], 3.0f, 1.0f))));\n"
-    "}\n";
-static const char float64_test[] =
-    "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n"
-    "kernel void test(global long *words) {\n"
-    "  double x = 2.0 + (3 * (7 - words[get_local_id(0)]) + 1) * 1e-12;\n"
-    "  words[get_local_id(0)] = (long)rint((exp(log(sqrt(x * x * 9.0) / 3.0)) - 2.0) * 1e12);\n"
-    "}\n";
-
-/* Nothing is released: the process is about to end. */
-static cw_status run_test(const opencl_device *device, const char *source) {
-  const opencl_functions *cl = &device->cl;
-  const size_t size = TEST_WORDS;
-  int64_t words[TEST_WORDS] = {0, 1, 2, 3, 4, 5, 6, 7};
-  cl_context context = NULL;
-  cl_command_queue queue = NULL;
-  cl_program program = NULL;
-  int code = OCL_SUCCESS;
-  TRY(opencl_context_new(device, &context));
-  TRY(opencl_queue_new(device, context, &queue));
-  TRY(opencl_compile(device, context, "test", source, &program));
-  cl_kernel kernel = cl->CreateKernel(program, "test", &code);
-  TRY(opencl_check(code, "create a kernel"));
-  cl_mem buffer = cl->CreateBuffer(context, OCL_MEM_READ_WRITE | OCL_MEM_COPY_HOST_PTR,
-                                   sizeof words, words, &code);
-  TRY(opencl_check(code, "create a buffer"));
-  TRY(opencl_check(cl->SetKernelArg(kernel, 0, sizeof(cl_mem), &buffer), "set an argument"));
-  code = cl->EnqueueNDRangeKernel(queue, kernel, 1, NULL, &size, &size, 0, NULL, NULL);
-  TRY(opencl_check(code, "launch a kernel"));
-  code = cl->EnqueueReadBuffer(queue, buffer, true, 0, sizeof words, words, 0, NULL, NULL);
-  TRY(opencl_check(code, "read a buffer"));
-  for (int i = 0; i < TEST_WORDS; i++) {
-    if (words[i] != 3 * (7 - i) + 1) {
-      return fail(CW_ERROR_DRIVER, "a test kernel gave a wrong result; update the driver");
-    }
-  }
-  return CW_OK;
-}
-
-static cw_status check_limits(const opencl_device *device) {
-  if (opencl_number(device, OCL_DEVICE_MAX_WORK_GROUP_SIZE) >= NEEDED_GROUP &&
-      opencl_number(device, OCL_DEVICE_LOCAL_MEM_SIZE) >= NEEDED_LOCAL_BYTES) {
-    return CW_OK;
-  }
-  return fail(CW_ERROR_UNSUPPORTED, "it lacks groups of 256 work-items or 32 KiB of local memory");
-}
-
-static void keep_error(char *problem) {
-  snprintf(problem, REPORT_TEXT_BYTES, "%s", cw_last_error());
-}
-
-static void note_file(const char *library, driver_report *report) {
-  void *handle = dlopen(library, RTLD_NOW | RTLD_NOLOAD);
-  struct link_map *map = NULL;
-  if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, &map) != 0) return;
-  snprintf(report->file, sizeof report->file, "%s", map->l_name);
-  report->file_stamp = report_file_stamp(report->file);
-}
-
-static void test_remaining_devices(const char *library, progress *state) {
-  static opencl_device devices[OPENCL_MAX_DEVICES];
-  driver_report *report = &state->report;
-  int count = 0;
-  alarm(PATIENCE_SECONDS);
-  if (opencl_load(library, devices, &count) != CW_OK) keep_error(report->problem);
-  note_file(library, report);
-  for (int i = 0; i < count; i++) report_describe(&devices[i], &report->devices[i]);
-  report->device_count = count;
-  for (; state->next_device < count; state->next_device++) {
-    const opencl_device *device = &devices[state->next_device];
-    device_report *verdict = &report->devices[state->next_device];
-    alarm(PATIENCE_SECONDS);
-    if (check_limits(device) != CW_OK || run_test(device, basic_test) != CW_OK) {
-      keep_error(verdict->problem);
-    } else if (opencl_number(device, OCL_DEVICE_DOUBLE_FP_CONFIG)) {
-      state->testing_float64 = true;
-      verdict->has_float64 = run_test(device, float64_test) == CW_OK;
-      state->testing_float64 = false;
-    }
-  }
-}
-
-static void silence_driver(void) {
+/* Returns the channel, moved out of the way of whatever the driver prints. */
+static int silence_driver(void) {
+  int channel = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
   int nothing = open("/dev/null", O_WRONLY);
   dup2(nothing, STDOUT_FILENO);
   dup2(nothing, STDERR_FILENO);
   setrlimit(RLIMIT_CORE, &(struct rlimit){0});
-}
-
-static void describe_death(int status, const char *task, char *problem) {
-  const char *cause = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it ended the process";
-  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM) cause = "no answer for a minute";
-  snprintf(problem, REPORT_TEXT_BYTES, "the driver crashed while %s (%s); update or remove it",
-           task, cause);
-}
-
-/* Returns whether there are devices left to test. */
-static bool supervise(const char *library, progress *state) {
-  driver_report *report = &state->report;
-  pid_t child = fork();
-  if (child == 0) {
-    silence_driver();
-    test_remaining_devices(library, state);
-    _exit(EXIT_SUCCESS);
-  }
-  int status = 0;
-  if (child < 0 || waitpid(child, &status, 0) < 0) exit(EXIT_FAILURE);
-  if (state->next_device < report->device_count) {
-    device_report *verdict = &report->devices[state->next_device++];
-    if (!state->testing_float64) describe_death(status, "running a test kernel", verdict->problem);
-    state->testing_float64 = false;
-  } else if (report->device_count == 0 && !report->problem[0]) {
-    describe_death(status, "listing its devices", report->problem);
-  }
-  return state->next_device < report->device_count;
+  return channel;
 }
 
 int main(int count, char **arguments) {
-  if (count != 2) {
+  if (count < 2 || count > 3 || arguments[1][0] == '-') {
     fputs("Clearwing runs this program itself. To see its findings: clearwing devices\n", stderr);
     return EXIT_FAILURE;
   }
-  progress *state =
-      mmap(NULL, sizeof *state, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (state == MAP_FAILED) return EXIT_FAILURE;
-  state->report.version = REPORT_VERSION;
-  state->report.made_at = time(NULL);
-  while (supervise(arguments[1], state)) {
-  }
-  return fwrite(&state->report, sizeof state->report, 1, stdout) == 1 ? EXIT_SUCCESS : EXIT_FAILURE;
+  int channel = silence_driver();
+  bool is_done = count == 2
+                     ? probe_report(channel, arguments[1])
+                     : probe_compile(channel, arguments[1], (int)strtol(arguments[2], NULL, 10));
+  _exit(is_done ? EXIT_SUCCESS : EXIT_FAILURE); /* drivers' destructors gain us nothing */
 }
