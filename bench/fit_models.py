@@ -1,0 +1,58 @@
+"""The stock Keras models that fit.py times, each with a loss and seeded data."""
+
+from typing import Any
+
+import keras
+import numpy as np
+from keras import layers
+
+
+def activated(x: Any) -> Any:
+    return layers.ReLU()(layers.BatchNormalization()(x))
+
+
+def convolved(x: Any, filters: int, size: Any, strides: Any = 1) -> Any:
+    return activated(layers.Conv2D(filters, size, strides, "same", use_bias=False)(x))
+
+
+def uwb_loc_v3() -> Any:
+    """The radar localisation network that OpenCL-Tensorflow was written for."""
+    signals = keras.Input((8, 6, 3, 16, 2))
+    x = layers.Reshape((8, 16, 36))(layers.Permute((1, 4, 2, 3, 5))(signals))
+    x = convolved(x, 48, (3, 7), (1, 2))
+    for filters in (96, 144, 192):
+        x = activated(layers.DepthwiseConv2D(3, 2, "same", use_bias=False)(x))
+        x = convolved(x, filters, 1)
+    x = layers.Dense(432, activation="relu")(layers.Flatten()(convolved(x, 64, 1)))
+    x = layers.Reshape((9, 6, 8))(x)
+    for _ in range(2):
+        x = convolved(layers.UpSampling2D(2, interpolation="bilinear")(x), 16, 3)
+    return keras.Model(signals, layers.Conv2D(1, 1, activation="sigmoid", use_bias=False)(x))
+
+
+def unet() -> Any:
+    """Three levels down and up, over 128x128 images."""
+    x = image = keras.Input((128, 128, 3))
+    skips = []
+    for filters in (32, 64, 128):
+        skips.append(convolved(convolved(x, filters, 3), filters, 3))
+        x = layers.MaxPooling2D()(skips[-1])
+    x = convolved(convolved(x, 256, 3), 256, 3)
+    for skip in reversed(skips):
+        filters = skip.shape[-1]
+        x = layers.Concatenate()([layers.Conv2DTranspose(filters, 2, 2)(x), skip])
+        x = convolved(convolved(x, filters, 3), filters, 3)
+    return keras.Model(image, layers.Conv2D(1, 1, activation="sigmoid")(x))
+
+
+def compiled_with_data(name: str, rows: int) -> tuple[Any, Any, Any]:
+    """Returns the model, its inputs and its targets. Other names come from keras.applications."""
+    keras.utils.set_random_seed(0)
+    generator = np.random.default_rng(0)
+    own = {"uwb_loc_v3": uwb_loc_v3, "UNet": unet}.get(name)
+    model = own() if own else getattr(keras.applications, name)(weights=None)
+    model.compile("adam", "mse" if own else "sparse_categorical_crossentropy")
+    inputs = generator.random((rows, *model.input_shape[1:]), np.float32)
+    if own:
+        return model, inputs, generator.random((rows, *model.output_shape[1:]), np.float32)
+    return model, inputs, generator.integers(model.output_shape[-1], size=rows)
