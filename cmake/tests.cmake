@@ -40,3 +40,7 @@ foreach(source IN LISTS test_sources)
     register_test(${name} ${program})
   endif()
 endforeach()
+
+add_library(mock_driver MODULE tests/driver/mock/mock_driver.c)
+target_link_libraries(mock_driver PRIVATE ${CMAKE_DL_LIBS})
+add_dependencies(support_driver mock_driver)
