@@ -40,7 +40,6 @@ static int adopt(driver_program *program, cl_program handle) {
   program->kernel = cl->CreateKernel(handle, program->name, &code);
   if (code == OCL_SUCCESS) {
     program->handle = handle;
-    program->awaits_first_launch = program->device->found->info.kind == CW_CPU;
   } else {
     cl->ReleaseProgram(handle);
   }
@@ -80,7 +79,8 @@ cw_status program_compile(driver_program *program) {
                 program->name, opencl_error_name(code));
   }
   counter_add(COUNTER_compiles, 1);
-  program->awaits_storing = program->awaits_first_launch;
+  /* A CPU runtime compiles again at the first launch, and that code is worth storing too. */
+  program->awaits_storing = device->found->info.kind == CW_CPU;
   if (!program->awaits_storing) program_store(program);
   return CW_OK;
 }

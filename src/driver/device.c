@@ -26,10 +26,6 @@ static void note_fork(void) {
   }
 }
 
-__attribute__((constructor)) static void watch_for_forks(void) {
-  pthread_atfork(NULL, NULL, note_fork);
-}
-
 bool device_is_forked(void) { return is_forked; }
 
 cw_status driver_check_process(void) {
@@ -44,7 +40,22 @@ static void wait_for_devices(void) {
   for (int i = 0; i < device_count && !is_forked; i++) queue_drain(&devices[i]);
 }
 
-void device_guard_exit(void) { atexit(wait_for_devices); }
+static void wait_as_thread_ends(void *unused) {
+  (void)unused;
+  wait_for_devices();
+}
+
+/* glibc's hook for C++'s thread_local destructors. */
+/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
+int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *address_in_library);
+
+/* A driver's compiler keeps registering destructors, which exit() runs before any older atexit
+ * handler. Only the exiting thread's own destructors come sooner, and the thread that loads the
+ * library is nearly always that one; atexit covers the others. */
+__attribute__((constructor)) static void watch_process(void) {
+  pthread_atfork(NULL, NULL, note_fork);
+  __cxa_thread_atexit_impl(wait_as_thread_ends, NULL, &lock);
+}
 
 /* A card usually drives the desktop too, and overfilling it makes amdgpu page, not fail. */
 static uint64_t default_budget(const cw_device_info *info) {
@@ -100,7 +111,7 @@ static cw_status open_devices(void) {
     TRY(open_device(&devices[i]));
   }
   device_count = count;
-  device_guard_exit();
+  atexit(wait_for_devices);
   return CW_OK;
 }
 

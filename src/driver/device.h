@@ -35,7 +35,5 @@ staging *staging_new(void);
 program_table *program_table_new(void);
 
 bool device_is_forked(void);
-/* Makes exit() wait for the devices before it runs any handler or destructor registered so far. */
-void device_guard_exit(void);
 
 #endif

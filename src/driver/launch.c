@@ -7,7 +7,7 @@
 #include "support/counters.h"
 #include "support/error.h"
 
-enum { VECTOR_WORDS = 4, VECTOR_BYTES = 16, MAX_EXIT_GUARDS = 1024 };
+enum { VECTOR_WORDS = 4, VECTOR_BYTES = 16 };
 
 /* Sets only the arguments that differ from this kernel's previous launch. */
 static int bind(cw_device *device, const driver_launch *launch) {
@@ -53,16 +53,6 @@ static int enqueue_kernel(cw_device *device, cl_command_queue handle, const void
                                                 local, 0, NULL, event);
 }
 
-/* A CPU runtime may compile again at a kernel's first launch. That makes code worth storing, and
- * registers destructors, which exit() must not run under a later launch. */
-static cw_status finish_first_launch(cw_device *device, driver_program *program, ticket batch) {
-  static _Atomic uint64_t first_launches;
-  TRY(queue_wait(device, batch));
-  if (program->awaits_storing) program_store(program);
-  if (first_launches++ < MAX_EXIT_GUARDS) device_guard_exit();
-  return CW_OK;
-}
-
 cw_status driver_enqueue(cw_device *device, const driver_launch *launch) {
   driver_program *program = launch->program;
   size_t bytes =
@@ -83,8 +73,9 @@ cw_status driver_enqueue(cw_device *device, const driver_launch *launch) {
                 cw_last_error());
   }
   counter_add(COUNTER_launches, 1);
-  if (program->awaits_first_launch && atomic_exchange(&program->awaits_first_launch, false)) {
-    return finish_first_launch(device, program, batch);
+  if (program->awaits_storing && atomic_exchange(&program->awaits_storing, false)) {
+    TRY(queue_wait(device, batch));
+    program_store(program);
   }
   return CW_OK;
 }

@@ -20,12 +20,12 @@ typedef struct _cl_event *cl_event;
 #define OPENCL_CONSTANTS(X)                                                                        \
   X(SUCCESS, 0)                                                                                    \
   X(COMPLETE, 0)                                                                                   \
-  X(DEVICE_TYPE_CPU, 2) X(DEVICE_TYPE_GPU, 4) X(DEVICE_TYPE_ACCELERATOR, 8)                        \
-      X(PLATFORM_NAME, 0x0902) X(DEVICE_TYPE, 0x1000) X(DEVICE_VENDOR_ID, 0x1001)                  \
-          X(DEVICE_MAX_COMPUTE_UNITS, 0x1002) X(DEVICE_MAX_WORK_GROUP_SIZE, 0x1004)                \
-              X(DEVICE_MAX_CLOCK_FREQUENCY, 0x100C) X(DEVICE_MAX_MEM_ALLOC_SIZE, 0x1010)           \
-                  X(DEVICE_SINGLE_FP_CONFIG, 0x101B) X(DEVICE_GLOBAL_MEM_SIZE,                     \
-                                                       0x101F) X(DEVICE_LOCAL_MEM_SIZE, 0x1023)    \
+  X(DEVICE_TYPE_CPU, 2)                                                                            \
+  X(DEVICE_TYPE_GPU, 4) X(DEVICE_TYPE_ACCELERATOR, 8) X(PLATFORM_NAME, 0x0902)                     \
+      X(DEVICE_TYPE, 0x1000) X(DEVICE_VENDOR_ID, 0x1001) X(DEVICE_MAX_COMPUTE_UNITS, 0x1002)       \
+          X(DEVICE_MAX_WORK_GROUP_SIZE, 0x1004) X(DEVICE_MAX_CLOCK_FREQUENCY, 0x100C)              \
+              X(DEVICE_MAX_MEM_ALLOC_SIZE, 0x1010) X(DEVICE_SINGLE_FP_CONFIG, 0x101B)              \
+                  X(DEVICE_GLOBAL_MEM_SIZE, 0x101F) X(DEVICE_LOCAL_MEM_SIZE, 0x1023)               \
                       X(DEVICE_NAME, 0x102B) X(DEVICE_VENDOR, 0x102C) X(DRIVER_VERSION, 0x102D)    \
                           X(DEVICE_DOUBLE_FP_CONFIG, 0x1032) X(DEVICE_HOST_UNIFIED_MEMORY, 0x1035) \
                               X(DEVICE_NATIVE_VECTOR_WIDTH_FLOAT,                                  \
@@ -40,8 +40,9 @@ typedef struct _cl_event *cl_event;
 #define OPENCL_ERRORS(X)                                                                           \
   X(DEVICE_NOT_FOUND, -1)                                                                          \
   X(DEVICE_NOT_AVAILABLE, -2)                                                                      \
-  X(COMPILER_NOT_AVAILABLE, -3) X(MEM_OBJECT_ALLOCATION_FAILURE, -4) X(OUT_OF_RESOURCES, -5)       \
-      X(OUT_OF_HOST_MEMORY, -6) X(BUILD_PROGRAM_FAILURE, -11) X(MAP_FAILURE, -12)                  \
+  X(COMPILER_NOT_AVAILABLE, -3)                                                                    \
+  X(MEM_OBJECT_ALLOCATION_FAILURE, -4) X(OUT_OF_RESOURCES, -5) X(OUT_OF_HOST_MEMORY, -6)           \
+      X(BUILD_PROGRAM_FAILURE, -11) X(MAP_FAILURE, -12)                                            \
           X(EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, -14) X(INVALID_VALUE, -30)                  \
               X(INVALID_DEVICE, -33) X(INVALID_CONTEXT, -34) X(INVALID_COMMAND_QUEUE, -36)         \
                   X(INVALID_MEM_OBJECT, -38) X(INVALID_BINARY, -42) X(INVALID_BUILD_OPTIONS, -43)  \

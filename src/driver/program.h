@@ -32,9 +32,8 @@ struct driver_program {
   cl_program handle;
   cl_kernel kernel;
 
-  _Atomic bool awaits_first_launch;
-  bool awaits_storing;
-  bound_arguments bound; /* under the queue's lock */
+  _Atomic bool awaits_storing; /* until its first launch has ended */
+  bound_arguments bound;       /* under the queue's lock */
   char strings[];
 };
 
