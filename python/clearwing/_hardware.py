@@ -1,5 +1,6 @@
 """The machine's GPUs as the kernel sees them, whether or not an OpenCL driver serves them."""
 
+import contextlib
 import os
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,6 +40,13 @@ class Gpu:
             return f"RUSTICL_ENABLE={enabled} hides it; unset that, or add radeonsi to it"
         return self.driver_advice
 
+    def temperature(self) -> float | None:
+        """Return the chip's temperature in degrees Celsius, where the kernel has a sensor."""
+        for sensor in self.folder.glob("hwmon/hwmon*/temp1_input"):
+            with contextlib.suppress(OSError, ValueError):  # a sleeping GPU refuses the read
+                return int(sensor.read_text()) / 1000
+        return None
+
 
 def gpus() -> list[Gpu]:
     """Return the AMD, Intel and NVIDIA GPUs on the PCI bus."""
@@ -63,3 +71,9 @@ def unserved_gpu_warnings(devices: Sequence[_library.Device]) -> list[str]:
         for gpu in gpus()
         if not any(is_served_by(gpu, device) for device in devices)
     ]
+
+
+def temperature(device: _library.Device) -> float | None:
+    """Return the temperature of the hottest GPU from this device's maker, if any has a sensor."""
+    readings = (gpu.temperature() for gpu in gpus() if is_served_by(gpu, device))
+    return max((reading for reading in readings if reading is not None), default=None)

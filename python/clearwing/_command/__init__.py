@@ -1,7 +1,8 @@
 """The `clearwing` command.
 
 Each module here whose name has no leading underscore is a subcommand. Its docstring is the help,
-`configure(parser)` adds its arguments, and `main(arguments)` returns the exit status.
+`configure(parser)` adds its arguments, and `main(arguments)` returns the exit status. All are
+imported for every command, so each imports anything slow (NumPy, rich) inside its `main`.
 """
 
 import argparse

@@ -3,8 +3,6 @@
 import argparse
 import json
 
-from clearwing._command._survey import Survey
-
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add this subcommand's arguments."""
@@ -13,6 +11,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def main(arguments: argparse.Namespace) -> int:
     """Print the devices. It is a failure if none can be used."""
+    from clearwing._command._survey import Survey
+
     survey = Survey()
     if arguments.json:
         print(json.dumps(survey.as_json(), indent=2))

@@ -1,0 +1,61 @@
+"""Test every driver afresh, check the device's arithmetic, and say how to fix what is wrong."""
+
+import argparse
+import importlib.metadata
+import json
+import os
+import platform
+import tempfile
+
+import clearwing
+
+_TESTED_TENSORFLOW = ("2.19", "2.21")
+_TENSORFLOW_PACKAGES = ("tensorflow", "tensorflow-cpu", "tf-nightly", "tf-nightly-cpu")
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    """Add this subcommand's arguments."""
+    parser.add_argument("--json", action="store_true", help="print JSON instead of text")
+
+
+def _versions() -> dict[str, str]:
+    """Read from the packages' records, since importing TensorFlow takes seconds and may crash."""
+    versions = {"clearwing": clearwing.__version__, "python": platform.python_version()}
+    for package in (*_TENSORFLOW_PACKAGES, "keras", "numpy"):
+        for distribution in importlib.metadata.distributions(name=package):
+            versions.setdefault(package, distribution.version)
+    return versions
+
+
+def _tensorflow_warnings(versions: dict[str, str]) -> list[str]:
+    remedy = f"pip install 'tensorflow-cpu=={_TESTED_TENSORFLOW[-1]}.*'"
+    installed = [versions[package] for package in _TENSORFLOW_PACKAGES if package in versions]
+    if not installed:
+        return [f"TensorFlow is not installed; to train Keras models, run {remedy}"]
+    return [
+        f"TensorFlow {version} is untested with Clearwing; if it misbehaves, run {remedy}"
+        for version in installed
+        if ".".join(version.split(".")[:2]) not in _TESTED_TENSORFLOW
+    ]
+
+
+def main(arguments: argparse.Namespace) -> int:
+    """Print the findings. It is a failure if no device works, or the one in use miscalculates."""
+    from clearwing._command import _self_test, _survey
+
+    with tempfile.TemporaryDirectory() as empty_cache:
+        os.environ["CLEARWING_CACHE_DIR"] = empty_cache  # so that no old verdict is believed
+        survey = _survey.Survey()
+        tests = {} if survey.error else _self_test.run()
+    versions = _versions()
+    survey.warnings += _tensorflow_warnings(versions)
+    if arguments.json:
+        print(json.dumps({**survey.as_json(), "packages": versions, "tests": tests}, indent=2))
+    else:
+        print(", ".join(f"{package} {version}" for package, version in versions.items()))
+        survey.show()
+        for name, problem in tests.items():
+            print(f"Test of {name}: {problem or 'passed'}")
+    if survey.error or any(tests.values()):
+        raise RuntimeError(survey.error or "the device failed its self-test")
+    return 0
