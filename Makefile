@@ -7,24 +7,26 @@ TENSORFLOW ?= 2.21
 CMAKE_OPTIONS ?=
 
 TENSORFLOW_PACKAGE := tensorflow$(if $(filter x86_64,$(shell uname -m)),-cpu)
-TEST_PACKAGES := libcmocka-dev opencl-c-headers
 C_FILES = $(shell find include src tests bench examples -name '*.[ch]' -o -name '*.cl')
 
-.PHONY: demo test test-c test-python build setup tools lint format clean
+.PHONY: demo test test-c test-python test-programs build setup tools lint format clean
 .NOTPARALLEL:
 
 demo: setup
 	@scripts/install-packages dataset-fashion-mnist
 	$(VENV)/bin/clearwing run examples/fashion_mnist.py $(DEMO_OPTIONS)
 
-test: test-c test-python
+test: setup test-c test-python
 
-test-c: setup
-	@scripts/install-packages $(TEST_PACKAGES) pocl-opencl-icd
-	cmake -B $(BUILD) -DCLEARWING_TESTS=ON
-	cmake --build $(BUILD) --target all examples
+test-c: test-programs
+	@scripts/install-packages pocl-opencl-icd
 	cd $(BUILD) && ctest --output-on-failure --parallel 2
 	$(BUILD)/example_line_fit
+
+test-programs: tools $(BUILD)/CMakeCache.txt
+	@scripts/install-packages libcmocka-dev opencl-c-headers
+	cmake -B $(BUILD) -DCLEARWING_TESTS=ON
+	cmake --build $(BUILD) --target all examples bench
 
 test-python: setup
 	@scripts/install-packages dataset-fashion-mnist
@@ -56,9 +58,8 @@ $(VENV)/bin/ruff: $(VENV)/tensorflow-$(TENSORFLOW)
 	$(VENV)/bin/pip install --quiet 'ruff==0.17.*' 'mypy==2.5.*'
 	@touch $@
 
-lint: tools build $(VENV)/bin/ruff
-	@scripts/install-packages $(TEST_PACKAGES) clang-format clang-tidy shellcheck
-	cmake -B $(BUILD) -DCLEARWING_TESTS=ON
+lint: test-programs $(VENV)/bin/ruff
+	@scripts/install-packages clang-format clang-tidy shellcheck
 	@clang-format --dry-run --Werror $(C_FILES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
@@ -66,7 +67,7 @@ lint: tools build $(VENV)/bin/ruff
 	shellcheck scripts/* .ci/run
 	@echo $(filter %.c,$(C_FILES)) | xargs -n 4 -P "$$(nproc)" clang-tidy --quiet -p $(BUILD)
 
-format: $(VENV)/bin/ruff
+format: tools $(VENV)/bin/ruff
 	@scripts/install-packages clang-format
 	@clang-format -i $(C_FILES)
 	$(VENV)/bin/ruff format
