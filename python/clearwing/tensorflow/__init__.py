@@ -1,0 +1,29 @@
+"""Importing this module makes TensorFlow and Keras run on OpenCL.
+
+Import it before or after TensorFlow, but before TensorFlow's first op.
+"""
+
+import sys
+
+from clearwing import _library
+from clearwing.tensorflow import _fallback, _keras, _plugin, _tensorflow
+from clearwing.tensorflow._fallback import Fallback, FallbackWarning, fallbacks
+from clearwing.tensorflow._plugin import supported_ops
+
+__all__ = ["Fallback", "FallbackWarning", "fallbacks", "supported_ops"]
+
+
+def _activate() -> None:
+    _tensorflow.check_ready()
+    strict = _fallback.strict_setting()
+    devices = _library.devices()
+    _plugin.prepare()
+    _tensorflow.load_plugin(_plugin.PATH)
+    _fallback.install(strict)
+    _tensorflow.install()
+    _keras.install()
+    names = ", ".join(_library.describe(device).name.decode(errors="replace") for device in devices)
+    print(f"Clearwing: TensorFlow runs on {names}", file=sys.stderr)
+
+
+_activate()

@@ -1,0 +1,139 @@
+"""Ops that the device lacks: their kernels, which run TensorFlow's CPU code, and their accounts."""
+
+import dataclasses
+import os
+import threading
+import warnings
+from collections.abc import Iterable
+from typing import Any
+
+import tensorflow as tf
+
+from clearwing.tensorflow import _plugin, _tensorflow
+
+_INT32 = tf.int32.as_datatype_enum
+_INDICES = {_INT32, tf.int64.as_datatype_enum}
+_NUMERIC = {
+    tf.as_dtype(name).as_datatype_enum
+    for name in (
+        *("bool", "float16", "bfloat16", "float32", "float64", "complex64", "complex128"),
+        *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)),
+    )
+}
+# The kinds that the plugin can pass on to the CPU kernel.
+_ATTRIBUTE_KINDS = {"type", "int", "float", "bool", "string", "list(int)", "list(float)"}
+
+
+class FallbackWarning(UserWarning):
+    """An op ran on the CPU because the OpenCL device has no kernel for it."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Fallback:
+    """How often one op has run on the CPU, and what copying its tensors there and back has cost.
+
+    The time includes waiting for the device work that produced its inputs.
+    """
+
+    calls: int = 0
+    bytes_copied: int = 0
+    copy_seconds: float = 0.0
+
+
+_accounts: dict[str, Fallback] = {}
+_accounts_lock = threading.Lock()
+
+
+def fallbacks() -> dict[str, Fallback]:
+    """Return, by name, each op that has run on the CPU for want of an OpenCL kernel."""
+    with _accounts_lock:
+        return dict(_accounts)
+
+
+def _record(op: bytes, bytes_copied: int, seconds: float) -> None:
+    name = op.decode()
+    with _accounts_lock:
+        old = _accounts.get(name, Fallback())
+        _accounts[name] = Fallback(
+            old.calls + 1, old.bytes_copied + bytes_copied, old.copy_seconds + seconds
+        )
+    if old.calls == 0:
+        warnings.warn(
+            f"{name} has no OpenCL kernel for these inputs and runs on the CPU. Its first call "
+            f"copied {bytes_copied:,} bytes in {seconds * 1e3:.1f} ms; "
+            "clearwing.tensorflow.fallbacks() keeps the totals.",
+            FallbackWarning,
+            stacklevel=1,
+        )
+
+
+_observer = _plugin.FallbackObserver(_record)
+
+
+def strict_setting() -> bool:
+    """Return whether CLEARWING_STRICT is on."""
+    value = os.environ.get("CLEARWING_STRICT", "")
+    word = value.strip().lower()
+    if word not in {"1", "on", "true", "yes", "0", "off", "false", "no", ""}:
+        raise ValueError(f"CLEARWING_STRICT is {value!r}: set it to 1 or 0")
+    return word in {"1", "on", "true", "yes"}
+
+
+def _accepted(kernels: Iterable[Any], attribute: Any) -> set[int]:
+    """Return the numeric types that any of the KernelDefs takes for a type attribute."""
+    allowed = _NUMERIC & set(attribute.allowed_values.list.type or _NUMERIC)
+    types: set[int] = set()
+    for kernel in kernels:
+        limits = (c.allowed_values.list.type for c in kernel.constraint if c.name == attribute.name)
+        types.update(next(limits, allowed))
+    return types & allowed
+
+
+def _can_fall_back(op: Any) -> bool:
+    arguments = [*op.input_arg, *op.output_arg]
+    return (
+        bool(op.input_arg)
+        and not op.is_stateful
+        and not op.name.startswith("_")
+        and all(attribute.type in _ATTRIBUTE_KINDS for attribute in op.attr)
+        and all(not each.is_ref and (each.type_attr or each.type in _NUMERIC) for each in arguments)
+    )
+
+
+def _register(op: Any, types: dict[str, set[int]], on_host: Iterable[Any], priority: int) -> None:
+    if all(types.values()):
+        names = [argument.name for argument in on_host]
+        definition = _tensorflow.kernel_definition(op.name, types, names, priority)
+        if not _plugin.library.cw_tensorflow_add_fallback(op.name.encode(), definition):
+            raise ImportError(f"Clearwing could not register {op.name} with TensorFlow")
+
+
+def _register_op(op: Any, cpu_kernels: list[Any], generic_kernels: list[Any]) -> None:
+    attributes = [attribute for attribute in op.attr if attribute.type == "type"]
+    types = {attribute.name: _accepted(cpu_kernels, attribute) for attribute in attributes}
+    data = [each for each in attributes if not types[each.name] <= _INDICES]
+    if generic_kernels:
+        # TensorFlow has kernels that suit every device, and those must not be hidden.
+        if not data:
+            return
+        types[data[0].name] -= _accepted(generic_kernels, data[0])
+    arguments = [*op.input_arg, *op.output_arg]
+    indices = [each for each in arguments if types.get(each.type_attr, {each.type}) <= _INDICES]
+    is_shape_arithmetic = len(indices) == len(arguments)
+    on_host = [each for each in indices if is_shape_arithmetic or each in op.input_arg]
+    _register(op, types, on_host, priority=0)
+    if data:
+        # int32 tensors live in host memory, so an op on nothing else copies nothing.
+        only_int32 = {each.name: types[each.name] & {_INT32} for each in data}
+        _register(op, types | only_int32, arguments, priority=1)
+
+
+def install(strict: bool) -> None:
+    """Give the device a kernel for each pure numeric op that the CPU has one for."""
+    _plugin.library.cw_tensorflow_set_strict(strict)
+    _plugin.library.cw_tensorflow_observe_fallbacks(_observer)
+    kernels = _tensorflow.registered_kernels()
+    for name, cpu_kernels in kernels["CPU"].items():
+        op = _tensorflow.op_definition(name)
+        if op is not None and _can_fall_back(op):
+            _register_op(op, cpu_kernels, kernels["DEFAULT"].get(name, []))

@@ -1,0 +1,75 @@
+"""The plugin's entry points for the shim (src/tensorflow/shim.h), through ctypes."""
+
+import ctypes
+import itertools
+
+from clearwing import _library
+
+DEVICE_TYPE = "OPENCL"
+PATH = _library.path("libclearwing_tensorflow.so")
+
+FallbackObserver = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_int64, ctypes.c_double)
+
+
+def _load() -> ctypes.CDLL:
+    loaded = ctypes.CDLL(str(PATH))
+    for name, result, *parameters in (
+        ("prepare", ctypes.c_char_p),
+        ("hide_devices", None, ctypes.c_bool),
+        ("set_context", None, ctypes.c_void_p),
+        ("take_error", ctypes.c_int, ctypes.c_char_p, ctypes.c_size_t),
+        ("op", ctypes.c_char_p, ctypes.c_int, ctypes.POINTER(ctypes.c_uint32)),
+        ("add_fallback", ctypes.c_bool, ctypes.c_char_p, ctypes.c_char_p),
+        ("add_assignment", ctypes.c_bool, ctypes.c_char_p),
+        ("observe_fallbacks", None, FallbackObserver),
+        ("set_strict", None, ctypes.c_bool),
+    ):
+        function = getattr(loaded, f"cw_tensorflow_{name}")
+        function.restype, function.argtypes = result, parameters
+    loaded.cw_dtype_name.restype = ctypes.c_char_p
+    return loaded
+
+
+library = _load()
+
+
+def prepare() -> None:
+    """Bind the plugin to the TensorFlow that is imported."""
+    if missing := library.cw_tensorflow_prepare():
+        raise ImportError(
+            f"this TensorFlow lacks {missing.decode()}, which Clearwing needs: "
+            "install TensorFlow 2.10 to 2.21"
+        )
+
+
+def take_error() -> tuple[int, str] | None:
+    """Return the TensorFlow code and text of a failure that waits to be raised, and forget it."""
+    message = ctypes.create_string_buffer(4096)
+    code = library.cw_tensorflow_take_error(message, len(message))
+    return (code, message.value.decode(errors="replace")) if code else None
+
+
+def _dtype_names(bits: int) -> tuple[str, ...]:
+    dtypes = (dtype for dtype in range(bits.bit_length()) if bits >> dtype & 1)
+    return tuple(library.cw_dtype_name(dtype).decode() for dtype in dtypes)
+
+
+def registered_ops() -> dict[str, tuple[str, ...]]:
+    """Return the dtypes of every row of the plugin's tables, its own ops included."""
+    ops = {}
+    bits = ctypes.c_uint32()
+    for index in itertools.count():
+        if (name := library.cw_tensorflow_op(index, ctypes.byref(bits))) is None:
+            break
+        ops[name.decode()] = _dtype_names(bits.value)
+    return ops
+
+
+def supported_ops() -> dict[str, tuple[str, ...]]:
+    """Return the names of the dtypes that the device takes, for each TensorFlow op that it runs.
+
+    Ops that only pass tensors around, such as Identity, constants and control flow, are
+    TensorFlow's own and work with any dtype.
+    """
+    ops = registered_ops()
+    return {name: ops[name] for name in sorted(ops) if not name.startswith("Clearwing")}

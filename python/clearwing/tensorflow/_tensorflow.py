@@ -1,0 +1,200 @@
+"""Every use of a private TensorFlow name: loading the plugin, and the patches that it needs."""
+
+import collections
+import contextlib
+import ctypes
+import functools
+import threading
+import warnings
+from collections.abc import Callable, Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+from tensorflow.core.framework import kernel_def_pb2
+from tensorflow.python.data.util import structure
+from tensorflow.python.eager import context, def_function, execute, function
+from tensorflow.python.framework import (
+    errors_impl,
+    kernels,
+    load_library,
+    op_def_registry,
+    ops,
+)
+from tensorflow.python.ops import gen_resource_variable_ops
+
+from clearwing.tensorflow import _plugin
+from clearwing.tensorflow._patching import on_cpu, wrap
+from clearwing.tensorflow._plugin import DEVICE_TYPE
+
+VERSION = tuple(int(part) for part in tf.__version__.split(".")[:2])
+_OLDEST, _NEWEST = (2, 10), (2, 21)
+_ASSIGN = "ClearwingAssignVariable"
+
+
+def check_ready() -> None:
+    """Raise unless this TensorFlow can still be given a device."""
+    if VERSION < _OLDEST:
+        raise ImportError(f"Clearwing needs TensorFlow 2.10 or later, not {tf.__version__}")
+    if context.context()._context_handle is not None:
+        raise RuntimeError(
+            "TensorFlow has already run an op, and takes no new device after that. Import "
+            "clearwing.tensorflow earlier (in a notebook, restart the kernel first), or start the "
+            "program with `clearwing run`."
+        )
+    if VERSION > _NEWEST:
+        warnings.warn(f"Clearwing is untested with TensorFlow {tf.__version__}", stacklevel=1)
+
+
+def load_plugin(path: Path) -> None:
+    """Have TensorFlow load the plugin, which it can do only once."""
+    load_library.load_pluggable_device_library(str(path))
+
+
+def registered_kernels() -> dict[str, dict[str, list[Any]]]:
+    """Return the unlabelled KernelDefs, by device type and then by op."""
+    found: dict[str, dict[str, list[Any]]] = collections.defaultdict(dict)
+    for kernel in kernels.get_all_registered_kernels().kernel:
+        if not kernel.label:
+            found[kernel.device_type].setdefault(kernel.op, []).append(kernel)
+    return found
+
+
+def op_definition(name: str) -> Any:
+    """Return an op's OpDef, or None."""
+    return op_def_registry.get(name)
+
+
+def kernel_definition(
+    op: str, types: dict[str, set[int]], host_arguments: Iterable[str], priority: int
+) -> bytes:
+    """Return a serialised KernelDef for the device."""
+    kernel = kernel_def_pb2.KernelDef(
+        op=op, device_type=DEVICE_TYPE, host_memory_arg=host_arguments, priority=priority
+    )
+    for name, accepted in types.items():
+        kernel.constraint.add(name=name).allowed_values.list.type.extend(sorted(accepted))
+    serialised: bytes = kernel.SerializeToString()
+    return serialised
+
+
+def _supply_missing_assignment() -> None:
+    """TensorFlow 2.10 has no AssignVariableOp for numbers that suits every device."""
+    op = "AssignVariableOp"
+    if not any(
+        kernel.device_type == "DEFAULT"
+        and tf.float32.as_datatype_enum in kernel.constraint[0].allowed_values.list.type
+        for kernel in kernels.get_registered_kernels_for_op(op).kernel
+    ):
+        types = {dtype.as_datatype_enum for dtype in _variable_dtypes()}
+        definition = kernel_definition(op, {"dtype": types}, ["resource"], priority=0)
+        if not _plugin.library.cw_tensorflow_add_assignment(definition):
+            raise ImportError(f"TensorFlow {tf.__version__} cannot put variables on the device")
+
+
+def _variable_dtypes() -> set[Any]:
+    return {tf.as_dtype(name) for name in _plugin.registered_ops()[_ASSIGN]} - {tf.int32}
+
+
+def _turn_xla_off() -> None:
+    """XLA has no back end for the device, and Keras asks for it wherever it sees one."""
+    def_function.Function._jit_compile = property(lambda _: None, lambda _, __: None)
+
+
+def _share_eager_context() -> None:
+    """The plugin reaches variables through the context that holds them."""
+    pointer_of = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)(
+        ("PyCapsule_GetPointer", ctypes.pythonapi)
+    )
+
+    @wrap(context.Context, "_initialize_logical_devices")
+    def _(original: Callable[..., None], self: Any) -> None:
+        _plugin.library.cw_tensorflow_set_context(pointer_of(self._context_handle, None))
+        original(self)
+
+
+def _version_eager_assignments() -> None:
+    """Send plain assignments through the engine, as the plugin's graph pass does in functions."""
+    dtypes = _variable_dtypes()
+
+    @wrap(gen_resource_variable_ops, "assign_variable_op")
+    def _(original: Callable[..., Any], resource: Any, value: Any, *rest: Any, **named: Any) -> Any:
+        if not (
+            isinstance(resource, ops.EagerTensor)
+            and isinstance(value, ops.EagerTensor)
+            and tf.executing_eagerly()
+            and f"localhost/replica:0/task:0/device:{DEVICE_TYPE}:" in resource.device
+            and value.dtype in dtypes
+        ):
+            return original(resource, value, *rest, **named)
+        validates = bool(rest[0] if rest else named.get("validate_shape"))
+        attributes = ("dtype", value.dtype.as_datatype_enum, "validate_shape", validates)
+        execute.execute(_ASSIGN.encode(), 0, [resource, value], attributes, context.context())
+        return None
+
+
+def _raise_waiting_error() -> None:
+    if error := _plugin.take_error():
+        raise errors_impl.exception_type_from_error_code(error[0])(None, None, error[1])
+
+
+def _flush() -> None:
+    _plugin.library.cw_tensorflow_flush()
+    _raise_waiting_error()
+
+
+def _plan_each_call_whole() -> None:
+    """Flush around the outermost function call, so that the engine plans exactly one step.
+
+    A step then has the same plan whatever came before it and whoever reads its results, and a
+    failure is raised by the call that caused it and undoes nothing older.
+    """
+    running = 0
+    lock = threading.Lock()
+
+    def count(change: int) -> int:
+        nonlocal running
+        with lock:
+            running += change
+            return running
+
+    @wrap(function.ConcreteFunction, "_call_flat")
+    def _(original: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+        if not tf.executing_eagerly():
+            return original(*arguments, **named)
+        try:
+            if count(+1) == 1:
+                _flush()
+            results = original(*arguments, **named)
+        finally:
+            if count(-1) == 0:
+                _flush()
+        return results
+
+
+def _raise_failed_copies_from_python() -> None:
+    """Before 2.19, TensorFlow aborts the process when a device reports a failed copy."""
+    _plugin.library.cw_tensorflow_defer_copy_errors()
+
+    @wrap(ops._EagerTensorBase, "_numpy")
+    def _(original: Callable[..., Any], self: Any) -> Any:
+        array = original(self)
+        _raise_waiting_error()
+        return array
+
+
+def _keep_datasets_on_the_host() -> None:
+    """TensorFlow would copy an array to the device and back just to put it in a dataset."""
+    wrap(structure, "normalize_element")(on_cpu)
+
+
+def install() -> None:
+    """Apply the patches."""
+    _supply_missing_assignment()
+    _turn_xla_off()
+    _share_eager_context()
+    _version_eager_assignments()
+    _plan_each_call_whole()
+    _keep_datasets_on_the_host()
+    if VERSION < (2, 19):
+        _raise_failed_copies_from_python()

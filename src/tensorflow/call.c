@@ -1,0 +1,207 @@
+/* One run of an op: its inputs and outputs, its failure, and what it holds until it ends. */
+#include "kernel.h"
+#include "memory.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+double seconds_now(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
+}
+
+/* ---- Starting and ending ---- */
+
+static void compose(op_call *call) {
+  if (_setjmp(call->end) == 0) call->kernel->row->compose(call);
+}
+
+void kernel_compute(void *kernel, TF_OpKernelContext *context) {
+  op_call call; /* large, and on the hot path: only what is read gets set */
+  call.kernel = kernel;
+  call.context = context;
+  call.status = tf.TF_NewStatus();
+  call.device = tf.TF_GetStream(context, call.status);
+  call.holds_variables = false;
+  call.assigned_inputs = 0;
+  call.holding_count = 0;
+  call.holding_capacity = INLINE_HOLDINGS;
+  call.holdings = call.inline_holdings;
+  size_t scope = cw_scope_open();
+  if (succeeded(call.status)) compose(&call);
+  cw_scope_close(scope);
+  for (int i = call.holding_count - 1; i >= 0; i--)
+    call.holdings[i].release(call.holdings[i].object);
+  if (call.holdings != call.inline_holdings) free(call.holdings);
+  if (!succeeded(call.status)) tf.TF_OpKernelContext_Failure(context, call.status);
+  tf.TF_DeleteStatus(call.status);
+}
+
+void call_end(op_call *call) { _longjmp(call->end, 1); }
+
+void call_check(op_call *call) {
+  if (!succeeded(call->status)) call_end(call);
+}
+
+void call_check_engine(op_call *call, cw_status result) {
+  if (result == CW_OK) return;
+  status_from_engine(call->status);
+  call_end(call);
+}
+
+cw_value *checked(op_call *call, cw_value *value) {
+  if (value) return value;
+  status_from_engine(call->status);
+  call_end(call);
+}
+
+void fail(op_call *call, TF_Code code, const char *format, ...) {
+  char message[512];
+  va_list arguments;
+  va_start(arguments, format);
+  (void)vsnprintf(message, sizeof message, format, arguments);
+  va_end(arguments);
+  tf.TF_SetStatus(call->status, code, message);
+  call_end(call);
+}
+
+int variant(const op_call *call) { return call->kernel->row->variant; }
+cw_device *device_of(const op_call *call) { return call->device->handle; }
+
+/* ---- Holdings ---- */
+
+static bool grow_holdings(op_call *call) {
+  holding *grown = malloc(2 * sizeof(holding) * call->holding_capacity);
+  if (!grown) return false;
+  memcpy(grown, call->holdings, sizeof(holding) * call->holding_count);
+  if (call->holdings != call->inline_holdings) free(call->holdings);
+  call->holdings = grown;
+  call->holding_capacity *= 2;
+  return true;
+}
+
+void *call_hold(op_call *call, void *object, void (*release)(void *)) {
+  bool has_room = call->holding_count < call->holding_capacity || grow_holdings(call);
+  if (object && has_room) call->holdings[call->holding_count++] = (holding){release, object};
+  if (object && !has_room) release(object);
+  call_check(call);
+  if (!object || !has_room) fail(call, TF_RESOURCE_EXHAUSTED, "the host is out of memory");
+  return object;
+}
+
+static void release_tensor(void *tensor) { tf.TF_DeleteTensor(tensor); }
+static void release_handle(void *handle) { tf.TFE_DeleteTensorHandle(handle); }
+static void release_eager_op(void *op) { tf.TFE_DeleteOp(op); }
+
+TF_Tensor *call_hold_tensor(op_call *call, TF_Tensor *tensor) {
+  return call_hold(call, tensor, release_tensor);
+}
+
+TFE_TensorHandle *call_hold_handle(op_call *call, TFE_TensorHandle *handle) {
+  return call_hold(call, handle, release_handle);
+}
+
+TFE_Op *call_new_eager_op(op_call *call, TFE_Context *context, const char *name) {
+  return call_hold(call, tf.TFE_NewOp(context, name, call->status), release_eager_op);
+}
+
+void *scratch(op_call *call, size_t bytes) { return call_hold(call, calloc(1, bytes + 1), free); }
+
+/* ---- Inputs ---- */
+
+int input_count(const op_call *call) { return tf.TF_NumInputs(call->context); }
+
+TF_Tensor *call_input_tensor(op_call *call, int index) {
+  TF_Tensor *tensor = NULL;
+  tf.TF_GetInput(call->context, index, &tensor, call->status);
+  return call_hold_tensor(call, tensor);
+}
+
+static cw_dtype engine_dtype(op_call *call, TF_DataType type) {
+  cw_dtype dtype = dtype_from_tensorflow(type);
+  if (dtype == CW_DTYPE_COUNT)
+    fail(call, TF_UNIMPLEMENTED, "the device lacks this dtype: use tf.device(\"CPU\") for the op");
+  return dtype;
+}
+
+static void read_shape(op_call *call, const TF_Tensor *tensor, integers *shape) {
+  shape->count = tf.TF_NumDims(tensor);
+  if (shape->count > CW_MAX_RANK)
+    fail(call, TF_UNIMPLEMENTED, "a tensor has %d axes, and the device's limit is %d", shape->count,
+         CW_MAX_RANK);
+  for (int axis = 0; axis < shape->count; axis++) shape->at[axis] = tf.TF_Dim(tensor, axis);
+}
+
+cw_value *input(op_call *call, int index) {
+  TF_Tensor *tensor = call_input_tensor(call, index);
+  integers shape;
+  read_shape(call, tensor, &shape);
+  cw_dtype dtype = engine_dtype(call, tf.TF_TensorType(tensor));
+  return checked(
+      call, memory_read(device_of(call), tf.TF_TensorData(tensor), dtype, shape.count, shape.at));
+}
+
+integers input_shape(op_call *call, int index) {
+  integers shape = {0};
+  read_shape(call, call_input_tensor(call, index), &shape);
+  return shape;
+}
+
+cw_dtype input_dtype(op_call *call, int index) {
+  return engine_dtype(call, tf.TF_TensorType(call_input_tensor(call, index)));
+}
+
+const int64_t *input_list(op_call *call, int index, int64_t *count) {
+  TF_Tensor *tensor = call_input_tensor(call, index);
+  cw_dtype dtype = engine_dtype(call, tf.TF_TensorType(tensor));
+  const void *data = tf.TF_TensorData(tensor);
+  *count = (int64_t)(tf.TF_TensorByteSize(tensor) / cw_dtype_size(dtype));
+  if (!(DTYPE(dtype) & SIGNED_INTEGERS) || (*count && memory_is_on_device(data)))
+    fail(call, TF_INTERNAL, "input %d is not a list of integers in host memory", index);
+  if (dtype == CW_INT64) return data;
+  int64_t *list = scratch(call, *count * sizeof *list);
+  for (int64_t i = 0; i < *count; i++)
+    list[i] = dtype == CW_INT32   ? ((const int32_t *)data)[i]
+              : dtype == CW_INT16 ? ((const int16_t *)data)[i]
+                                  : ((const int8_t *)data)[i];
+  return list;
+}
+
+integers input_integers(op_call *call, int index) {
+  int64_t count = 0;
+  const int64_t *elements = input_list(call, index, &count);
+  integers list = {(int)count};
+  REQUIRE(call, count <= LENGTH(list.at), "input %d has %ld elements, and the limit is %d", index,
+          count, LENGTH(list.at));
+  for (int i = 0; i < list.count; i++) list.at[i] = elements[i];
+  return list;
+}
+
+int64_t input_integer(op_call *call, int index) {
+  int64_t count = 0;
+  const int64_t *elements = input_list(call, index, &count);
+  REQUIRE(call, count == 1, "input %d must be one integer, but has %ld", index, count);
+  return elements[0];
+}
+
+/* ---- Outputs ---- */
+
+int output_count(const op_call *call) { return tf.TF_NumOutputs(call->context); }
+
+cw_dtype output_dtype(op_call *call, int index) {
+  return engine_dtype(call, tf.TF_ExpectedOutputDataType(call->context, index));
+}
+
+void output(op_call *call, int index, cw_value *value) {
+  cw_dtype dtype = output_dtype(call, index);
+  if (cw_value_dtype(checked(call, value)) != dtype) value = checked(call, cw_cast(value, dtype));
+  size_t bytes = (size_t)cw_value_count(value) * cw_dtype_size(dtype);
+  TF_Tensor *tensor = call_hold_tensor(
+      call, tf.TF_AllocateOutput(call->context, index, dtype_to_tensorflow(dtype),
+                                 cw_value_shape(value), cw_value_rank(value), bytes, call->status));
+  call_check_engine(call, memory_write(tf.TF_TensorData(tensor), value));
+}

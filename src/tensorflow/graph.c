@@ -1,0 +1,262 @@
+/* The plugin's pass over each graph that TensorFlow is about to run. It works on a private copy, so
+ * nothing done here reaches a saved model. TensorFlow may run it twice on one graph. It
+ * - keeps int32 results of device data on the device, since a download would split the step;
+ * - sends every assignment through the engine's variable versions, in the cheaper form if it can;
+ * - drops requests for XLA, which has no back end for this device. */
+#include "kernel.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+enum { GRAPH_NODE = 1, NODE_NAME = 1, NODE_OP, NODE_INPUT, NODE_DEVICE, NODE_ATTRIBUTE };
+enum { ENTRY_KEY = 1, ENTRY_VALUE = 2, VALUE_TEXT = 2, VALUE_TYPE = 6 };
+
+typedef struct {
+  span name;
+  span op;
+  span message;
+  bool is_placed_here;
+  bool has_int32_kernel; /* one with INT32_LABEL */
+  bool stays_on_host;
+  bool is_read_at_start; /* a variable that must have a value before the graph runs */
+  bool carries_data; /* its results come from data on the device, not from shapes and constants */
+} node;
+
+typedef struct {
+  node *nodes; /* in the graph's order */
+  node **by_name;
+  size_t count;
+} graph;
+
+/* ---- Reading ---- */
+
+static wire_field find_attribute(const node *self, span name) {
+  wire_field field;
+  for (span rest = self->message; wire_next(&rest, &field);)
+    if (field.number == NODE_ATTRIBUTE &&
+        span_compare(wire_find(field.bytes, ENTRY_KEY).bytes, name) == 0)
+      return field;
+  return (wire_field){0};
+}
+
+static uint64_t type_attribute(const node *self, span name) {
+  span value = wire_find(find_attribute(self, name).bytes, ENTRY_VALUE).bytes;
+  return wire_find(value, VALUE_TYPE).integer;
+}
+
+static bool op_is_among(const node *self, const char *const *ops) {
+  while (*ops && !span_is(self->op, *ops)) ops++;
+  return *ops;
+}
+
+static node read_node(span message) {
+  static const char *const shape_ops[] = {"Shape", "ShapeN",        "Size",
+                                          "Rank",  "VariableShape", "TensorListLength",
+                                          "TensorListElementShape", NULL};
+  static const char *const sources[] = {"_Arg", "Placeholder", "VarHandleOp", NULL};
+  node self = {wire_find(message, NODE_NAME).bytes, wire_find(message, NODE_OP).bytes, message};
+  self.is_placed_here = span_contains(wire_find(message, NODE_DEVICE).bytes, ":" DEVICE_TYPE ":");
+  const op_row *row = registry_find(self.op);
+  const char *types = row && row->type_attributes ? row->type_attributes : "T";
+  bool is_int32 = type_attribute(&self, (span){types, strcspn(types, " ")}) == TF_INT32;
+  self.has_int32_kernel = is_int32 && self.is_placed_here && row && row->type_attributes &&
+                          row->dtypes & DTYPE(CW_INT32);
+  self.stays_on_host = (is_int32 && !self.has_int32_kernel) || op_is_among(&self, shape_ops);
+  self.carries_data = !self.stays_on_host && op_is_among(&self, sources);
+  return self;
+}
+
+static int compare_nodes(const void *a, const void *b) {
+  return span_compare((*(node *const *)a)->name, (*(node *const *)b)->name);
+}
+
+static bool read_graph(graph *self, span message) {
+  wire_field field;
+  size_t capacity = 1;
+  for (span rest = message; wire_next(&rest, &field);) capacity += field.number == GRAPH_NODE;
+  self->nodes = calloc(capacity, sizeof(node));
+  self->by_name = (node **)calloc(capacity, sizeof(node *));
+  if (!self->nodes || !self->by_name) return false;
+  while (wire_next(&message, &field)) {
+    if (field.number != GRAPH_NODE) continue;
+    self->nodes[self->count] = read_node(field.bytes);
+    self->by_name[self->count] = &self->nodes[self->count];
+    self->count++;
+  }
+  qsort((void *)self->by_name, self->count, sizeof(node *), compare_nodes);
+  return true;
+}
+
+/* The node behind an input such as "name:1"; NULL for a control input, which starts with "^". */
+static node *producer(const graph *self, span input) {
+  const char *colon = memchr(input.data, ':', input.length);
+  node wanted = {{input.data, colon ? (size_t)(colon - input.data) : input.length}};
+  node *key = &wanted;
+  node **found = (node **)bsearch((void *)&key, (void *)self->by_name, self->count, sizeof(node *),
+                                  compare_nodes);
+  return found ? *found : NULL;
+}
+
+/* Empty past the last. Control inputs follow the others. */
+static span input_at(const node *self, int index) {
+  wire_field field;
+  for (span rest = self->message; wire_next(&rest, &field);)
+    if (field.number == NODE_INPUT && index-- == 0) return field.bytes;
+  return span_of("");
+}
+
+static void mark_variables_read_at_start(graph *self) {
+  for (const node *each = self->nodes; each < self->nodes + self->count; each++) {
+    if (!span_is(each->op, "ReadVariableOp") || input_at(each, 1).length) continue;
+    node *variable = producer(self, input_at(each, 0));
+    if (variable) variable->is_read_at_start = true;
+  }
+}
+
+static bool is_fed_data(const graph *self, const node *consumer) {
+  wire_field field;
+  for (span rest = consumer->message; wire_next(&rest, &field);) {
+    const node *source = field.number == NODE_INPUT ? producer(self, field.bytes) : NULL;
+    if (source && source->carries_data) return true;
+  }
+  return false;
+}
+
+/* Nodes come mostly in order, so this takes few rounds. */
+static void follow_data(graph *self) {
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (node *each = self->nodes; each < self->nodes + self->count; each++)
+      if (!each->carries_data && !each->stays_on_host && is_fed_data(self, each))
+        each->carries_data = changed = true;
+  }
+}
+
+/* ---- Writing ---- */
+
+static bool is_dropped_attribute(span entry) {
+  span key = wire_find(entry, ENTRY_KEY).bytes;
+  return span_is(key, "_XlaMustCompile") ||
+         (span_is(key, "_kernel") && span_contains(entry, INT32_LABEL));
+}
+
+static void put_int32_label(wire_writer *out) {
+  wire_writer value = {0};
+  wire_writer entry = {0};
+  wire_put_bytes(&value, VALUE_TEXT, span_of(INT32_LABEL));
+  wire_put_bytes(&entry, ENTRY_KEY, span_of("_kernel"));
+  wire_put_message(&entry, ENTRY_VALUE, &value);
+  wire_put_message(out, NODE_ATTRIBUTE, &entry);
+}
+
+/* Copies a node, under another op if one is given. */
+static void put_node(wire_writer *out, const node *self, const char *op) {
+  wire_writer written = {0};
+  wire_field field;
+  for (span rest = self->message; wire_next(&rest, &field);) {
+    if (field.number == NODE_OP && op)
+      wire_put_bytes(&written, NODE_OP, span_of(op));
+    else if (field.number != NODE_ATTRIBUTE || !is_dropped_attribute(field.bytes))
+      wire_append(&written, field.whole);
+  }
+  if (self->has_int32_kernel && self->carries_data) put_int32_label(&written);
+  wire_put_message(out, GRAPH_NODE, &written);
+}
+
+static void put_name(wire_writer *out, int number, const char *prefix, span name,
+                     const char *suffix) {
+  wire_writer text = {0};
+  wire_append(&text, span_of(prefix));
+  wire_append(&text, name);
+  wire_append(&text, span_of(suffix));
+  wire_put_message(out, number, &text);
+}
+
+/* Starts a node that has the variable, device and dtype of an assignment. */
+static wire_writer start_part(const node *assignment, const char *suffix, const char *op) {
+  wire_writer part = {0};
+  put_name(&part, NODE_NAME, "", assignment->name, suffix);
+  wire_put_bytes(&part, NODE_OP, span_of(op));
+  wire_put_bytes(&part, NODE_INPUT, input_at(assignment, 0));
+  wire_append(&part, wire_find(assignment->message, NODE_DEVICE).whole);
+  wire_append(&part, find_attribute(assignment, span_of("dtype")).whole);
+  return part;
+}
+
+/* Writes an assignment as a read, an op of ours that makes the next version, and TensorFlow's own
+ * assignment. The read waits for all that the assignment waited for. */
+static void put_split_assignment(wire_writer *out, const node *self, const node *value,
+                                 const char *next_op) {
+  wire_writer part = start_part(self, "/ClearwingPrevious", "ReadVariableOp");
+  put_name(&part, NODE_INPUT, "^", value->name, "");
+  for (int i = 2; input_at(self, i).length; i++)
+    wire_put_bytes(&part, NODE_INPUT, input_at(self, i));
+  wire_put_message(out, GRAPH_NODE, &part);
+
+  part = start_part(self, "/ClearwingNext", next_op);
+  wire_put_bytes(&part, NODE_INPUT, input_at(self, 1));
+  put_name(&part, NODE_INPUT, "", self->name, "/ClearwingPrevious");
+  wire_append(&part, find_attribute(self, span_of("validate_shape")).whole);
+  wire_put_message(out, GRAPH_NODE, &part);
+
+  part = start_part(self, "", "AssignVariableOp");
+  put_name(&part, NODE_INPUT, "", self->name, "/ClearwingNext");
+  wire_put_message(out, GRAPH_NODE, &part);
+}
+
+/* The op that makes an assignment's next version; NULL for any other node. */
+static const char *next_version_op(const node *self) {
+  const char *op = span_is(self->op, "AssignVariableOp")      ? "ClearwingNextValue"
+                   : span_is(self->op, "AssignAddVariableOp") ? "ClearwingNextSum"
+                   : span_is(self->op, "AssignSubVariableOp") ? "ClearwingNextDifference"
+                                                              : NULL;
+  if (!op || !self->is_placed_here) return NULL;
+  cw_dtype dtype = dtype_from_tensorflow((TF_DataType)type_attribute(self, span_of("dtype")));
+  return dtype != CW_INT32 && DTYPE(dtype) & registry_dtypes(registry_find(span_of(op))) ? op : NULL;
+}
+
+static void rewrite_node(wire_writer *out, const graph *whole, const node *self) {
+  const char *next_op = next_version_op(self);
+  const node *variable = next_op ? producer(whole, input_at(self, 0)) : NULL;
+  const node *value = next_op ? producer(whole, input_at(self, 1)) : NULL;
+  if (!variable || !value || span_contains(value->op, "ClearwingNext"))
+    put_node(out, self, NULL);
+  else if (span_is(self->op, "AssignVariableOp") && !variable->is_read_at_start)
+    put_node(out, self, "ClearwingAssignVariable"); /* which needs no previous value */
+  else
+    put_split_assignment(out, self, value, next_op);
+}
+
+static void release_buffer(void *data, size_t length) {
+  (void)length;
+  free(data);
+}
+
+static void optimize(void *optimizer, const TF_Buffer *original, const void *item,
+                     TF_Buffer *optimized, TF_Status *status) {
+  (void)optimizer;
+  (void)item;
+  span message = {original->data, original->length};
+  graph self = {0};
+  wire_writer out = {.failed = !read_graph(&self, message)};
+  follow_data(&self);
+  mark_variables_read_at_start(&self);
+  for (size_t i = 0; i < self.count; i++) rewrite_node(&out, &self, &self.nodes[i]);
+  for (wire_field field; wire_next(&message, &field);)
+    if (field.number != GRAPH_NODE) wire_append(&out, field.whole);
+  free(self.nodes);
+  free((void *)self.by_name);
+  *optimized = (TF_Buffer){out.data, out.length, release_buffer};
+  if (out.failed) tf.TF_SetStatus(status, TF_RESOURCE_EXHAUSTED, "the host is out of memory");
+}
+
+void TF_InitGraph(abi_optimizer_registration *registration, TF_Status *status) {
+  (void)status;
+  registration->header.size = sizeof *registration;
+  registration->device_type = DEVICE_TYPE;
+  /* These passes emit ops meant for other devices' libraries; the engine does its own fusing. */
+  registration->settings->header.size = ABI_SIZE(abi_optimizer_settings, passes);
+  registration->settings->passes[ABI_PASS_LAYOUT] = ABI_PASS_OFF;
+  registration->settings->passes[ABI_PASS_REMAPPING] = ABI_PASS_OFF;
+  *registration->optimizer = (abi_optimizer){{sizeof(abi_optimizer), NULL}, NULL, optimize, NULL};
+}

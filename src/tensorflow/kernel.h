@@ -1,0 +1,92 @@
+/* What lies behind op.h: a registered row, its instance for one node, and one run of that. */
+#ifndef CW_TENSORFLOW_KERNEL_H
+#define CW_TENSORFLOW_KERNEL_H
+
+#include "op.h"
+#include "plugin_abi.h"
+#include "wire.h"
+
+#include <setjmp.h>
+
+/* The kernel label under which an op's int32 tensors are in device memory. */
+#define INT32_LABEL "int32_on_device"
+
+typedef enum {
+  ATTRIBUTE_TYPE,
+  ATTRIBUTE_INTEGER,
+  ATTRIBUTE_FLOAT,
+  ATTRIBUTE_FLAG,
+  ATTRIBUTE_TEXT,
+  ATTRIBUTE_INTEGERS,
+  ATTRIBUTE_FLOATS,
+  ATTRIBUTE_KIND_COUNT
+} attribute_kind;
+
+/* A type or flag is in `integer`. A text or list is `count` elements at `data`. */
+typedef struct {
+  char name[48];
+  attribute_kind kind;
+  int64_t integer;
+  float number;
+  int count;
+  void *data;
+} attribute;
+
+typedef struct {
+  const op_row *row;
+  int attribute_count;
+  attribute attributes[];
+} op_kernel;
+
+/* Reads the attributes that the serialised OpDef lists. NULL if memory runs out. */
+op_kernel *kernel_new(const op_row *row, span definition, TF_OpKernelConstruction *construction);
+void kernel_release(void *kernel);
+void kernel_compute(void *kernel, TF_OpKernelContext *context);
+
+/* Something that a call releases when it ends. */
+typedef struct {
+  void (*release)(void *object);
+  void *object;
+} holding;
+
+#define INLINE_HOLDINGS 16
+
+struct op_call {
+  const op_kernel *kernel;
+  TF_OpKernelContext *context;
+  const abi_device *device;
+  TF_Status *status;
+  bool holds_variables;
+  uint32_t assigned_inputs; /* a bit for each variable that has been given a successor */
+  int holding_count;
+  int holding_capacity;
+  holding *holdings;
+  holding inline_holdings[INLINE_HOLDINGS];
+  jmp_buf end;
+};
+
+/* A monotonic clock. */
+double seconds_now(void);
+
+/* Ends the call, which has failed unless call->status is OK. */
+_Noreturn void call_end(op_call *call);
+/* End the call if call->status, or `result`, is a failure. */
+void call_check(op_call *call);
+void call_check_engine(op_call *call, cw_status result);
+/* These return their object, which lasts until the call ends, and check call->status. */
+void *call_hold(op_call *call, void *object, void (*release)(void *));
+TF_Tensor *call_hold_tensor(op_call *call, TF_Tensor *tensor);
+TFE_TensorHandle *call_hold_handle(op_call *call, TFE_TensorHandle *handle);
+TF_Tensor *call_input_tensor(op_call *call, int index);
+TFE_Op *call_new_eager_op(op_call *call, TFE_Context *context, const char *name);
+
+/* The row for an op that runs on the device, or NULL. */
+const op_row *registry_find(span name);
+/* Those of a row's dtypes that every device in use has. */
+uint32_t registry_dtypes(const op_row *row);
+bool registry_add(const op_row *row, const char *kernel_definition);
+
+/* Defines the ops that only this plugin knows. They never appear in a graph that is saved. */
+void variables_define_ops(TF_Status *status);
+
+#endif

@@ -1,0 +1,29 @@
+/* TensorFlow's device memory. An address is a handle that names a cell and an offset in it, and
+ * cannot be dereferenced. Failures leave their cause in cw_last_error(). */
+#ifndef CW_TENSORFLOW_MEMORY_H
+#define CW_TENSORFLOW_MEMORY_H
+
+#include "clearwing.h"
+
+/* Takes no device memory: only values that must be stored ever do. */
+void *memory_new(cw_device *device, size_t bytes);
+void memory_release(void *address);
+bool memory_is_on_device(const void *address);
+
+/* A flag on an allocation, by which a variable's value gets just one successor (variables.c).
+ * memory_claim sets it, and says whether it was clear. */
+bool memory_claim(const void *address);
+void memory_unclaim(const void *address);
+
+/* The packed tensor at an address, which may be in host memory. */
+cw_value *memory_read(cw_device *device, const void *address, cw_dtype dtype, int rank,
+                      const int64_t *shape);
+cw_status memory_write(void *address, cw_value *value);
+
+/* TensorFlow's copies, which carry no dtype. Uploads and downloads also take host addresses. */
+cw_status memory_upload(void *address, const void *source, size_t bytes);
+cw_status memory_download(void *destination, const void *address, size_t bytes);
+cw_status memory_copy(void *destination, const void *source, size_t bytes);
+cw_status memory_fill(void *address, uint32_t pattern, size_t bytes);
+
+#endif

@@ -1,0 +1,117 @@
+/* What an op is written with. An op is a row in its topic's table, and a function that reads
+ * inputs, composes cw_* calls and sets outputs. Topics are listed in ops/topics.def.
+ *
+ * A composition needs no clean-up and no error path. Its values and scratch memory are released
+ * when it ends. cw_* calls pass a failure's NULL along, and any function here that takes `call`
+ * ends the op, never returning, when it is given NULL or fails itself. */
+#ifndef CW_TENSORFLOW_OP_H
+#define CW_TENSORFLOW_OP_H
+
+#include "api.h"
+
+typedef struct op_call op_call;
+
+/* ---- Tables ---- */
+
+/* Sets of dtypes. The 64-bit floats are dropped on a device that lacks them. */
+#define DTYPE(dtype) (1U << (dtype))
+enum {
+  BOOLEANS = DTYPE(CW_BOOL),
+  SIGNED_INTEGERS = DTYPE(CW_INT8) | DTYPE(CW_INT16) | DTYPE(CW_INT32) | DTYPE(CW_INT64),
+  INTEGERS =
+      SIGNED_INTEGERS | DTYPE(CW_UINT8) | DTYPE(CW_UINT16) | DTYPE(CW_UINT32) | DTYPE(CW_UINT64),
+  FLOATS = DTYPE(CW_FLOAT16) | DTYPE(CW_BFLOAT16) | DTYPE(CW_FLOAT32) | DTYPE(CW_FLOAT64),
+  COMPLEXES = DTYPE(CW_COMPLEX64) | DTYPE(CW_COMPLEX128),
+  REALS = INTEGERS | FLOATS,
+  NUMBERS = REALS | COMPLEXES,
+  ALL_DTYPES = BOOLEANS | NUMBERS
+};
+
+/* Names in a list are separated by spaces.
+ *
+ * TensorFlow keeps int32 tensors, which are mostly shapes, in host memory. So when the first type
+ * attribute is int32 the op runs on the host, unless a graph feeds it from the device (graph.c)
+ * or the row has `int32_host_arguments`. */
+typedef struct {
+  const char *name;
+  void (*compose)(op_call *call);
+  const char *type_attributes; /* each must be one of `dtypes`; NULL if the op has none */
+  uint32_t dtypes;
+  const char *host_arguments; /* inputs and outputs in host memory: shapes, axes, resources */
+  int variant;                /* for a composition that serves several rows */
+  const char *int32_host_arguments; /* int32 always runs here, with these in host memory too */
+} op_row;
+
+/* Rows leave out the trailing fields that they do not need. */
+#pragma GCC diagnostic ignored "-Wmissing-field-initializers"
+
+/* A topic's table ends with a row that has no name. */
+#define TOPIC(name) extern const op_row name##_ops[];
+#include "ops/topics.def"
+#undef TOPIC
+
+/* ---- The call ---- */
+
+/* A shape, or a list of axes, sizes or paddings. */
+typedef struct {
+  int count;
+  int64_t at[2 * CW_MAX_RANK];
+} integers;
+
+int variant(const op_call *call);
+cw_device *device_of(const op_call *call);
+/* Zeroed memory that lasts until the op ends. */
+void *scratch(op_call *call, size_t bytes);
+
+_Noreturn void fail(op_call *call, TF_Code code, const char *format, ...)
+    __attribute__((format(printf, 3, 4)));
+/* Ends the op with InvalidArgumentError unless the condition holds. */
+#define REQUIRE(call, condition, ...)                                                              \
+  ((condition) ? (void)0 : fail(call, TF_INVALID_ARGUMENT, __VA_ARGS__))
+/* Returns `value`, which is then safe to give to cw_value_rank and the like. */
+cw_value *checked(op_call *call, cw_value *value);
+/* Ends the op by running TensorFlow's CPU kernel, as a reported fallback. */
+_Noreturn void fall_back(op_call *call);
+
+/* ---- Inputs and outputs. A list argument takes one index for each of its tensors. ---- */
+
+int input_count(const op_call *call);
+cw_value *input(op_call *call, int index);
+integers input_shape(op_call *call, int index);
+cw_dtype input_dtype(op_call *call, int index);
+/* These read int32 or int64 host arguments. input_list takes any length. */
+const int64_t *input_list(op_call *call, int index, int64_t *count);
+integers input_integers(op_call *call, int index);
+int64_t input_integer(op_call *call, int index);
+
+int output_count(const op_call *call);
+cw_dtype output_dtype(op_call *call, int index);
+/* Casts `value` to the output's dtype if it has another. */
+void output(op_call *call, int index, cw_value *value);
+
+/* ---- Attributes. One that this TensorFlow's op lacks reads as zero or empty. ---- */
+
+int64_t attribute_integer(const op_call *call, const char *name);
+bool attribute_flag(const op_call *call, const char *name);
+float attribute_float(const op_call *call, const char *name);
+const char *attribute_text(const op_call *call, const char *name);
+bool attribute_is(const op_call *call, const char *name, const char *text);
+integers attribute_integers(op_call *call, const char *name);
+const float *attribute_floats(const op_call *call, const char *name, int *count);
+cw_dtype attribute_dtype(op_call *call, const char *name);
+
+/* ---- Variables, named by the index of a resource input that is a host argument ---- */
+
+/* Nothing else updates the variable between this and the op's end. Read each one only once. */
+cw_value *read_variable(op_call *call, int index, cw_dtype dtype);
+/* The same, but NULL if the variable has no value of that dtype yet. */
+cw_value *read_variable_if_set(op_call *call, int index, cw_dtype dtype);
+/* `previous` is what the read gave. */
+void assign_variable(op_call *call, int index, cw_value *previous, cw_value *next);
+
+/* For an op between a ReadVariableOp, whose result is its input `read_index`, and an
+ * AssignVariableOp that takes its only output. This form is several times cheaper. */
+cw_value *read_variable_from(op_call *call, int index, int read_index);
+void output_variable(op_call *call, int index, cw_value *previous, cw_value *next);
+
+#endif

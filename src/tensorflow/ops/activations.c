@@ -1,0 +1,85 @@
+/* Activation functions, biases, and their gradients. */
+#include "compose.h"
+
+static void activate(op_call *call) { output(call, 0, cw_unary(variant(call), input(call, 0))); }
+
+static void relu(op_call *call) { output(call, 0, with_number(CW_MAXIMUM, input(call, 0), 0)); }
+
+static void relu6(op_call *call) { output(call, 0, clamp(input(call, 0), 0, 6)); }
+
+static cw_value *leaky(op_call *call, cw_value *features, cw_value *x) {
+  return cw_select(with_number(CW_GREATER, features, 0), x,
+                   with_number(CW_MULTIPLY, x, attribute_float(call, "alpha")));
+}
+
+static void leaky_relu(op_call *call) {
+  cw_value *x = input(call, 0);
+  output(call, 0, leaky(call, x, x));
+}
+
+/* These three take the incoming gradient, then the features. */
+
+static void relu_gradient(op_call *call) {
+  output(call, 0, where(with_number(CW_GREATER, input(call, 1), 0), input(call, 0)));
+}
+
+static void relu6_gradient(op_call *call) {
+  cw_value *x = input(call, 1);
+  cw_value *is_inside =
+      cw_binary(CW_LOGICAL_AND, with_number(CW_GREATER, x, 0), with_number(CW_LESS, x, 6));
+  output(call, 0, where(is_inside, input(call, 0)));
+}
+
+static void leaky_relu_gradient(op_call *call) {
+  output(call, 0, leaky(call, input(call, 1), input(call, 0)));
+}
+
+/* These two take the forward result, then the incoming gradient. */
+
+static void sigmoid_gradient(op_call *call) {
+  cw_value *y = widened(input(call, 0));
+  output(call, 0, multiply(multiply(widened(input(call, 1)), y), one_minus(y)));
+}
+
+static void tanh_gradient(op_call *call) {
+  output(call, 0, multiply(widened(input(call, 1)), one_minus(square(widened(input(call, 0))))));
+}
+
+static int channel_axis(op_call *call, integers shape) {
+  REQUIRE(call, shape.count >= 2, "the input must have at least 2 axes, but has the shape %s",
+          shape_text(call, shape));
+  return attribute_is(call, "data_format", "NCHW") ? 1 : shape.count - 1;
+}
+
+static void bias_add(op_call *call) {
+  cw_value *x = input(call, 0);
+  cw_value *bias = input(call, 1);
+  integers shape = shape_of(call, x);
+  int axis = channel_axis(call, shape);
+  integers spread = SHAPE(shape.at[axis]);
+  require_shape(call, "the bias", shape_of(call, bias), spread);
+  while (spread.count < shape.count - axis) spread.at[spread.count++] = 1;
+  output(call, 0, add(x, reshaped(bias, spread)));
+}
+
+static void bias_gradient(op_call *call) {
+  cw_value *gradient = input(call, 0);
+  integers shape = shape_of(call, gradient);
+  uint32_t others = ((1U << shape.count) - 1) & ~(1U << channel_axis(call, shape));
+  output(call, 0, cw_reduce(CW_REDUCE_SUM, gradient, others, false));
+}
+
+const op_row activations_ops[] = {{"BiasAdd", bias_add, "T", FLOATS},
+                                  {"BiasAddGrad", bias_gradient, "T", FLOATS},
+                                  {"BiasAddV1", bias_add, "T", FLOATS},
+                                  {"LeakyRelu", leaky_relu, "T", FLOATS},
+                                  {"LeakyReluGrad", leaky_relu_gradient, "T", FLOATS},
+                                  {"Relu", relu, "T", REALS},
+                                  {"Relu6", relu6, "T", REALS},
+                                  {"Relu6Grad", relu6_gradient, "T", FLOATS},
+                                  {"ReluGrad", relu_gradient, "T", FLOATS},
+                                  {"Sigmoid", activate, "T", FLOATS, NULL, CW_SIGMOID},
+                                  {"SigmoidGrad", sigmoid_gradient, "T", FLOATS},
+                                  {"Tanh", activate, "T", FLOATS, NULL, CW_TANH},
+                                  {"TanhGrad", tanh_gradient, "T", FLOATS},
+                                  {NULL}};

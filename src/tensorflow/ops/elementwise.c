@@ -1,0 +1,197 @@
+/* Arithmetic, comparisons, logic, casts and selection. */
+#include "compose.h"
+
+static void unary(op_call *call) { output(call, 0, cw_unary(variant(call), input(call, 0))); }
+
+static void binary(op_call *call) {
+  output(call, 0, cw_binary(variant(call), input(call, 0), input(call, 1)));
+}
+
+static bool shapes_broadcast(integers a, integers b) {
+  for (int i = a.count - 1, j = b.count - 1; i >= 0 && j >= 0; i--, j--)
+    if (a.at[i] != b.at[j] && a.at[i] != 1 && b.at[j] != 1) return false;
+  return true;
+}
+
+static void equality(op_call *call) {
+  if (attribute_flag(call, "incompatible_shape_error") ||
+      shapes_broadcast(input_shape(call, 0), input_shape(call, 1)))
+    binary(call);
+  else
+    output(call, 0, cw_scalar(device_of(call), CW_BOOL, variant(call) == CW_NOT_EQUAL));
+}
+
+static void add_n(op_call *call) {
+  cw_value *sum = widened(input(call, 0));
+  for (int i = 1; i < input_count(call); i++) {
+    cw_value *term = input(call, i);
+    require_shape(call, "each term", shape_of(call, term), shape_of(call, sum));
+    sum = add(sum, widened(term));
+  }
+  output(call, 0, sum);
+}
+
+/* Integers truncate. */
+static void quotient(op_call *call) {
+  cw_value *a = input(call, 0);
+  cw_op op = DTYPE(cw_value_dtype(a)) & INTEGERS ? CW_TRUNCATE_DIVIDE : CW_DIVIDE;
+  output(call, 0, cw_binary(op, a, input(call, 1)));
+}
+
+/* For floats this is the floor of the rounded quotient, which NumPy's is not. */
+static void floor_quotient(op_call *call) {
+  cw_value *a = input(call, 0);
+  cw_value *b = input(call, 1);
+  output(call, 0,
+         is_float(cw_value_dtype(a)) ? cw_unary(CW_FLOOR, divide(a, b))
+                                     : cw_binary(CW_FLOOR_DIVIDE, a, b));
+}
+
+static void zero_where_second_is_zero(op_call *call) {
+  cw_value *b = input(call, 1);
+  cw_value *result = cw_binary(variant(call), input(call, 0), b);
+  output(call, 0, where(with_number(CW_NOT_EQUAL, b, 0), result));
+}
+
+static void squared_difference(op_call *call) {
+  output(call, 0, square(subtract(input(call, 0), input(call, 1))));
+}
+
+static void clip(op_call *call) {
+  cw_value *below = cw_binary(CW_MINIMUM, input(call, 0), input(call, 2));
+  output(call, 0, cw_binary(CW_MAXIMUM, below, input(call, 1)));
+}
+
+/* The gradient ops take the forward op's result, then the incoming gradient. */
+
+static void sqrt_gradient(op_call *call) {
+  output(call, 0, divide(with_number(CW_MULTIPLY, input(call, 1), 0.5), input(call, 0)));
+}
+
+static void rsqrt_gradient(op_call *call) {
+  cw_value *y = widened(input(call, 0));
+  cw_value *scaled = with_number(CW_MULTIPLY, multiply(widened(input(call, 1)), y), -0.5);
+  output(call, 0, multiply(scaled, square(y)));
+}
+
+static void reciprocal_gradient(op_call *call) {
+  cw_value *y = widened(input(call, 0));
+  output(call, 0, multiply(negative(widened(input(call, 1))), square(y)));
+}
+
+static void cast(op_call *call) {
+  if (attribute_flag(call, "Truncate")) fall_back(call);
+  output(call, 0, input(call, 0));
+}
+
+static void bitcast(op_call *call) {
+  cw_value *x = input(call, 0);
+  integers shape = shape_of(call, x);
+  int64_t from = (int64_t)cw_dtype_size(cw_value_dtype(x));
+  int64_t to = (int64_t)cw_dtype_size(output_dtype(call, 0));
+  if (from > to) shape = joined(call, shape, SHAPE(from / to));
+  if (from < to) {
+    REQUIRE(call, shape.count > 0 && shape.at[shape.count - 1] == to / from,
+            "the last axis must have %ld elements, but the shape is %s", to / from,
+            shape_text(call, shape));
+    shape.count--;
+  }
+  if (from != to) x = reshaped(x, SHAPE(cw_value_count(x)));
+  output(call, 0, reshaped(cw_bitcast(x, output_dtype(call, 0)), shape));
+}
+
+static void select_elements(op_call *call) {
+  output(call, 0, cw_select(input(call, 0), input(call, 1), input(call, 2)));
+}
+
+/* The older form does not broadcast, except that a vector of conditions picks whole rows. */
+static void select_rows(op_call *call) {
+  cw_value *condition = input(call, 0);
+  integers given = shape_of(call, condition);
+  integers shape = input_shape(call, 1);
+  require_shape(call, "the second choice", input_shape(call, 2), shape);
+  if (given.count == 1 && shape.count > 1) {
+    require_shape(call, "the condition", given, SHAPE(shape.at[0]));
+    while (given.count < shape.count) given.at[given.count++] = 1;
+  } else if (given.count > 0) {
+    require_shape(call, "the condition", given, shape);
+  }
+  output(call, 0, cw_select(reshaped(condition, given), input(call, 1), input(call, 2)));
+}
+
+const op_row elementwise_ops[] = {
+    {"Abs", unary, "T", REALS, NULL, CW_ABS},
+    {"Acos", unary, "T", FLOATS, NULL, CW_ACOS},
+    {"Acosh", unary, "T", FLOATS, NULL, CW_ACOSH},
+    {"Add", binary, "T", NUMBERS, NULL, CW_ADD},
+    {"AddN", add_n, "T", NUMBERS},
+    {"AddV2", binary, "T", NUMBERS, NULL, CW_ADD},
+    {"Asin", unary, "T", FLOATS, NULL, CW_ASIN},
+    {"Asinh", unary, "T", FLOATS, NULL, CW_ASINH},
+    {"Atan", unary, "T", FLOATS, NULL, CW_ATAN},
+    {"Atan2", binary, "T", FLOATS, NULL, CW_ATAN2},
+    {"Atanh", unary, "T", FLOATS, NULL, CW_ATANH},
+    {"Bitcast", bitcast, "T type", NUMBERS, .int32_host_arguments = "input"},
+    {"BitwiseAnd", binary, "T", INTEGERS, NULL, CW_BITWISE_AND},
+    {"BitwiseOr", binary, "T", INTEGERS, NULL, CW_BITWISE_OR},
+    {"BitwiseXor", binary, "T", INTEGERS, NULL, CW_BITWISE_XOR},
+    {"Cast", cast, "SrcT DstT", ALL_DTYPES, .int32_host_arguments = "x"},
+    {"Ceil", unary, "T", FLOATS, NULL, CW_CEIL},
+    {"ClipByValue", clip, "T", REALS},
+    {"Cos", unary, "T", FLOATS, NULL, CW_COS},
+    {"Cosh", unary, "T", FLOATS, NULL, CW_COSH},
+    {"Div", quotient, "T", NUMBERS},
+    {"DivNoNan", zero_where_second_is_zero, "T", FLOATS, NULL, CW_DIVIDE},
+    {"Equal", equality, "T", ALL_DTYPES, NULL, CW_EQUAL},
+    {"Erf", unary, "T", FLOATS, NULL, CW_ERF},
+    {"Erfc", unary, "T", FLOATS, NULL, CW_ERFC},
+    {"Exp", unary, "T", FLOATS, NULL, CW_EXP},
+    {"Expm1", unary, "T", FLOATS, NULL, CW_EXPM1},
+    {"Floor", unary, "T", FLOATS, NULL, CW_FLOOR},
+    {"FloorDiv", floor_quotient, "T", REALS},
+    {"FloorMod", binary, "T", REALS, NULL, CW_REMAINDER},
+    {"Greater", binary, "T", REALS, NULL, CW_GREATER},
+    {"GreaterEqual", binary, "T", REALS, NULL, CW_GREATER_EQUAL},
+    {"Inv", unary, "T", FLOATS, NULL, CW_RECIPROCAL},
+    {"InvGrad", reciprocal_gradient, "T", FLOATS},
+    {"Invert", unary, "T", INTEGERS, NULL, CW_BITWISE_NOT},
+    {"IsFinite", unary, "T", FLOATS, NULL, CW_ISFINITE},
+    {"IsInf", unary, "T", FLOATS, NULL, CW_ISINF},
+    {"IsNan", unary, "T", FLOATS, NULL, CW_ISNAN},
+    {"Less", binary, "T", REALS, NULL, CW_LESS},
+    {"LessEqual", binary, "T", REALS, NULL, CW_LESS_EQUAL},
+    {"Lgamma", unary, "T", FLOATS, NULL, CW_LGAMMA},
+    {"Log", unary, "T", FLOATS, NULL, CW_LOG},
+    {"Log1p", unary, "T", FLOATS, NULL, CW_LOG1P},
+    {"LogicalAnd", binary, NULL, BOOLEANS, NULL, CW_LOGICAL_AND},
+    {"LogicalNot", unary, NULL, BOOLEANS, NULL, CW_LOGICAL_NOT},
+    {"LogicalOr", binary, NULL, BOOLEANS, NULL, CW_LOGICAL_OR},
+    {"Maximum", binary, "T", REALS, NULL, CW_MAXIMUM},
+    {"Minimum", binary, "T", REALS, NULL, CW_MINIMUM},
+    {"Mod", binary, "T", REALS, NULL, CW_FMOD},
+    {"Mul", binary, "T", NUMBERS, NULL, CW_MULTIPLY},
+    {"MulNoNan", zero_where_second_is_zero, "T", FLOATS, NULL, CW_MULTIPLY},
+    {"Neg", unary, "T", NUMBERS, NULL, CW_NEGATIVE},
+    {"NotEqual", equality, "T", ALL_DTYPES, NULL, CW_NOT_EQUAL},
+    {"Pow", binary, "T", REALS, NULL, CW_POWER},
+    {"RealDiv", quotient, "T", NUMBERS},
+    {"Reciprocal", unary, "T", FLOATS, NULL, CW_RECIPROCAL},
+    {"ReciprocalGrad", reciprocal_gradient, "T", FLOATS},
+    {"Rint", unary, "T", FLOATS, NULL, CW_RINT},
+    {"Round", unary, "T", REALS, NULL, CW_RINT},
+    {"Rsqrt", unary, "T", FLOATS, NULL, CW_RSQRT},
+    {"RsqrtGrad", rsqrt_gradient, "T", FLOATS},
+    {"Select", select_rows, "T", ALL_DTYPES},
+    {"SelectV2", select_elements, "T", ALL_DTYPES},
+    {"Sign", unary, "T", REALS, NULL, CW_SIGN},
+    {"Sin", unary, "T", FLOATS, NULL, CW_SIN},
+    {"Sinh", unary, "T", FLOATS, NULL, CW_SINH},
+    {"Sqrt", unary, "T", FLOATS, NULL, CW_SQRT},
+    {"SqrtGrad", sqrt_gradient, "T", FLOATS},
+    {"Square", unary, "T", NUMBERS, NULL, CW_SQUARE},
+    {"SquaredDifference", squared_difference, "T", REALS},
+    {"Sub", binary, "T", NUMBERS, NULL, CW_SUBTRACT},
+    {"Tan", unary, "T", FLOATS, NULL, CW_TAN},
+    {"TruncateDiv", binary, "T", REALS, NULL, CW_TRUNCATE_DIVIDE},
+    {"TruncateMod", binary, "T", REALS, NULL, CW_FMOD},
+    {NULL}};

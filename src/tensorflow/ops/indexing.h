@@ -1,0 +1,15 @@
+/* Gathers and scatters that ops on tensors and on variables share. As on TensorFlow's GPU, an index
+ * that is out of range reads zero and writes nothing: an error would need a download. */
+#ifndef CW_TENSORFLOW_INDEXING_H
+#define CW_TENSORFLOW_INDEXING_H
+
+#include "compose.h"
+
+/* tf.gather. The first `batch_axes` axes of `x` and of `indices` pair off. */
+cw_value *gathered(op_call *call, cw_value *x, cw_value *indices, int axis, int batch_axes);
+/* tf.gather_nd and tf.tensor_scatter_nd_*: the last axis of `indices` holds coordinates. */
+cw_value *gathered_at(op_call *call, cw_value *x, cw_value *indices);
+cw_value *scattered_at(op_call *call, cw_scatter_mode mode, cw_value *base, cw_value *indices,
+                       cw_value *updates);
+
+#endif

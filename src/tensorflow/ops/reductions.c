@@ -1,0 +1,59 @@
+/* Reductions over a list of axes, and the positions of extremes. */
+#include "compose.h"
+
+#include <math.h>
+
+static uint32_t reduced_axes(op_call *call, int rank) {
+  integers list = input_integers(call, 1);
+  uint32_t axes = 0;
+  for (int i = 0; i < list.count; i++) {
+    uint32_t axis = 1U << axis_within(call, list.at[i], rank);
+    REQUIRE(call, !(axes & axis), "the axes %s name one twice", shape_text(call, list));
+    axes |= axis;
+  }
+  return axes;
+}
+
+static void reduce(op_call *call) {
+  cw_value *x = input(call, 0);
+  cw_reduction reduction = variant(call);
+  uint32_t axes = reduced_axes(call, cw_value_rank(x));
+  bool keep = attribute_flag(call, "keep_dims");
+  bool is_real = is_float(cw_value_dtype(x));
+  if (!axes) {
+    output(call, 0, x);
+  } else if (cw_value_count(x) == 0 && (reduction == CW_REDUCE_MAX || reduction == CW_REDUCE_MIN)) {
+    if (!is_real) fall_back(call);
+    integers shape = shape_of(call, cw_reduce(CW_REDUCE_SUM, x, axes, keep));
+    double identity = reduction == CW_REDUCE_MAX ? -INFINITY : INFINITY;
+    output(call, 0, filled(call, cw_value_dtype(x), shape, identity));
+  } else if (reduction == CW_REDUCE_MEAN && !is_real) {
+    bool is_signed = DTYPE(cw_value_dtype(x)) & SIGNED_INTEGERS;
+    cw_value *wide = cw_cast(x, is_signed ? CW_INT64 : CW_UINT64);
+    cw_value *sum = checked(call, cw_reduce(CW_REDUCE_SUM, wide, axes, keep));
+    int64_t terms = cw_value_count(x) ? cw_value_count(x) / cw_value_count(sum) : 1;
+    output(call, 0, with_number(CW_TRUNCATE_DIVIDE, sum, (double)terms));
+  } else {
+    output(call, 0, cw_reduce(reduction, x, axes, keep));
+  }
+}
+
+static void position_of_extreme(op_call *call) {
+  cw_value *x = input(call, 0);
+  integers shape = shape_of(call, x);
+  int axis = axis_within(call, input_integer(call, 1), shape.count);
+  REQUIRE(call, shape.at[axis] > 0, "axis %d of %s is empty", axis, shape_text(call, shape));
+  output(call, 0, cw_reduce(variant(call), x, 1U << axis, false));
+}
+
+const op_row reductions_ops[] = {
+    {"All", reduce, NULL, BOOLEANS, "reduction_indices", CW_REDUCE_ALL},
+    {"Any", reduce, NULL, BOOLEANS, "reduction_indices", CW_REDUCE_ANY},
+    {"ArgMax", position_of_extreme, "T", REALS | BOOLEANS, "dimension", CW_REDUCE_ARGMAX},
+    {"ArgMin", position_of_extreme, "T", REALS | BOOLEANS, "dimension", CW_REDUCE_ARGMIN},
+    {"Max", reduce, "T", REALS, "reduction_indices", CW_REDUCE_MAX},
+    {"Mean", reduce, "T", REALS, "reduction_indices", CW_REDUCE_MEAN},
+    {"Min", reduce, "T", REALS, "reduction_indices", CW_REDUCE_MIN},
+    {"Prod", reduce, "T", REALS, "reduction_indices", CW_REDUCE_PRODUCT},
+    {"Sum", reduce, "T", NUMBERS, "reduction_indices", CW_REDUCE_SUM},
+    {NULL}};

@@ -1,0 +1,138 @@
+/* Ops that fill, rearrange, join or repeat tensors. */
+#include "compose.h"
+
+static void identity(op_call *call) { output(call, 0, input(call, 0)); }
+
+/* ---- Reshaping. TensorFlow's own kernels serve every case but int32 on the device. ---- */
+
+static void reshape(op_call *call) {
+  cw_value *x = input(call, 0);
+  integers shape = input_integers(call, 1);
+  int64_t known = -product(shape, 0, shape.count);
+  if (cw_value_count(x) == 0) fall_back(call);
+  for (int axis = 0; axis < shape.count; axis++)
+    if (shape.at[axis] == -1 && known > 0) shape.at[axis] = cw_value_count(x) / known;
+  output(call, 0, reshaped(x, shape));
+}
+
+static integers with_axis(op_call *call, integers shape, int axis, int64_t size) {
+  return joined(call, joined(call, part_of(shape, 0, axis), SHAPE(size)),
+                part_of(shape, axis, shape.count));
+}
+
+static void expand_dims(op_call *call) {
+  integers shape = input_shape(call, 0);
+  int axis = axis_within(call, input_integer(call, 1), shape.count + 1);
+  output(call, 0, reshaped(input(call, 0), with_axis(call, shape, axis, 1)));
+}
+
+static void squeeze(op_call *call) {
+  integers shape = input_shape(call, 0);
+  integers axes = attribute_integers(call, "squeeze_dims");
+  uint32_t named = 0;
+  for (int i = 0; i < axes.count; i++) named |= 1U << axis_within(call, axes.at[i], shape.count);
+  integers kept = {0};
+  for (int axis = 0; axis < shape.count; axis++) {
+    bool goes = named ? named >> axis & 1 : shape.at[axis] == 1;
+    REQUIRE(call, !goes || shape.at[axis] == 1, "axis %d of %s cannot be squeezed", axis,
+            shape_text(call, shape));
+    if (!goes) kept.at[kept.count++] = shape.at[axis];
+  }
+  output(call, 0, reshaped(input(call, 0), kept));
+}
+
+/* ---- Filling and repeating ---- */
+
+static void fill(op_call *call) {
+  output(call, 0, broadcast(reshaped(input(call, 1), (integers){0}), input_sizes(call, 0)));
+}
+
+static void fill_like(op_call *call) {
+  output(call, 0, filled(call, output_dtype(call, 0), input_shape(call, 0), variant(call)));
+}
+
+static void broadcast_to(op_call *call) {
+  output(call, 0, broadcast(input(call, 0), input_sizes(call, 1)));
+}
+
+static void tile(op_call *call) {
+  cw_value *x = input(call, 0);
+  integers shape = shape_of(call, x);
+  integers times = input_sizes(call, 1);
+  REQUIRE(call, times.count == shape.count, "the multiples %s do not match the shape %s",
+          shape_text(call, times), shape_text(call, shape));
+  /* Each repeated axis gets a new one before it to broadcast along, unless its size is 1. */
+  integers source = {0};
+  integers spread = {0};
+  for (int axis = 0; axis < shape.count; axis++) {
+    bool splits = times.at[axis] != 1 && shape.at[axis] != 1;
+    int64_t size = shape.at[axis];
+    shape.at[axis] *= times.at[axis];
+    source = joined(call, source, splits ? SHAPE(1, size) : SHAPE(size));
+    spread = joined(call, spread, splits ? SHAPE(times.at[axis], size) : SHAPE(shape.at[axis]));
+  }
+  output(call, 0, reshaped(broadcast(reshaped(x, source), spread), shape));
+}
+
+static void pad(op_call *call) {
+  cw_value *x = input(call, 0);
+  int rank = cw_value_rank(x);
+  require_shape(call, "the paddings", input_shape(call, 1), SHAPE(rank, 2));
+  integers pairs = input_integers(call, 1);
+  int64_t sides[2][CW_MAX_RANK] = {{0}};
+  for (int i = 0; i < pairs.count; i++) {
+    REQUIRE(call, pairs.at[i] >= 0, "the paddings %s are negative", shape_text(call, pairs));
+    sides[i % 2][i / 2] = pairs.at[i];
+  }
+  output(call, 0, cw_pad(x, sides[0], sides[1], input_count(call) > 2 ? input(call, 2) : NULL));
+}
+
+/* ---- Rearranging and joining ---- */
+
+static void transpose(op_call *call) {
+  cw_value *x = input(call, 0);
+  integers axes = input_integers(call, 1);
+  REQUIRE(call, axes.count == cw_value_rank(x), "the order %s does not match the shape %s",
+          shape_text(call, axes), shape_text(call, shape_of(call, x)));
+  int order[CW_MAX_RANK] = {0};
+  for (int i = 0; i < axes.count; i++) order[i] = axis_within(call, axes.at[i], axes.count);
+  output(call, 0, cw_permute(x, order));
+}
+
+static void concatenate(op_call *call) {
+  int count = input_count(call) - 1;
+  cw_value **parts = (cw_value **)scratch(call, count * sizeof(cw_value *));
+  for (int i = 0; i < count; i++) parts[i] = input(call, i);
+  int axis = axis_within(call, input_integer(call, count), cw_value_rank(parts[0]));
+  output(call, 0, cw_concatenate(count, parts, axis));
+}
+
+static void pack(op_call *call) {
+  int count = input_count(call);
+  integers shape = input_shape(call, 0);
+  int axis = axis_within(call, attribute_integer(call, "axis"), shape.count + 1);
+  cw_value **parts = (cw_value **)scratch(call, count * sizeof(cw_value *));
+  for (int i = 0; i < count; i++) {
+    cw_value *part = input(call, i);
+    require_shape(call, "each of the stacked tensors", shape_of(call, part), shape);
+    parts[i] = checked(call, reshaped(part, with_axis(call, shape, axis, 1)));
+  }
+  output(call, 0, cw_concatenate(count, parts, axis));
+}
+
+const op_row shapes_ops[] = {{"BroadcastTo", broadcast_to, "T", ALL_DTYPES, "shape"},
+                             {"ConcatV2", concatenate, "T", ALL_DTYPES, "axis"},
+                             {"ExpandDims", expand_dims, "T", DTYPE(CW_INT32), "dim"},
+                             {"Fill", fill, "T", ALL_DTYPES, "dims"},
+                             {"Identity", identity, "T", DTYPE(CW_INT32)},
+                             {"OnesLike", fill_like, "T", ALL_DTYPES, NULL, 1},
+                             {"Pack", pack, "T", ALL_DTYPES},
+                             {"Pad", pad, "T", ALL_DTYPES, "paddings"},
+                             {"PadV2", pad, "T", ALL_DTYPES, "paddings"},
+                             {"Reshape", reshape, "T", DTYPE(CW_INT32), "shape"},
+                             {"Snapshot", identity, "T", ALL_DTYPES},
+                             {"Squeeze", squeeze, "T", DTYPE(CW_INT32)},
+                             {"Tile", tile, "T", ALL_DTYPES, "multiples"},
+                             {"Transpose", transpose, "T", ALL_DTYPES, "perm"},
+                             {"ZerosLike", fill_like, "T", ALL_DTYPES, NULL, 0},
+                             {NULL}};

@@ -1,0 +1,41 @@
+/* What the Python shim calls, through ctypes. None of it is public. */
+#ifndef CW_TENSORFLOW_SHIM_H
+#define CW_TENSORFLOW_SHIM_H
+
+#include "api.h"
+
+/* Call this before TensorFlow loads the plugin, since TensorFlow aborts when a plugin fails.
+ * Returns the name of a function that this TensorFlow lacks, or NULL. */
+CW_API const char *cw_tensorflow_prepare(void);
+
+/* While hidden, the devices are left out of the sessions and contexts that this thread creates. */
+CW_API void cw_tensorflow_hide_devices(bool hidden);
+
+/* Python's eager context, which holds the variables; NULL while there is none. */
+CW_API void cw_tensorflow_set_context(TFE_Context *context);
+
+/* Older TensorFlows abort when a copy fails. After this call a failed copy reports success, and
+ * its error waits for cw_tensorflow_take_error. */
+CW_API void cw_tensorflow_defer_copy_errors(void);
+/* Returns the TF_Code of the error that waits, if any, copies its text and forgets it. */
+CW_API int cw_tensorflow_take_error(char *message, size_t capacity);
+/* Starts all pending work. A failure waits for cw_tensorflow_take_error. */
+CW_API void cw_tensorflow_flush(void);
+
+/* The name of each op that runs on the device, and its dtypes as a set of bits numbered by
+ * cw_dtype; NULL past the last. */
+CW_API const char *cw_tensorflow_op(int index, uint32_t *dtypes);
+
+/* Registers a kernel, given as a serialised KernelDef, that runs TensorFlow's CPU kernel. */
+CW_API bool cw_tensorflow_add_fallback(const char *op, const char *kernel_definition);
+
+/* The same for AssignVariableOp, which TensorFlow 2.10 leaves to the plugin. */
+CW_API bool cw_tensorflow_add_assignment(const char *kernel_definition);
+
+/* Told of each run of an op that was copied to the CPU and back. */
+typedef void fallback_observer(const char *op, int64_t bytes_copied, double copy_seconds);
+CW_API void cw_tensorflow_observe_fallbacks(fallback_observer *observer);
+/* Makes such runs errors. */
+CW_API void cw_tensorflow_set_strict(bool strict);
+
+#endif
