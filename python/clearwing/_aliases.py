@@ -1,8 +1,9 @@
 """Puts Clearwing under the libraries that a program imports, at the moment it imports them."""
 
+import functools
 import importlib
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -16,9 +17,9 @@ _COMPANIONS = {
 
 
 class _CompanionLoader:
-    """Stands in for a library's loader just long enough to import our module after it."""
+    """Stands in for a library's loader just long enough to run our code after it."""
 
-    def __init__(self, spec: ModuleSpec, companion: str) -> None:
+    def __init__(self, spec: ModuleSpec, companion: Callable[[], object]) -> None:
         self._spec = spec
         self._loader: Any = spec.loader
         self._companion = companion
@@ -29,14 +30,14 @@ class _CompanionLoader:
     def exec_module(self, module: ModuleType) -> None:
         module.__loader__ = self._spec.loader = self._loader
         self._loader.exec_module(module)
-        importlib.import_module(self._companion)
+        self._companion()
 
 
 class _Watcher:
     """A finder that leaves the finding to the others, and wraps the loaders of watched names."""
 
     def __init__(self) -> None:
-        self.companions: dict[str, str] = {}
+        self.companions: dict[str, Callable[[], object]] = {}
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
@@ -54,6 +55,15 @@ class _Watcher:
 _watcher = _Watcher()
 
 
+def after_import(library: str, companion: Callable[[], object]) -> None:
+    """Call `companion` once the module `library` is imported, which may be at once."""
+    if _watcher not in sys.meta_path:
+        sys.meta_path.insert(0, _watcher)
+    _watcher.companions[library] = companion
+    if library in sys.modules:
+        companion()
+
+
 def alias(*names: str) -> None:
     """Make the named libraries run on Clearwing, as `clearwing run` does; all, if none is named.
 
@@ -65,10 +75,6 @@ def alias(*names: str) -> None:
             raise ValueError(
                 f"there is no alias for {name!r}; choose from {', '.join(_COMPANIONS)}"
             )
-    if _watcher not in sys.meta_path:
-        sys.meta_path.insert(0, _watcher)
     for name in names or _COMPANIONS:
         library, companion = _COMPANIONS[name]
-        _watcher.companions[library] = companion
-        if library in sys.modules:
-            importlib.import_module(companion)
+        after_import(library, functools.partial(importlib.import_module, companion))

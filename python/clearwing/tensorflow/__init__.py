@@ -6,7 +6,7 @@ Import it before or after TensorFlow, but before TensorFlow's first op.
 import sys
 
 from clearwing import _library
-from clearwing.tensorflow import _fallback, _keras, _plugin, _tensorflow
+from clearwing.tensorflow import _fallback, _gpu, _keras, _plugin, _tensorflow
 from clearwing.tensorflow._fallback import Fallback, FallbackWarning, fallbacks
 from clearwing.tensorflow._plugin import supported_ops
 
@@ -21,6 +21,7 @@ def _activate() -> None:
     _tensorflow.load_plugin(_plugin.PATH)
     _fallback.install(strict)
     _tensorflow.install()
+    _gpu.install()
     _keras.install()
     names = ", ".join(_library.describe(device).name.decode(errors="replace") for device in devices)
     print(f"Clearwing: TensorFlow runs on {names}", file=sys.stderr)

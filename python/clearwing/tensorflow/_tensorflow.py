@@ -3,7 +3,6 @@
 import collections
 import contextlib
 import ctypes
-import functools
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
@@ -12,6 +11,7 @@ from typing import Any
 
 import tensorflow as tf
 from tensorflow.core.framework import kernel_def_pb2
+from tensorflow.python.client import session
 from tensorflow.python.data.util import structure
 from tensorflow.python.eager import context, def_function, execute, function
 from tensorflow.python.framework import (
@@ -113,6 +113,36 @@ def _share_eager_context() -> None:
         original(self)
 
 
+@contextlib.contextmanager
+def _devices_hidden(hidden: bool = True) -> Iterator[None]:
+    _plugin.library.cw_tensorflow_hide_devices(hidden)
+    try:
+        yield
+    finally:
+        _plugin.library.cw_tensorflow_hide_devices(False)
+
+
+def _hide_devices_where_unusable() -> None:
+    """A session keeps its variables out of the plugin's reach, and the TFLite converter reads its
+    own session's from host memory. TensorFlow also ignores set_visible_devices for plugins.
+    """
+
+    @wrap(session.BaseSession, "__init__")
+    def _session(original: Callable[..., None], *arguments: Any, **named: Any) -> None:
+        if not ops.executing_eagerly_outside_functions():
+            warnings.warn("a TensorFlow 1 session runs on the CPU, not on OpenCL", stacklevel=3)
+        with _devices_hidden():
+            original(*arguments, **named)
+
+    @wrap(context.Context, "ensure_initialized")
+    def _context(original: Callable[..., None], self: Any) -> None:
+        if self._context_handle is None:
+            with _devices_hidden(not self.get_visible_devices(DEVICE_TYPE)):
+                original(self)
+        else:
+            original(self)
+
+
 def _version_eager_assignments() -> None:
     """Send plain assignments through the engine, as the plugin's graph pass does in functions."""
     dtypes = _variable_dtypes()
@@ -193,6 +223,7 @@ def install() -> None:
     _supply_missing_assignment()
     _turn_xla_off()
     _share_eager_context()
+    _hide_devices_where_unusable()
     _version_eager_assignments()
     _plan_each_call_whole()
     _keep_datasets_on_the_host()
