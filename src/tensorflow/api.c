@@ -46,9 +46,9 @@ void status_from_engine(TF_Status *status) {
 }
 
 static const TF_DataType tensorflow_types[CW_DTYPE_COUNT] = {
-    [CW_BOOL] = 10,   [CW_INT8] = 6,      [CW_INT16] = 5,     [CW_INT32] = TF_INT32,
-    [CW_INT64] = 9,   [CW_UINT8] = 4,     [CW_UINT16] = 17,   [CW_UINT32] = 22,
-    [CW_UINT64] = 23, [CW_FLOAT16] = 19,  [CW_BFLOAT16] = 14, [CW_FLOAT32] = 1,
+    [CW_BOOL] = 10,   [CW_INT8] = 6,      [CW_INT16] = 5,      [CW_INT32] = TF_INT32,
+    [CW_INT64] = 9,   [CW_UINT8] = 4,     [CW_UINT16] = 17,    [CW_UINT32] = 22,
+    [CW_UINT64] = 23, [CW_FLOAT16] = 19,  [CW_BFLOAT16] = 14,  [CW_FLOAT32] = 1,
     [CW_FLOAT64] = 2, [CW_COMPLEX64] = 8, [CW_COMPLEX128] = 18};
 
 TF_DataType dtype_to_tensorflow(cw_dtype dtype) { return tensorflow_types[dtype]; }

@@ -76,7 +76,8 @@ static void copy_tensor(op_call *call, TF_Tensor *to, const TF_Tensor *from, cop
   call_check_engine(call, is_on_device(from)
                               ? memory_download(tf.TF_TensorData(to), tf.TF_TensorData(from), bytes)
                               : memory_upload(tf.TF_TensorData(to), tf.TF_TensorData(from), bytes));
-  if (crosses) *cost = (copy_cost){cost->bytes + (int64_t)bytes, cost->seconds + seconds_now() - start};
+  if (crosses)
+    *cost = (copy_cost){cost->bytes + (int64_t)bytes, cost->seconds + seconds_now() - start};
 }
 
 static TFE_TensorHandle *host_input(op_call *call, TFE_Context *context, int index,
@@ -94,10 +95,10 @@ static TFE_TensorHandle *host_input(op_call *call, TFE_Context *context, int ind
 
 static void copy_output(op_call *call, int index, TFE_TensorHandle *handle, copy_cost *cost) {
   TF_Tensor *result = call_hold_tensor(call, tf.TFE_TensorHandleResolve(handle, call->status));
-  TF_Tensor *tensor = call_hold_tensor(
-      call, tf.TF_AllocateOutput(call->context, index, tf.TF_TensorType(result),
-                                 dimensions(call, result), tf.TF_NumDims(result),
-                                 tf.TF_TensorByteSize(result), call->status));
+  TF_Tensor *tensor =
+      call_hold_tensor(call, tf.TF_AllocateOutput(call->context, index, tf.TF_TensorType(result),
+                                                  dimensions(call, result), tf.TF_NumDims(result),
+                                                  tf.TF_TensorByteSize(result), call->status));
   copy_tensor(call, tensor, result, cost);
 }
 
@@ -127,7 +128,7 @@ bool cw_tensorflow_add_fallback(const char *op, const char *kernel_definition) {
   static struct {
     op_row row;
     char name[];
-  } *latest;
+  } * latest;
   if (!latest || strcmp(latest->name, op) != 0) {
     size_t bytes = strlen(op) + 1;
     latest = malloc(sizeof *latest + bytes);

@@ -50,9 +50,14 @@ static bool op_is_among(const node *self, const char *const *ops) {
 }
 
 static node read_node(span message) {
-  static const char *const shape_ops[] = {"Shape", "ShapeN",        "Size",
-                                          "Rank",  "VariableShape", "TensorListLength",
-                                          "TensorListElementShape", NULL};
+  static const char *const shape_ops[] = {"Shape",
+                                          "ShapeN",
+                                          "Size",
+                                          "Rank",
+                                          "VariableShape",
+                                          "TensorListLength",
+                                          "TensorListElementShape",
+                                          NULL};
   static const char *const sources[] = {"_Arg", "Placeholder", "VarHandleOp", NULL};
   node self = {wire_find(message, NODE_NAME).bytes, wire_find(message, NODE_OP).bytes, message};
   self.is_placed_here = span_contains(wire_find(message, NODE_DEVICE).bytes, ":" DEVICE_TYPE ":");
@@ -212,7 +217,8 @@ static const char *next_version_op(const node *self) {
                                                               : NULL;
   if (!op || !self->is_placed_here) return NULL;
   cw_dtype dtype = dtype_from_tensorflow((TF_DataType)type_attribute(self, span_of("dtype")));
-  return dtype != CW_INT32 && DTYPE(dtype) & registry_dtypes(registry_find(span_of(op))) ? op : NULL;
+  return dtype != CW_INT32 && DTYPE(dtype) & registry_dtypes(registry_find(span_of(op))) ? op
+                                                                                         : NULL;
 }
 
 static void rewrite_node(wire_writer *out, const graph *whole, const node *self) {

@@ -37,8 +37,8 @@ typedef struct {
   void (*compose)(op_call *call);
   const char *type_attributes; /* each must be one of `dtypes`; NULL if the op has none */
   uint32_t dtypes;
-  const char *host_arguments; /* inputs and outputs in host memory: shapes, axes, resources */
-  int variant;                /* for a composition that serves several rows */
+  const char *host_arguments;       /* inputs and outputs in host memory: shapes, axes, resources */
+  int variant;                      /* for a composition that serves several rows */
   const char *int32_host_arguments; /* int32 always runs here, with these in host memory too */
 } op_row;
 

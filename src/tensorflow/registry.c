@@ -10,7 +10,14 @@
 /* Higher than the fallbacks', which cover the same ops for other dtypes. */
 #define PRIORITY 2
 
-enum { KERNEL_OP = 1, KERNEL_DEVICE, KERNEL_CONSTRAINT, KERNEL_HOST, KERNEL_LABEL, KERNEL_PRIORITY };
+enum {
+  KERNEL_OP = 1,
+  KERNEL_DEVICE,
+  KERNEL_CONSTRAINT,
+  KERNEL_HOST,
+  KERNEL_LABEL,
+  KERNEL_PRIORITY
+};
 enum { CONSTRAINT_NAME = 1, CONSTRAINT_VALUES = 2, VALUE_LIST = 1, LIST_TYPE = 6 };
 
 static const op_row *rows[MAX_KERNELS]; /* sorted by name */
@@ -159,8 +166,8 @@ void TF_InitKernel(void) {
 }
 
 const op_row *registry_find(span name) {
-  const op_row *const *found = (const op_row *const *)bsearch(
-      &name, (const void *)rows, row_count, sizeof(const op_row *), compare_name);
+  const op_row *const *found = (const op_row *const *)bsearch(&name, (const void *)rows, row_count,
+                                                              sizeof(const op_row *), compare_name);
   return found ? *found : NULL;
 }
 

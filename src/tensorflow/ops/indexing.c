@@ -92,7 +92,8 @@ static void unsorted_segment_sum(op_call *call) {
   cw_value *data = input(call, 0);
   integers shape = shape_of(call, data);
   integers segments = input_shape(call, 1);
-  REQUIRE(call, segments.count <= shape.count && same_shape(segments, part_of(shape, 0, segments.count)),
+  REQUIRE(call,
+          segments.count <= shape.count && same_shape(segments, part_of(shape, 0, segments.count)),
           "the data's shape %s does not start with the segment ids' %s", shape_text(call, shape),
           shape_text(call, segments));
   integers result = joined(call, input_sizes(call, 2), part_of(shape, segments.count, shape.count));

@@ -36,7 +36,8 @@ static step begin(op_call *call, int variables, int gradient_index) {
 static void finish(op_call *call, step *self) {
   for (int i = 0; i < self->count; i++) {
     if (self->indices)
-      self->state[i] = cw_scatter(CW_SCATTER_REPLACE, self->whole[i], self->indices, self->state[i]);
+      self->state[i] =
+          cw_scatter(CW_SCATTER_REPLACE, self->whole[i], self->indices, self->state[i]);
     checked(call, self->state[i]);
   }
   for (int i = 0; i < self->count; i++) assign_variable(call, i, self->whole[i], self->state[i]);
@@ -141,7 +142,8 @@ static void rmsprop(op_call *call) {
 /* Scalars: rate, and for V2 epsilon. */
 static void adagrad(op_call *call) {
   step self = begin(call, 2, input_count(call) - 1 - (variant(call) == SPARSE));
-  if (attribute_flag(call, "update_slots")) self.state[1] = add(self.state[1], square(self.gradient));
+  if (attribute_flag(call, "update_slots"))
+    self.state[1] = add(self.state[1], square(self.gradient));
   cw_value *scale = root(self.state[1]);
   if (self.scalars[1]) scale = add(scale, self.scalars[1]);
   descend(&self, self.scalars[0], divide(self.gradient, scale));

@@ -67,8 +67,8 @@ static cw_value *resample(op_call *call, cw_value *image, int axis, int64_t size
 /* For each original pixel, a run of results that includes all that it contributed to. */
 static cw_value *affected_pixels(op_call *call, resampling axis) {
   double spread = axis.scale > 0 ? 1.0 / axis.scale : (double)axis.after;
-  int64_t run = (int64_t)fmin(ceil(2 * spread) + (variant(call) == NEAREST ? 2 : 1),
-                              (double)axis.after);
+  int64_t run =
+      (int64_t)fmin(ceil(2 * spread) + (variant(call) == NEAREST ? 2 : 1), (double)axis.after);
   integers shape = SHAPE(axis.before, run);
   cw_value *edge = with_number(CW_ADD, positions(call, CW_FLOAT32, shape, 0), axis.centre - 1);
   edge = with_number(CW_SUBTRACT, with_number(CW_MULTIPLY, edge, spread), axis.centre);
@@ -102,7 +102,8 @@ static cw_value *input_images(op_call *call) {
 
 static integers input_size(op_call *call) {
   integers size = input_integers(call, 1);
-  REQUIRE(call, size.count == 2, "the size must have 2 elements, but is %s", shape_text(call, size));
+  REQUIRE(call, size.count == 2, "the size must have 2 elements, but is %s",
+          shape_text(call, size));
   return size;
 }
 
@@ -113,7 +114,8 @@ static void resize(op_call *call) {
 
 static void resize_gradient(op_call *call) {
   if (variant(call) == BILINEAR) require_rank(call, "the original", input_shape(call, 1), 4);
-  integers size = variant(call) == BILINEAR ? part_of(input_shape(call, 1), 1, 3) : input_size(call);
+  integers size =
+      variant(call) == BILINEAR ? part_of(input_shape(call, 1), 1, 3) : input_size(call);
   cw_value *rows = resample_gradient(call, widened(input_images(call)), 1, size.at[0]);
   output(call, 0, resample_gradient(call, rows, 2, size.at[1]));
 }

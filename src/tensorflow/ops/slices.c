@@ -107,7 +107,8 @@ static void select_entry(op_call *call, selection *self, int entry, int64_t begi
   }
   int64_t first = bound(begin, is_marked(call, "begin_mask", entry), false, step, length);
   int64_t distance = bound(end, is_marked(call, "end_mask", entry), true, step, length) - first;
-  int64_t size = distance && (distance > 0) == (step > 0) ? distance / step + !!(distance % step) : 0;
+  int64_t size =
+      distance && (distance > 0) == (step > 0) ? distance / step + !!(distance % step) : 0;
   self->result.at[self->result.count++] = size;
   select_range(self, first, size, step);
 }
@@ -168,8 +169,9 @@ static void strided_slice_gradient(op_call *call) {
   }
   /* A padding fuses into its readers, whereas a write is always stored. */
   output(call, 0,
-         is_block ? cw_pad(reshaped(gradient, part.size), part.start.at, after.at, NULL)
-                  : with_part(call, filled(call, output_dtype(call, 0), shape, 0), &part, gradient));
+         is_block
+             ? cw_pad(reshaped(gradient, part.size), part.start.at, after.at, NULL)
+             : with_part(call, filled(call, output_dtype(call, 0), shape, 0), &part, gradient));
 }
 
 static void strided_slice_update(op_call *call) {

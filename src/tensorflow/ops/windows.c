@@ -88,9 +88,10 @@ integers windowed_shape(op_call *call, integers shape, const cw_window *window) 
     int64_t padded = shape.at[axis + 1] + window->before[axis] + window->after[axis];
     int64_t stride = window->stride[axis];
     result.at[axis + 1] = (padded - reach(window, axis) + stride) / stride;
-    REQUIRE(call, result.at[axis + 1] >= 0,
-            "a window that spans %ld does not fit an image of shape %s: pad it, or use a larger one",
-            reach(window, axis), shape_text(call, shape));
+    REQUIRE(
+        call, result.at[axis + 1] >= 0,
+        "a window that spans %ld does not fit an image of shape %s: pad it, or use a larger one",
+        reach(window, axis), shape_text(call, shape));
   }
   return result;
 }

@@ -1,0 +1,184 @@
+"""Unchanged Keras models train on the device, match the CPU, and reach the engine whole."""
+
+import json
+
+import models
+import numpy as np
+import pytest
+import tensorflow as tf
+from comparing import DEVICE, assert_close, counting, normal
+from models import L, keras
+
+import clearwing
+
+IS_KERAS_3 = hasattr(keras, "ops")
+
+
+def twins(build):
+    """Return a model on the device and one on the CPU, with the same weights."""
+    with tf.device("CPU"):
+        reference = build()
+    model = build()
+    model.set_weights(reference.get_weights())
+    assert all(weight.handle.device.endswith(DEVICE) for weight in model.trainable_weights)
+    return model, reference
+
+
+def assert_trains_alike(build, x, y, loss, optimizer=lambda: "adam", tolerance=1e-3, **options):
+    def train(model):
+        model.compile(optimizer(), loss)
+        return model.fit(x, y, shuffle=False, verbose=0, **options).history["loss"]
+
+    model, reference = twins(build)
+    with tf.device("CPU"):
+        expected = train(reference)
+    assert_close(np.array(train(model)), np.array(expected), tolerance)
+    assert_close(model.get_weights(), reference.get_weights(), tolerance)
+
+
+class StepCounts(keras.callbacks.Callback):
+    """Keeps how much each counter grew from one step's start to the next's."""
+
+    def __init__(self):
+        super().__init__()
+        self.totals = []
+
+    def on_train_batch_begin(self, batch, logs=None):
+        self.totals.append(clearwing.stats())
+
+    def latest(self):
+        return {name: count - self.totals[-2][name] for name, count in self.totals[-1].items()}
+
+
+def assert_steady(model, batch=4, **options):
+    """Train a few steps, check that the last ones are steady, and return one's counts."""
+    x, y, loss = models.data_for(model, 4 * batch)
+    model.compile("adam", loss, **options)
+    steps = StepCounts()
+    history = model.fit(x, y, batch_size=batch, verbose=0, callbacks=[steps]).history
+    counts = steps.latest()
+    assert np.isfinite(history["loss"]).all()
+    assert (counts["plans_run"], counts["plans_made"], counts["compiles"]) == (1, 0, 0)
+    assert counts["bytes_to_device"] <= x[:batch].nbytes + y[:batch].nbytes
+    assert counts["bytes_to_host"] <= 2 * 4 * len(history)  # Keras may read a step late
+    return counts
+
+
+def test_seeded_losses_match_stock_tensorflow(python):
+    expected = np.array(json.loads(python(models.__file__).stdout))
+    errors = np.abs(np.array(models.seeded_losses()) / expected - 1)
+    assert errors[0] < 1e-5
+    assert errors[:5].max() < 1e-3
+    assert errors.max() < 1e-2
+
+
+@pytest.mark.parametrize("build", [models.conv_net, models.u_net, models.uwb_loc_v3])
+def test_small_models_match_the_cpu_with_an_unknown_batch_size(build):
+    x, y, loss = models.data_for(build(), 20)
+    rate = 1e-3
+    assert_trains_alike(build, x, y, loss, lambda: keras.optimizers.SGD(rate), batch_size=8)
+
+
+def test_a_step_with_dropout_and_accuracy_is_steady():
+    image = keras.Input((6,))
+    hidden = L.Dropout(0.5)(L.Dense(16, activation="relu")(image))
+    assert_steady(keras.Model(image, L.Dense(3, activation="softmax")(hidden)), metrics=["accuracy"])
+
+
+def test_uwb_loc_v3_is_steady():
+    assert_steady(models.uwb_loc_v3(), batch=8)
+
+
+@pytest.mark.parametrize(
+    "name", ["MobileNetV2", "ResNet50", pytest.param("EfficientNetB0", marks=pytest.mark.long)]
+)
+def test_applications_are_steady_and_predict_as_the_cpu_does(name):
+    model = models.application(name)
+    assert assert_steady(model)["launches"] <= 1200
+    x = models.data_for(model, 4)[0]
+    with tf.device("CPU"):
+        reference = models.application(name)
+        reference.set_weights(model.get_weights())
+        expected = reference(x)
+    assert_close(model.predict(x, verbose=0), expected, 1e-3)
+
+
+def test_adam_takes_at_most_one_launch_a_variable():
+    variables = [tf.Variable(normal(3 + i, 50)) for i in range(6)]
+    gradients = [tf.constant(normal(3 + i, 50, seed=1)) for i in range(6)]
+    optimizer = keras.optimizers.Adam()
+    step = tf.function(lambda given: optimizer.apply_gradients(zip(given, variables, strict=True)))
+    step(gradients)
+    with counting() as counts:
+        step(gradients)
+    assert 0 < counts["launches"] <= len(variables)
+
+
+@pytest.mark.parametrize("wrap", [lambda step: step, tf.function], ids=["eager", "function"])
+def test_a_handwritten_loop_matches_the_cpu(wrap):
+    def train(model):
+        optimizer = keras.optimizers.SGD(0.05, momentum=0.9)
+
+        def step(x):
+            with tf.GradientTape() as tape:
+                loss = tf.reduce_mean(tf.square(model(x, training=True) - 1))
+            weights = model.trainable_weights
+            optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights, strict=True))
+            return loss
+
+        step = wrap(step)
+        return [step(tf.constant(normal(8, 5, seed=seed))) for seed in range(4)]
+
+    layers = lambda: [keras.Input((5,)), L.Dense(7, "tanh"), L.BatchNormalization(), L.Dense(2)]  # noqa: E731
+    model, reference = twins(lambda: keras.Sequential(layers()))
+    with tf.device("CPU"):
+        expected = train(reference)
+    assert_close(train(model), expected, 1e-4)
+    assert_close(model.get_weights(), reference.get_weights(), 1e-4)
+
+
+def test_reading_the_loss_changes_no_weight():
+    def train(reads):
+        keras.utils.set_random_seed(3)
+        model = keras.Sequential([keras.Input((8,)), L.Dense(16, "relu"), L.Dense(1)])
+        model.compile("adam", "mse")
+        reader = keras.callbacks.LambdaCallback(on_batch_end=lambda _, logs: float(logs["loss"]))
+        x, y = normal(800, 8), normal(800, 1)
+        model.fit(x, y, batch_size=4, shuffle=False, verbose=0, callbacks=[reader] * reads)
+        return model.get_weights()
+
+    weights = train(reads=0)
+    assert all(np.isfinite(each).all() for each in weights)
+    assert_close(train(reads=1), weights, 0)
+
+
+def test_relu_applies_however_the_model_is_called():
+    layer = L.Dense(1, "relu", kernel_initializer="ones", bias_initializer="ones")
+    model = keras.Sequential([keras.Input((1,)), layer])
+    x = np.float32([[-5], [-1], [0], [3]])
+    for call in (model, model.predict, model.predict_on_batch, tf.function(model)):
+        assert np.ravel(call(x)).tolist() == [0, 0, 1, 4]
+
+
+def test_layers_that_ask_for_xla_train():
+    layers = [keras.Input((5, 5, 4)), L.Conv2D(4, 3, groups=2), L.Flatten(), L.Dense(2)]
+    model = keras.Sequential(layers)
+    model.compile("adam", "mse", jit_compile=True)
+    x, y = normal(8, 5, 5, 4), normal(8, 2)
+    before = model.evaluate(x, y, verbose=0)
+    model.train_on_batch(x, y)
+    model.fit(x, y, epochs=3, verbose=0)
+    assert model.evaluate(x, y, verbose=0) < before
+
+
+@pytest.mark.parametrize("name", ["SGD", "Adam", "Adagrad", "RMSprop"])
+def test_embeddings_take_sparse_updates(name):
+    assert_trains_alike(
+        lambda: keras.Sequential([keras.Input((3,), dtype="int32"), L.Embedding(5, 2)]),
+        np.int32([[1, 1, 3]]),
+        np.zeros((1, 1), np.float32),
+        lambda _, rows: tf.reduce_sum(rows),
+        lambda: getattr(keras.optimizers, name)(1.0),
+        tolerance=1e-5,
+        epochs=2,
+    )
