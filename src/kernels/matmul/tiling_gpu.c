@@ -110,7 +110,7 @@ cw_status tiling_choose(const job *work, const gemm *task, tiling *result) {
   cost_model model = model_of(work, task);
   double least = INFINITY;
   for (int number = 1; number <= MOST_TILES; number++) {
-    char key[16];
+    char key[32];
     int n[TILE_NUMBERS] = {0};
     snprintf(key, sizeof key, "tile_%d", number);
     if (profile_numbers(tuning, key, n, TILE_NUMBERS) == 0 || n[0] == 0) continue;
