@@ -10,6 +10,7 @@ enum { VENDOR_INTEL = 0x8086, VENDOR_NVIDIA = 0x10DE };
 typedef struct pool pool;
 typedef struct queue queue;
 typedef struct staging staging;
+typedef struct timing timing;
 typedef struct program_table program_table;
 
 struct cw_device {
@@ -27,6 +28,7 @@ struct cw_device {
   queue *queue;
   staging *staging;
   program_table *programs;
+  timing *timing; /* NULL unless launches are being timed */
 };
 
 /* NULL when the host is out of memory. Each is one allocation until it is first used. */

@@ -80,4 +80,16 @@ cw_status driver_enqueue(cw_device *device, const driver_launch *launch);
 cw_status driver_submit(cw_device *device);
 cw_status driver_finish(cw_device *device);
 
+/* ---- Timing, while one thread alone uses the device ---- */
+
+typedef struct {
+  char name[64], label[128];
+  double flops, bytes;
+  uint64_t start, end; /* nanoseconds on the device's clock */
+} driver_timing;
+
+cw_status driver_timing_start(cw_device *device);
+/* Waits, and gives the launches since the start. The caller frees the list, even on failure. */
+cw_status driver_timing_stop(cw_device *device, driver_timing **launches, size_t *count);
+
 #endif

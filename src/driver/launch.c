@@ -4,6 +4,7 @@
 
 #include "driver/program.h"
 #include "driver/queue.h"
+#include "driver/timing.h"
 #include "support/counters.h"
 #include "support/error.h"
 
@@ -49,8 +50,15 @@ static int enqueue_kernel(cw_device *device, cl_command_queue handle, const void
     global[i] = launch->global[i] ? launch->global[i] : 1;
     local[i] = launch->local[i] ? launch->local[i] : 1;
   }
-  return device->opencl.cl.EnqueueNDRangeKernel(handle, launch->program->kernel, 3, NULL, global,
+  cl_event timed = NULL;
+  if (device->timing && !event) event = &timed;
+  code = device->opencl.cl.EnqueueNDRangeKernel(handle, launch->program->kernel, 3, NULL, global,
                                                 local, 0, NULL, event);
+  if (device->timing && code == OCL_SUCCESS) {
+    if (!timed) device->opencl.cl.RetainEvent(*event);
+    timing_note(device, launch, *event);
+  }
+  return code;
 }
 
 cw_status driver_enqueue(cw_device *device, const driver_launch *launch) {

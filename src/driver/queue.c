@@ -27,6 +27,7 @@ struct queue {
   /* Some drivers show a failure only in that command's event. NVIDIA's spreads it to all later
    * ones, and makes events dear, so there a batch has one, from a marker. */
   bool watches_every_command;
+  bool is_profiling;
   int failure;         /* the code of the first command that failed */
   ticket oldest, open; /* those from `oldest` up to but not including `open` are in flight */
   double seconds_in_flight;
@@ -216,3 +217,18 @@ cw_status driver_submit(cw_device *device) {
 }
 
 cw_status driver_finish(cw_device *device) { return queue_wait(device, UINT64_MAX); }
+
+cw_status queue_enable_profiling(cw_device *device) {
+  enum { OCL_QUEUE_PROFILING_ENABLE = 2 };
+  queue *q = device->queue;
+  TRY(driver_finish(device));
+  if (q->is_profiling) return CW_OK;
+  int code = OCL_SUCCESS;
+  cl_command_queue handle = device->opencl.cl.CreateCommandQueue(device->context, device->opencl.id,
+                                                                 OCL_QUEUE_PROFILING_ENABLE, &code);
+  TRY(opencl_check(code, "create a queue that times kernels"));
+  device->opencl.cl.ReleaseCommandQueue(q->handle);
+  q->handle = handle;
+  q->is_profiling = true;
+  return CW_OK;
+}

@@ -25,6 +25,8 @@ cw_status queue_new(const cw_device *device, queue **result);
 cw_status queue_add(cw_device *device, const command *work, ticket *number);
 /* Waits for a batch, while other threads go on enqueueing. */
 cw_status queue_wait(cw_device *device, ticket number);
+/* Waits, and from then on has the driver time each command. No other thread may be enqueueing. */
+cw_status queue_enable_profiling(cw_device *device);
 /* Neither waits. */
 bool queue_has_finished(cw_device *device, ticket number);
 bool queue_is_idle(cw_device *device);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "engine/flush.h"
+#include "engine/observer.h"
 #include "engine/record/record.h"
 #include "engine/variables.h"
 #include "support/error.h"
@@ -270,6 +271,7 @@ cw_value *call_perform(const call *c) {
   if (result) {
     node_retain(result)->holds++;
     engine_drop_temporaries();
+    if (engine_observer) engine_observer->called(c, result);
     if (flush_if_crowded(result->device) != CW_OK) {
       result->holds--;
       node_release(result);

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "engine/observer.h"
 #include "engine/variables.h"
 #include "kernels/fused/op_table.h"
 #include "support/arena.h"
@@ -123,6 +124,9 @@ static cw_status compute_held(engine_state *state, node *target) {
     if (value->holds > 0 && !value->postponed) add_held(&list, value, target && state->fusion);
   }
   cw_status status = list.failed ? CW_ERROR_MEMORY : compute(state, list.roots, list.count);
+  bool trained = false;
+  for (size_t i = 0; i < list.count; i++) trained |= list.roots[i].is_variable;
+  if (trained && status == CW_OK && engine_observer) engine_observer->trained();
   free(list.roots);
   return status;
 }
@@ -152,6 +156,7 @@ cw_status flush_if_crowded(cw_device *device) {
 
 cw_status cw_flush(cw_device *device) {
   engine_lock();
+  if (engine_observer) engine_observer->flushing();
   cw_status status = flush(device, NULL);
   engine_unlock();
   return status;

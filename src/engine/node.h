@@ -23,6 +23,7 @@ struct cw_value {
   node *next_in_bucket, *earlier, *later;
   uint64_t visit; /* the walk that last reached it, and its place in that walk */
   int place;
+  int recorded_step, recorded_number; /* for the recorder: see observer.h */
   bool shared, pending;
   bool postponed; /* it was part of a failed plan, so only a read that needs it computes it */
   int64_t numbers[];

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "engine/node.h"
+#include "engine/observer.h"
 #include "support/arena.h"
 
 /* A scope is its depth, above the number of values that earlier scopes own. */
@@ -27,7 +28,7 @@ cw_value *cw_retain(cw_value *value) {
 }
 
 static void let_go(cw_value *value) {
-  value->holds--;
+  if (--value->holds == 0 && engine_observer) engine_observer->let_go(value);
   node_release(value);
 }
 

@@ -1,8 +1,11 @@
 /* What the engine keeps for each device. */
 #include "engine/state.h"
 
+#include "engine/observer.h"
 #include "support/error.h"
 #include "support/settings.h"
+
+const observer *engine_observer;
 
 engine_state *state_of(cw_device *device) {
   static engine_state states[DRIVER_MAX_DEVICES];

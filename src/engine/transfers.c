@@ -1,5 +1,6 @@
 /* Uploads and downloads. */
 #include "engine/flush.h"
+#include "engine/observer.h"
 #include "engine/record/record.h"
 #include "engine/variables.h"
 #include "support/error.h"
@@ -56,6 +57,7 @@ cw_status cw_download(cw_value *value, void *data) {
   size_t offset = 0;
   cw_status status = CW_OK;
   engine_lock();
+  if (engine_observer) engine_observer->reading(value);
   if (node_is_scalar(node_resolve(value))) {
     scalar_to_bytes(node_resolve(value), data);
     /* Once a number has been seen, a later failure must not take it back. */

@@ -78,7 +78,9 @@ def expected_of(op, result_dtype, arrays):
         return np.where(b >= 0, a ** np.maximum(b, 0), np.where(abs(a) == 1, a ** (b & 1), 0))
     if arrays[0].dtype == BFLOAT16:
         arrays = [x.astype(np.float32) for x in arrays]
-    elif result_dtype.kind != "b" and np.can_cast(arrays[0].dtype, result_dtype) and op != "COMPLEX":
+    elif (
+        result_dtype.kind != "b" and np.can_cast(arrays[0].dtype, result_dtype) and op != "COMPLEX"
+    ):
         arrays = [x.astype(result_dtype) for x in arrays]
     return (REFERENCES.get(op) or getattr(np, op.lower()))(*arrays)
 
@@ -106,7 +108,8 @@ QUICK = {"bool", "int8", "int32", "uint64", "float16", "float32", "complex64"}
 
 def marked(dtypes):
     return [
-        pytest.param(d, id=d.name, marks=[] if d.name in QUICK else pytest.mark.long) for d in dtypes
+        pytest.param(d, id=d.name, marks=[] if d.name in QUICK else pytest.mark.long)
+        for d in dtypes
     ]
 
 
@@ -166,7 +169,9 @@ def test_promotion_matches_numpy():
         assert DTYPES[lib.cw_promote(DTYPES.index(a), DTYPES.index(b))] == np.promote_types(a, b)
 
 
-@pytest.mark.parametrize("names", ["float32 int32", "int64 uint16", "uint8 float32", "float16 int16"])
+@pytest.mark.parametrize(
+    "names", ["float32 int32", "int64 uint16", "uint8 float32", "float16 int16"]
+)
 def test_bitcast_matches_numpy(names):
     source, target = map(np.dtype, names.split())
     array = np.random.default_rng(0).integers(1, 60, (3, 8)).astype(source)

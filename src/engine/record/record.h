@@ -23,6 +23,9 @@ bool has_shape(const node *value, int rank, const int64_t *shape);
 node *scalar_from_bytes(cw_device *device, cw_dtype dtype, int rank, const int64_t *shape,
                         const void *data);
 void scalar_to_bytes(const node *scalar, void *data);
+/* One element in memory, of a dtype that is not complex, to and from a double. */
+double element_to_real(cw_dtype dtype, const void *data);
+void element_from_real(cw_dtype dtype, double real, void *data);
 node *make_scalar(cw_device *device, cw_dtype dtype, double number);
 node *make_scalar_like(const node *like, double number);
 /* Whether it is a real scalar equal to `number`, and not negative zero. */

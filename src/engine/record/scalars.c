@@ -76,15 +76,16 @@ static number from_real(cw_dtype dtype, double x) {
   return n;
 }
 
-static double real_of(const node *scalar) {
-  number n = number_of(scalar);
-  switch (dtype_class_of(scalar->op.dtype)) {
+static double to_real(cw_dtype dtype, number n) {
+  switch (dtype_class_of(dtype)) {
   case CLASS_BOOL: return n.integer != 0;
   case CLASS_UNSIGNED: return (double)n.bits;
   case CLASS_SIGNED: return (double)n.integer;
-  default: return scalar->op.dtype == CW_FLOAT64 ? n.real : n.single;
+  default: return dtype == CW_FLOAT64 ? n.real : n.single;
   }
 }
+
+static double real_of(const node *scalar) { return to_real(scalar->op.dtype, number_of(scalar)); }
 
 static float half_to_float(uint64_t bits) {
   int exponent = (int)(bits >> 10 & 31);
@@ -115,12 +116,23 @@ node *scalar_from_bytes(cw_device *device, cw_dtype dtype, int rank, const int64
   return scalar_of(device, dtype, rank, shape, from_bytes(dtype, data), false);
 }
 
+static void to_bytes(cw_dtype dtype, number n, void *data) {
+  if (dtype == CW_BOOL) n.bits &= 1;
+  if (dtype == CW_FLOAT16) n.bits = float_to_half(n.single);
+  if (dtype == CW_BFLOAT16) n.bits >>= 16;
+  memcpy(data, &n, cw_dtype_size(dtype));
+}
+
 void scalar_to_bytes(const node *scalar, void *data) {
-  number n = number_of(scalar);
-  if (scalar->op.dtype == CW_BOOL) n.bits &= 1;
-  if (scalar->op.dtype == CW_FLOAT16) n.bits = float_to_half(n.single);
-  if (scalar->op.dtype == CW_BFLOAT16) n.bits >>= 16;
-  memcpy(data, &n, cw_dtype_size(scalar->op.dtype));
+  to_bytes(scalar->op.dtype, number_of(scalar), data);
+}
+
+double element_to_real(cw_dtype dtype, const void *data) {
+  return to_real(dtype, from_bytes(dtype, data));
+}
+
+void element_from_real(cw_dtype dtype, double real, void *data) {
+  to_bytes(dtype, from_real(dtype, real), data);
 }
 
 node *make_scalar(cw_device *device, cw_dtype dtype, double value) {

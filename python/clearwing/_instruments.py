@@ -1,0 +1,180 @@
+"""Recordings and kernel timings, through the library's private entry points."""
+
+import ctypes
+import gzip
+import math
+import statistics
+import time
+import zlib
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+
+from clearwing import _library
+from clearwing._library import check, library
+
+_MOST_RECORDING_BYTES = 1 << 28
+_TOLERANCE = 1e-3
+
+
+def start_recording() -> None:
+    """Watch the engine for a steady training step."""
+    library.cw_private_record_start()
+
+
+def finished_recording() -> bytes:
+    """Return the recording as it is saved, or nothing if no step has been steady yet."""
+    data, size = ctypes.c_void_p(), ctypes.c_size_t()
+    check(library.cw_private_recording(ctypes.byref(data), ctypes.byref(size)))
+    return gzip.compress(ctypes.string_at(data, size.value), mtime=0) if size.value else b""
+
+
+def _read_recording(path: Path) -> bytes:
+    try:
+        with gzip.open(path) as file:
+            data = file.read(_MOST_RECORDING_BYTES + 1)
+    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
+        raise OSError(
+            f"{path} is damaged or is no recording ({error}); make one with `clearwing record`"
+        ) from error
+    if len(data) > _MOST_RECORDING_BYTES:
+        raise OSError(f"{path} unpacks to more than a recording's limit of 256 MB")
+    return data
+
+
+@dataclass
+class Checksums:
+    """What the first step computed: norms of the values read and of each variable's change."""
+
+    reads: list[float]
+    changes: list[float]
+    digest: str
+
+    def are_finite(self) -> bool:
+        """Say whether every norm is a number."""
+        return all(map(math.isfinite, self.reads + self.changes))
+
+    def distance(self, other: "Checksums") -> float:
+        """Return the largest relative difference between two runs' norms.
+
+        A change is measured against the typical change when it is smaller than that, since some
+        gradients, such as a bias's before batch norm, are nothing but rounding.
+        """
+        if (len(self.reads), len(self.changes)) != (len(other.reads), len(other.changes)):
+            raise ValueError("the checksums are of another recording; replay the same file")
+        if not (self.are_finite() and other.are_finite()):
+            return math.inf
+        typical = statistics.median(self.changes or [0])
+        pairs = [(a, b, 0.0) for a, b in zip(self.reads, other.reads, strict=True)]
+        pairs += [(a, b, typical) for a, b in zip(self.changes, other.changes, strict=True)]
+        return max((abs(a - b) / max(a, b, floor) for a, b, floor in pairs if a != b), default=0)
+
+    def agrees_with(self, other: "Checksums") -> bool:
+        """Say whether two runs differ by no more than rounding explains."""
+        return self.distance(other) <= _TOLERANCE
+
+
+@dataclass
+class StepCost:
+    """Medians over some steps."""
+
+    seconds: float
+    host_seconds: float
+    launches: int
+    peak_bytes: int
+
+
+class Replay:
+    """A recorded step, loaded on the first device with seeded data."""
+
+    def __init__(self, path: Path, resident: bool = False) -> None:
+        """Load the file. With `resident`, the batch is uploaded once instead of at every step."""
+        self._handle = ctypes.c_void_p()
+        data = _read_recording(path)
+        self.device = _library.devices()[0]
+        size, result = ctypes.c_size_t(len(data)), ctypes.byref(self._handle)
+        check(library.cw_private_replay_new(self.device, data, size, resident, result))
+
+    def close(self) -> None:
+        """Give back its device memory."""
+        library.cw_private_replay_release(self._handle)
+        self._handle = ctypes.c_void_p()
+
+    def step(self) -> None:
+        """Run one step, and wait for it."""
+        check(library.cw_private_replay_step(self._handle))
+
+    def checked_step(self) -> Checksums:
+        """Run one step. Only the first one's checksums are comparable between devices."""
+        reads = library.cw_private_replay_read_count(self._handle)
+        count = reads + library.cw_private_replay_variable_count(self._handle)
+        norms, digest = (ctypes.c_double * count)(), ctypes.c_uint64()
+        check(library.cw_private_replay_checked_step(self._handle, norms, ctypes.byref(digest)))
+        return Checksums(list(norms)[:reads], list(norms)[reads:], f"{digest.value:016x}")
+
+    def measure(self, steps: int) -> StepCost:
+        """Time some steps, after one that is not timed."""
+        self.step()
+        library.cw_reset_peak_bytes()
+        rows = []
+        for _ in range(steps):
+            before, started = _library.counters(), time.perf_counter()
+            self.step()
+            seconds, after = time.perf_counter() - started, _library.counters()
+            planning = (after["plan_nanoseconds"] - before["plan_nanoseconds"]) * 1e-9
+            rows.append((seconds, planning, after["launches"] - before["launches"]))
+        seconds, planning, launches = map(statistics.median, zip(*rows, strict=True))
+        return StepCost(seconds, planning, int(launches), _library.counters()["peak_bytes"])
+
+
+class _Timing(ctypes.Structure):
+    """driver_timing."""
+
+    _fields_ = (
+        ("name", ctypes.c_char * 64),
+        ("label", ctypes.c_char * 128),
+        ("flops", ctypes.c_double),
+        ("bytes", ctypes.c_double),
+        ("start", ctypes.c_uint64),
+        ("end", ctypes.c_uint64),
+    )
+
+
+@dataclass
+class Launch:
+    """One launch, in seconds from the start of the first."""
+
+    kernel: str
+    sizes: str
+    flops: float
+    bytes: float
+    start: float
+    seconds: float
+
+
+def time_launches(device: ctypes.c_void_p, work: Callable[[], object]) -> list[Launch]:
+    """Run `work`, and return its launches as the device's own clock timed them."""
+    timings, count = ctypes.POINTER(_Timing)(), ctypes.c_size_t()
+    check(library.cw_private_timing_start(device))
+    try:
+        work()
+    finally:
+        check(library.cw_private_timing_stop(device, ctypes.byref(timings), ctypes.byref(count)))
+    return [
+        Launch(
+            t.name.decode(),
+            t.label.decode(),
+            t.flops,
+            t.bytes,
+            (t.start - timings[0].start) * 1e-9,
+            (t.end - t.start) * 1e-9,
+        )
+        for t in timings[: count.value]
+    ]
+
+
+def measure_ceilings(device: ctypes.c_void_p) -> tuple[float, float]:
+    """Return the bytes a second of a large copy, and the FLOP/s of a large matrix product."""
+    bandwidth, rate = ctypes.c_double(), ctypes.c_double()
+    check(library.cw_private_measure_ceilings(device, ctypes.byref(bandwidth), ctypes.byref(rate)))
+    return bandwidth.value, rate.value

@@ -1,0 +1,27 @@
+/* The format of a recording, inside its gzip wrapper: the magic text, a version, and events to the
+ * end. Every number is a zigzag varint, and a double is its bits. Values are numbered from 0 as
+ * INPUT and CALL events make them. Every later release must read every version. */
+#ifndef CW_INSTRUMENTS_FORMAT_H
+#define CW_INSTRUMENTS_FORMAT_H
+
+#define RECORDING_MAGIC "clearwing recording\n"
+
+enum { RECORDING_VERSION = 1 };
+
+typedef enum {
+  /* A value from before the step: 2 + rank numbers (dtype, shape), then contents. */
+  EVENT_INPUT,
+  /* The call's kind, its input count and inputs, its number count and numbers; then the value that
+   * it gave if that has a number already, or else -1. An upload's contents follow. */
+  EVENT_CALL,
+  EVENT_LET_GO, /* a value */
+  EVENT_READ,   /* a value */
+  EVENT_FLUSH
+} event_tag;
+
+typedef enum {
+  CONTENTS_EXACT, /* each byte, as a number */
+  CONTENTS_RANGE  /* the least and greatest finite elements, as doubles */
+} contents_tag;
+
+#endif

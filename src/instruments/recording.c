@@ -1,0 +1,150 @@
+/* Reads a recording, trusting none of it. The engine checks each call's numbers when it is played.
+ */
+#include "instruments/recording.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/record/record.h"
+#include "support/dtype.h"
+#include "support/error.h"
+#include "support/numbers.h"
+
+typedef struct {
+  recording *out;
+  const unsigned char *next, *end;
+  uint64_t most_bytes;
+  bool damaged;
+} parser;
+
+static int64_t take(parser *p) {
+  uint64_t bits = 0;
+  for (int shift = 0; shift < 64 && p->next < p->end; shift += 7) {
+    unsigned char byte = *p->next++;
+    bits |= (uint64_t)(byte & 127) << shift;
+    if (byte < 128) return (int64_t)(bits >> 1 ^ -(bits & 1));
+  }
+  p->damaged = true;
+  return 0;
+}
+
+static int take_below(parser *p, int64_t limit) {
+  int64_t number = take(p);
+  p->damaged |= number < 0 || number >= limit;
+  return p->damaged ? 0 : (int)number;
+}
+
+static double take_double(parser *p) {
+  int64_t bits = take(p);
+  double number = 0;
+  memcpy(&number, &bits, sizeof number);
+  p->damaged |= !isfinite(number);
+  return number;
+}
+
+static void fill_range(parser *p, cw_dtype dtype, unsigned char *data, int64_t bytes) {
+  double least = take_double(p);
+  double most = take_double(p);
+  bool whole = !dtype_is_float(dtype);
+  uint64_t state = hash_mix(1, p->out->event_count);
+  for (int64_t at = 0; at < bytes; at += (int64_t)cw_dtype_size(dtype)) {
+    /* Knuth's 64-bit linear congruential generator; a recording's checksums depend on it. */
+    state = state * 6364136223846793005U + 1442695040888963407U;
+    double share = (double)(state >> 11) * 0x1p-53;
+    double element = least * (1 - share) + (most + whole) * share;
+    element_from_real(dtype, fmin(whole ? floor(element) : element, most), data + at);
+  }
+}
+
+static cw_status take_contents(parser *p, event *e) {
+  const int64_t *numbers = e->numbers;
+  p->damaged |= e->number_count < 2 || numbers[0] < 0 || numbers[0] >= CW_DTYPE_COUNT ||
+                numbers[1] != e->number_count - 2 || check_shape(numbers[1], numbers + 2) != CW_OK;
+  if (p->damaged) return CW_OK;
+  cw_dtype dtype = (cw_dtype)numbers[0];
+  int64_t bytes = product((int)numbers[1], numbers + 2) * (int64_t)cw_dtype_size(dtype);
+  if ((uint64_t)bytes > p->most_bytes) {
+    return fail(CW_ERROR_MEMORY,
+                "the recording's data is larger than the device's memory; replay it "
+                "on a larger device, or record a smaller batch");
+  }
+  p->most_bytes -= (uint64_t)bytes;
+  unsigned char *data = e->data = arena_allocate(&p->out->memory, (size_t)bytes, 1);
+  if (!data) return fail_host_memory();
+  if (take_below(p, CONTENTS_RANGE + 1) == CONTENTS_RANGE) {
+    fill_range(p, dtype_real(dtype), data, bytes);
+  } else {
+    for (int64_t at = 0; at < bytes && !p->damaged; at++)
+      data[at] = (unsigned char)take_below(p, 256);
+  }
+  return CW_OK;
+}
+
+static cw_status take_input(parser *p, event *e) {
+  int64_t dtype = take(p);
+  int rank = take_below(p, CW_MAX_RANK + 1);
+  e->kind = CALL_upload;
+  e->number_count = 2 + rank;
+  e->numbers = ARENA_ARRAY(&p->out->memory, int64_t, (size_t)e->number_count);
+  if (!e->numbers) return fail_host_memory();
+  e->numbers[0] = dtype;
+  e->numbers[1] = rank;
+  for (int axis = 0; axis < rank; axis++) e->numbers[2 + axis] = take(p);
+  e->value = p->out->value_count++;
+  return take_contents(p, e);
+}
+
+static cw_status take_call(parser *p, event *e) {
+  recording *r = p->out;
+  e->kind = (call_kind)take_below(p, CALL_COUNT);
+  e->input_count = take_below(p, smaller(p->end - p->next, INT32_MAX));
+  e->inputs = ARENA_ARRAY(&r->memory, int, (size_t)e->input_count);
+  if (!e->inputs) return fail_host_memory();
+  r->most_inputs = (int)larger(r->most_inputs, e->input_count);
+  for (int i = 0; i < e->input_count; i++) e->inputs[i] = take_below(p, r->value_count);
+  e->number_count = take_below(p, CALL_NUMBERS + 1);
+  e->numbers = ARENA_ARRAY(&r->memory, int64_t, (size_t)e->number_count);
+  if (!e->numbers) return fail_host_memory();
+  for (int i = 0; i < e->number_count; i++) e->numbers[i] = take(p);
+  int64_t known = take(p);
+  p->damaged |= known < -1 || known >= r->value_count;
+  e->repeats = known >= 0;
+  e->value = e->repeats ? (int)known : r->value_count++;
+  return e->kind == CALL_upload ? take_contents(p, e) : CW_OK;
+}
+
+cw_status recording_read(recording *r, const char *bytes, size_t size, uint64_t most_bytes) {
+  *r = (recording){0};
+  size_t magic = strlen(RECORDING_MAGIC);
+  if (size < magic || memcmp(bytes, RECORDING_MAGIC, magic) != 0) {
+    return fail(CW_ERROR_FILE, "this is no recording; make one with `clearwing record`");
+  }
+  parser p = {r, (const unsigned char *)bytes + magic, (const unsigned char *)bytes + size,
+              most_bytes, false};
+  int64_t version = take(&p);
+  if (version > RECORDING_VERSION) {
+    return fail(CW_ERROR_FILE,
+                "the recording has version %" PRId64
+                " and this Clearwing reads up to %d; upgrade it",
+                version, RECORDING_VERSION);
+  }
+  p.damaged |= version < 1;
+  while (p.next < p.end && !p.damaged) {
+    if (!ARRAY_GROW(r->events, r->event_count, r->event_capacity)) return CW_ERROR_MEMORY;
+    event *e = &r->events[r->event_count++];
+    *e = (event){.tag = (event_tag)take_below(&p, EVENT_FLUSH + 1)};
+    if (e->tag == EVENT_INPUT) TRY(take_input(&p, e));
+    if (e->tag == EVENT_CALL) TRY(take_call(&p, e));
+    if (e->tag == EVENT_LET_GO || e->tag == EVENT_READ) e->value = take_below(&p, r->value_count);
+  }
+  if (!p.damaged && r->value_count > 0) return CW_OK;
+  return fail(CW_ERROR_FILE, "the recording is damaged at event %zu; record it again",
+              r->event_count);
+}
+
+void recording_release(recording *r) {
+  free(r->events);
+  arena_release(&r->memory);
+}

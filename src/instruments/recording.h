@@ -1,0 +1,31 @@
+/* A recording, read into memory, with seeded data in place of the ranges. */
+#ifndef CW_INSTRUMENTS_RECORDING_H
+#define CW_INSTRUMENTS_RECORDING_H
+
+#include "engine/call.h"
+#include "instruments/format.h"
+#include "support/arena.h"
+
+typedef struct {
+  event_tag tag;
+  int value;    /* the one that it makes, reads or lets go */
+  bool repeats; /* a call that gave a value which was held already */
+  call_kind kind;
+  int input_count, number_count;
+  int *inputs;
+  int64_t *numbers;
+  void *data; /* of an input or upload, whose numbers are both those of an upload */
+} event;
+
+typedef struct {
+  event *events;
+  size_t event_count, event_capacity;
+  int value_count, most_inputs;
+  arena memory;
+} recording;
+
+/* Release it even if this fails. Data larger than `most_bytes` is refused. */
+cw_status recording_read(recording *r, const char *bytes, size_t size, uint64_t most_bytes);
+void recording_release(recording *r);
+
+#endif
