@@ -1,0 +1,121 @@
+"""Turning the device on, its settings and its errors, each in a process of its own."""
+
+import json
+import textwrap
+
+import pytest
+
+IMPORTS = "import clearwing.tensorflow, clearwing, numpy as np, tensorflow as tf\n"
+
+
+@pytest.fixture
+def program(python):
+    return lambda text, **options: python("-c", textwrap.dedent(text), **options)
+
+
+@pytest.fixture
+def on_device(program):
+    return lambda text, **options: program(IMPORTS + textwrap.dedent(text), **options)
+
+
+def test_a_second_process_compiles_nothing_whatever_the_import_order(program, tmp_path):
+    training = """
+        import json, numpy as np, clearwing
+        layers = [tf.keras.layers.Dense(5, "relu"), tf.keras.layers.Dense(2)]
+        model = tf.keras.Sequential([tf.keras.Input((3,)), *layers])
+        model.compile("adam", "mse")
+        model.fit(np.ones((24, 3)), np.ones((24, 2)), batch_size=8, verbose=0)
+        print(json.dumps(clearwing.stats()))
+    """
+    orders = ["tensorflow as tf, clearwing.tensorflow", "clearwing.tensorflow, tensorflow as tf"]
+    cache = {"CLEARWING_CACHE_DIR": str(tmp_path / "cache")}
+    first, second = (program(f"import {each}{textwrap.dedent(training)}", **cache) for each in orders)
+    assert json.loads(first.stdout)["compiles"] > 0
+    assert json.loads(second.stdout)["compiles"] == 0
+    assert json.loads(second.stdout)["launches"] == json.loads(first.stdout)["launches"] > 0
+    assert second.stderr.count("Clearwing: TensorFlow runs on ") == 1
+
+
+def test_each_refusal_names_its_cause_and_leaves_tensorflow_working(program):
+    result = program(
+        """
+        import os, tensorflow as tf
+
+        def attempt():
+            try:
+                import clearwing.tensorflow
+            except Exception as error:
+                print(error)
+
+        os.environ["CLEARWING_STRICT"] = "maybe"
+        attempt()
+        os.environ.update(CLEARWING_STRICT=" On ", CLEARWING_DEVICE="no such card")
+        attempt()
+        print((tf.ones(2) + 1).device)
+        attempt()
+        """
+    )
+    for words in ("CLEARWING_STRICT is 'maybe'", "CLEARWING_DEVICE", "CPU:0", "already run an op"):
+        assert words in result.stdout
+
+
+def test_no_driver_is_an_error(python, tmp_path):
+    empty = {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}
+    assert "driver" in python("-c", IMPORTS, status=1, **empty).stderr.splitlines()[-1]
+
+
+def test_scripts_that_look_for_a_gpu(on_device):
+    on_device(
+        """
+        (gpu,) = tf.config.list_physical_devices("GPU")
+        tf.config.experimental.set_memory_growth(gpu, True)
+        tf.config.set_logical_device_configuration(gpu, [tf.config.LogicalDeviceConfiguration(64)])
+        tf.config.set_visible_devices(gpu, "GPU")
+        with tf.device("/GPU:0"):
+            product = tf.ones((8, 8)) @ tf.ones((8, 8))
+        assert product.device.endswith(tf.test.gpu_device_name())
+        assert product[0, 0] == 8 and clearwing.stats()["launches"] > 0
+        assert tf.config.experimental.get_memory_info("GPU:0")["peak"] >= 256
+        unread = product @ product
+        """
+    )
+
+
+def test_a_script_may_hide_the_gpu(on_device):
+    on_device(
+        """
+        tf.config.set_visible_devices([], "GPU")
+        assert tf.Variable([1.0]).assign_add([1.0]).device.endswith("CPU:0")
+        """
+    )
+
+
+def test_memory_limits(on_device):
+    """Large data fits by staying on the host, and a step that does not fit loses nothing."""
+    on_device(
+        """
+        import pytest
+        L = tf.keras.layers
+        layers = [L.Conv2D(32, 3, padding="same"), L.BatchNormalization(), L.Conv2D(1, 3, 1, "same")]
+        model = tf.keras.Sequential([tf.keras.Input((32, 32, 1)), *layers])
+        model.compile("adam", "mse")
+        x = np.random.default_rng(0).random((3072, 32, 32, 1), np.float32)  # 12 MiB
+        model.fit(x, x, batch_size=8, steps_per_epoch=2, verbose=0)
+        assert clearwing.stats()["bytes_to_device"] < x.nbytes / 10
+        predictions = model.predict(x, batch_size=16, verbose=0)
+        np.testing.assert_allclose(predictions[-16:], model(x[-16:]), atol=1e-5)
+
+        state = lambda: [each.numpy() for each in (*model.weights, model.optimizer.iterations)]
+        before = state()
+        with pytest.raises(tf.errors.ResourceExhaustedError, match="CLEARWING_MEMORY_LIMIT|batch"):
+            model.fit(x, x, batch_size=256, verbose=0)
+        np.testing.assert_equal(state(), before)
+        history = model.fit(x[:64], x[:64], batch_size=8, epochs=2, verbose=0).history["loss"]
+        assert history[1] < history[0]
+
+        with pytest.raises(tf.errors.OpError, match="memory"):
+            tf.exp(tf.ones(2**22)).numpy()
+        assert tf.reduce_sum(tf.ones(2)) == 2
+        """,
+        CLEARWING_MEMORY_LIMIT="8M",
+    )
