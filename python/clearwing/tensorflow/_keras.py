@@ -1,6 +1,7 @@
 """Every use of a private Keras name."""
 
 import functools
+import inspect
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -10,13 +11,13 @@ import tensorflow as tf
 from clearwing._aliases import after_import
 from clearwing.tensorflow._patching import on_cpu, wrap
 
-# The module and class that implement `predict`: Keras 3's, then Keras 2's in its three packagings.
-_TRAINERS = {
-    "keras.src.backend.tensorflow.trainer": "TensorFlowTrainer",
-    "keras.src.engine.training": "Model",
-    "keras.engine.training": "Model",
-    "tf_keras.src.engine.training": "Model",
-}
+# The modules that implement `predict`: Keras 3's, then Keras 2's in its three packagings.
+_TRAINERS = (
+    "keras.src.backend.tensorflow.trainer",
+    "keras.src.engine.training",
+    "keras.engine.training",
+    "tf_keras.src.engine.training",
+)
 
 
 class _ReturningToHost:
@@ -35,17 +36,24 @@ class _ReturningToHost:
         return tf.nest.map_structure(move, self._function(*arguments))
 
 
+def _make_predict_function(
+    original: Callable[..., Any], model: Any, *arguments: Any, **named: Any
+) -> Any:
+    original(model, *arguments, **named)
+    if not isinstance(model.predict_function, _ReturningToHost):
+        model.predict_function = _ReturningToHost(model.predict_function)
+    return model.predict_function
+
+
 def _collect_predictions_on_the_host(module_name: str) -> None:
     """`predict` keeps every batch's results until the end, and they may not fit on the device."""
     module = sys.modules[module_name]
-    wrap(module, "potentially_ragged_concat")(on_cpu)
-
-    @wrap(getattr(module, _TRAINERS[module_name]), "make_predict_function")
-    def _(original: Callable[..., Any], model: Any, *arguments: Any, **named: Any) -> Any:
-        original(model, *arguments, **named)
-        if not isinstance(model.predict_function, _ReturningToHost):
-            model.predict_function = _ReturningToHost(model.predict_function)
-        return model.predict_function
+    if hasattr(module, "potentially_ragged_concat"):
+        wrap(module, "potentially_ragged_concat")(on_cpu)
+    # The class's name changes between releases.
+    for _, trainer in inspect.getmembers(module, inspect.isclass):
+        if "make_predict_function" in vars(trainer):
+            wrap(trainer, "make_predict_function")(_make_predict_function)
 
 
 def install() -> None:
