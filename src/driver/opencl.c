@@ -29,6 +29,21 @@ static void *open_library(const char *library) {
   return dlopen(library, RTLD_NOW | (allocator_is_replaced() ? 0 : RTLD_DEEPBIND));
 }
 
+bool opencl_shares_llvm(void *handle) {
+  return dlsym(handle, "_ZN4llvm11LLVMContextC1Ev") != NULL; /* llvm::LLVMContext's constructor */
+}
+
+cw_status opencl_check_isolation(const char *library) {
+  if (!allocator_is_replaced() || !opencl_shares_llvm(RTLD_DEFAULT) ||
+      dlopen(library, RTLD_NOW | RTLD_NOLOAD)) {
+    return CW_OK;
+  }
+  return fail(CW_ERROR_NO_DEVICE,
+              "%s cannot be kept apart from the LLVM that TensorFlow or another library has "
+              "loaded, because malloc is replaced; take tcmalloc or jemalloc out of LD_PRELOAD",
+              library);
+}
+
 static platform_lister *find_platform_lister(void *handle) {
   static const char name[] = "clIcdGetPlatformIDsKHR";
   void *(*find)(const char *) = dlsym(handle, "clGetExtensionFunctionAddress");

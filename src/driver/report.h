@@ -5,14 +5,14 @@
 
 #include "driver/opencl.h"
 
-enum { REPORT_VERSION = 1, REPORT_NAME_BYTES = 256, REPORT_TEXT_BYTES = 1024 };
+enum { REPORT_VERSION = 2, REPORT_NAME_BYTES = 256, REPORT_TEXT_BYTES = 1024 };
 
 typedef struct {
   char name[REPORT_NAME_BYTES], platform[REPORT_NAME_BYTES];
   char vendor[REPORT_NAME_BYTES], driver_version[REPORT_NAME_BYTES];
   char problem[REPORT_TEXT_BYTES]; /* empty if the device passed its test */
   uint64_t memory_bytes, largest_buffer_bytes;
-  uint32_t kind, vendor_id, compute_units, megahertz, vector_width, has_float64;
+  uint32_t kind, vendor_id, compute_units, megahertz, vector_width, has_float64, shares_llvm;
 } device_report;
 
 typedef struct {
@@ -25,7 +25,7 @@ typedef struct {
   device_report devices[OPENCL_MAX_DEVICES];
 } driver_report;
 
-/* Asks the driver. The verdicts, `problem` and `has_float64`, are left for the probe's tests. */
+/* Asks the driver. `problem`, `has_float64` and `shares_llvm` are left for the probe. */
 void report_describe(const opencl_device *device, device_report *report);
 /* A number that changes when the file does; 0 if there is no such file. */
 uint64_t report_file_stamp(const char *path);

@@ -89,6 +89,9 @@ static void note_file(const char *library, driver_report *report) {
   if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, &map) != 0) return;
   snprintf(report->file, sizeof report->file, "%s", map->l_name);
   report->file_stamp = report_file_stamp(report->file);
+  for (int i = 0; i < OPENCL_MAX_DEVICES; i++) {
+    report->devices[i].shares_llvm = opencl_shares_llvm(handle);
+  }
 }
 
 static void test_remaining_devices(const char *library, progress *state) {
