@@ -112,14 +112,11 @@ INLINE cursor a_step(PARAMETERS, problem p, int depth) {
   return FILTER_GRADIENT ? origin_at(ARGUMENTS, p, depth) : tap_at(ARGUMENTS, p, depth);
 }
 
-/* Padding is zero after the operand's prologue, so it is masked after the load. */
-INLINE scalar4 a_fetch(PARAMETERS, problem p, cursor line, cursor step, bool live) {
+INLINE int4 a_site(PARAMETERS, problem p, cursor line, cursor step) {
   const uint3 at = as_uint3(line.position + step.position);
   const bool inside = !PADDED | ((at.x < (uint)SOURCE_X) & (at.y < (uint)SOURCE_Y) &
                                  (!VOLUME | (at.z < (uint)SOURCE_Z)));
-  const scalar4 value =
-      load_a(ARGUMENTS, inside ? line.pixel + step.pixel : 0, line.channel + step.channel);
-  return (inside & live) ? value : (scalar4)0;
+  return (int4)(0, inside ? line.pixel + step.pixel : 0, line.channel + step.channel, inside);
 }
 
 /* B is a matrix: a cursor's pixel is its row, and the channel its column. */
@@ -136,9 +133,8 @@ INLINE cursor b_step(PARAMETERS, problem p, int depth) {
   return (cursor){(int3)0, tap * COLUMNS, p.first_channel + at.w};
 }
 
-INLINE scalar4 b_fetch(PARAMETERS, problem p, cursor line, cursor step, bool live) {
-  const scalar4 value = load_b(ARGUMENTS, line.pixel + step.pixel, line.channel + step.channel);
-  return live ? value : (scalar4)0;
+INLINE int3 b_site(PARAMETERS, problem p, cursor line, cursor step) {
+  return (int3)(0, line.pixel + step.pixel, line.channel + step.channel);
 }
 
 INLINE int result_row(PARAMETERS, problem p, int row) {

@@ -28,8 +28,8 @@ coordinates geometry_operand(const conv_shape *shape, int operand) {
   return to_input ? geometry_input(shape) : geometry_output(shape);
 }
 
-coordinates geometry_result_plane(const conv_shape *shape) {
-  coordinates matrix = geometry_operand(shape, JOB_RESULT);
+coordinates geometry_plane(const conv_shape *shape, int operand) {
+  coordinates matrix = geometry_operand(shape, operand);
   return (coordinates){3, {1, matrix.sizes[0], matrix.sizes[1]}};
 }
 

@@ -10,8 +10,8 @@ coordinates geometry_output(const conv_shape *shape);
 coordinates geometry_filter(const conv_shape *shape);
 /* The pass's operand 0, operand 1 or JOB_RESULT, likewise. */
 coordinates geometry_operand(const conv_shape *shape, int operand);
-/* The pass's result as one plane. */
-coordinates geometry_result_plane(const conv_shape *shape);
+/* The same as a batch of one matrix. */
+coordinates geometry_plane(const conv_shape *shape, int operand);
 double geometry_flops(const conv_shape *shape);
 /* Whether the first of the three spatial axes is in use. */
 bool geometry_is_volume(const conv_shape *shape);

@@ -110,7 +110,7 @@ static cw_status filter_plan(job *work, const conv_shape *shape) {
   int64_t channel_blocks = divide_up(shape->output_channels / width, MOST_LANES);
   int64_t lanes = divide_up(shape->output_channels / width, channel_blocks), parts = ITEMS / lanes;
 
-  coordinates result = geometry_result_plane(shape);
+  coordinates result = geometry_plane(shape, JOB_RESULT);
   int64_t groups = gpu_core_count(work) * profile_number(job_profile(work), "depthwise_groups", 8);
   int64_t splits = smaller(larger(groups / (tap_blocks * channel_blocks), 1),
                            partials_most_splits(work, product(3, result.sizes)));

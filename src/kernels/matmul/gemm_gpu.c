@@ -40,7 +40,7 @@ static cw_status launch(job *work, const gemm *task, const tiling *plan, const p
   const tile *t = &plan->shape;
   int64_t groups = plan->splits * task->batch * divide_up(task->rows, t->rows) *
                    divide_up(task->columns, t->columns);
-  if (groups > INT32_MAX || task->depth > INT32_MAX - 2 * t->depth ||
+  if (groups > INT32_MAX || task->depth > INT32_MAX - 4 * t->depth ||
       task->rows > INT32_MAX - t->rows || task->columns > INT32_MAX - t->columns)
     return fail(CW_ERROR_UNSUPPORTED, "this %s is too large to index; split its batch", task->name);
   double bytes = task->scratch_bytes + (sums ? partials_bytes(work, sums) : 0);

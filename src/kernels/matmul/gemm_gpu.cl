@@ -5,8 +5,8 @@
  * The family's source comes first, and says where elements are:
  *   problem, problem_at        one product of the batch: its depth, plane and first_column
  *   cursor, a_line, a_step     what a row of A, and a depth, contribute to an element's address
- *   a_fetch                    A_WIDTH elements at a line and a step, or zeros if not `live`
- *   b_line, b_step, b_fetch    the same for the columns of B
+ *   a_site                     load_a's coordinates at a line and a step, then 0 if it is padding
+ *   b_line, b_step, b_site     the same for the columns of B, which has no padding
  *   result_row                 the row of the plane that a row of the product goes to, or -1 */
 
 #define ITEMS_DOWN (TILE_ROWS / ITEM_ROWS)
@@ -69,7 +69,9 @@ INLINE void stash(local scalar4 *buffer, slab_shape slab, int fetch, scalar4 val
 
 typedef struct {
   cursor a_lines[A_FETCHES], b_lines[B_FETCHES];
-  scalar4 a[A_FETCHES], b[B_FETCHES];
+  load_a_reads a[A_FETCHES];
+  load_b_reads b[B_FETCHES];
+  bool a_counts[A_FETCHES], b_counts;
 } fetcher;
 
 /* Lines past the edge read the last one: their products are never stored. */
@@ -89,18 +91,31 @@ INLINE void fetch_slabs(PARAMETERS, problem p, fetcher *next, int depth) {
   const cursor a = a_step(ARGUMENTS, p, min(a_depth, max(p.depth - depth_span(A_SLAB), 0)));
   const cursor b = b_step(ARGUMENTS, p, min(b_depth, max(p.depth - depth_span(B_SLAB), 0)));
 #pragma unroll
-  for (int i = 0; i < A_FETCHES; i++)
-    next->a[i] = a_fetch(ARGUMENTS, p, next->a_lines[i], a, !RAGGED || a_depth < p.depth);
+  for (int i = 0; i < A_FETCHES; i++) {
+    const int4 site = a_site(ARGUMENTS, p, next->a_lines[i], a);
+    next->a[i] = load_a_begin(ARGUMENTS, site.x, site.y, site.z);
+    next->a_counts[i] = (!RAGGED || a_depth < p.depth) && site.w;
+  }
 #pragma unroll
-  for (int i = 0; i < B_FETCHES; i++)
-    next->b[i] = b_fetch(ARGUMENTS, p, next->b_lines[i], b, !RAGGED || b_depth < p.depth);
+  for (int i = 0; i < B_FETCHES; i++) {
+    const int3 site = b_site(ARGUMENTS, p, next->b_lines[i], b);
+    next->b[i] = load_b_begin(ARGUMENTS, site.x, site.y, site.z);
+  }
+  next->b_counts = !RAGGED || b_depth < p.depth;
 }
 
-INLINE void stash_slabs(local scalar4 *buffer, const fetcher *next) {
+/* Padding is zero after an operand's prologue, so it is masked only here. */
+INLINE void stash_slabs(PARAMETERS, local scalar4 *buffer, const fetcher *next) {
 #pragma unroll
-  for (int i = 0; i < A_FETCHES; i++) stash(buffer, A_SLAB, i, next->a[i]);
+  for (int i = 0; i < A_FETCHES; i++) {
+    const scalar4 value = load_a_end(ARGUMENTS, next->a[i]);
+    stash(buffer, A_SLAB, i, next->a_counts[i] ? value : (scalar4)0);
+  }
 #pragma unroll
-  for (int i = 0; i < B_FETCHES; i++) stash(buffer + A_QUADS, B_SLAB, i, next->b[i]);
+  for (int i = 0; i < B_FETCHES; i++) {
+    const scalar4 value = load_b_end(ARGUMENTS, next->b[i]);
+    stash(buffer + A_QUADS, B_SLAB, i, next->b_counts ? value : (scalar4)0);
+  }
 }
 
 /* A work-item's first quad of columns (x) and of rows (y). Neighbours form a patch, so they read
@@ -204,24 +219,27 @@ KERNEL void NAME(PARAMETERS) {
 #pragma unroll
   for (int i = 0; i < COLUMN_QUADS * ITEM_ROWS; i++) sums[i / ITEM_ROWS][i % ITEM_ROWS] = 0;
 
+  /* A fetch is stashed a whole turn of the loop later. Within one turn, compilers would save
+   * registers by moving it next to its use, and then wait for memory. */
   fetcher next;
   aim(ARGUMENTS, p, &next, row, column);
   fetch_slabs(ARGUMENTS, p, &next, begin);
-  stash_slabs(buffers, &next);
+  stash_slabs(ARGUMENTS, buffers, &next);
+  fetch_slabs(ARGUMENTS, p, &next, begin + TILE_DEPTH);
   barrier(CLK_LOCAL_MEM_FENCE);
 
   factors held[2];
   int buffer = 0;
   if (READ_AHEAD) read_factors(&held[0], buffers, corner, 0);
   for (int depth = begin; depth < end; depth += TILE_DEPTH) {
-    fetch_slabs(ARGUMENTS, p, &next, depth + TILE_DEPTH);
 #pragma unroll
     for (int i = 0; i < TILE_DEPTH - READ_AHEAD; i++) {
       read_factors(&held[(i + READ_AHEAD) % 2], buffers + buffer, corner, i + READ_AHEAD);
       accumulate(sums, &held[i % 2]);
     }
     buffer = A_QUADS + B_QUADS - buffer;
-    stash_slabs(buffers + buffer, &next);
+    stash_slabs(ARGUMENTS, buffers + buffer, &next);
+    fetch_slabs(ARGUMENTS, p, &next, depth + 2 * TILE_DEPTH);
     barrier(CLK_LOCAL_MEM_FENCE);
     if (READ_AHEAD) {
       read_factors(&held[0], buffers + buffer, corner, 0);

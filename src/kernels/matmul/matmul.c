@@ -12,8 +12,8 @@ static void describe(kernel *k, const gemm *task) {
   const matmul_shape *shape = task->context;
   coordinates a = matrices(shape->batch, shape->rows, shape->depth, shape->transpose_a);
   coordinates b = matrices(shape->batch, shape->depth, shape->columns, shape->transpose_b);
-  kernel_define(k, "A_WIDTH", kernel_load(k, "load_a", 0, a, 4));
-  kernel_define(k, "B_WIDTH", kernel_load(k, "load_b", 1, b, 4));
+  kernel_define(k, "A_WIDTH", kernel_staged_load(k, "load_a", 0, a, 4));
+  kernel_define(k, "B_WIDTH", kernel_staged_load(k, "load_b", 1, b, 4));
   kernel_number(k, "DEPTH", shape->depth);
   kernel_include(k, source_matmul_gpu);
 }

@@ -13,14 +13,10 @@ INLINE cursor a_step(PARAMETERS, problem p, int depth) { return depth; }
 INLINE cursor b_line(PARAMETERS, problem p, int column) { return column; }
 INLINE cursor b_step(PARAMETERS, problem p, int depth) { return depth; }
 
-INLINE scalar4 a_fetch(PARAMETERS, problem p, cursor line, cursor step, bool live) {
-  const scalar4 value =
-      load_a(ARGUMENTS, p.plane, A_ALONG_DEPTH ? line : step, A_ALONG_DEPTH ? step : line);
-  return live ? value : (scalar4)0;
+INLINE int4 a_site(PARAMETERS, problem p, cursor line, cursor step) {
+  return (int4)(p.plane, A_ALONG_DEPTH ? line : step, A_ALONG_DEPTH ? step : line, true);
 }
 
-INLINE scalar4 b_fetch(PARAMETERS, problem p, cursor line, cursor step, bool live) {
-  const scalar4 value =
-      load_b(ARGUMENTS, p.plane, B_ALONG_DEPTH ? line : step, B_ALONG_DEPTH ? step : line);
-  return live ? value : (scalar4)0;
+INLINE int3 b_site(PARAMETERS, problem p, cursor line, cursor step) {
+  return (int3)(p.plane, B_ALONG_DEPTH ? line : step, B_ALONG_DEPTH ? step : line);
 }
