@@ -92,6 +92,8 @@ void function_store_members(function *f, int address);
 
 /* Marks a value as needed by the surrounding code, as stores are. */
 void function_keep(function *f, int value);
+/* Marks as live whatever the live steps need. */
+void function_mark_live(function *f);
 /* Sets and returns the widest vector that the function can work on. */
 int function_choose_width(function *f, int widest);
 

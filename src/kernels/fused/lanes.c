@@ -8,7 +8,7 @@
 
 void function_keep(function *f, int value) { f->steps[value].live = true; }
 
-static void mark_live(function *f) {
+void function_mark_live(function *f) {
   for (int at = f->step_count - 1; at >= 0; at--) {
     const step *s = &f->steps[at];
     if (!s->live) continue;
@@ -68,7 +68,7 @@ static bool try_width(function *f, int width) {
 
 int function_choose_width(function *f, int widest) {
   if (f->work->status != CW_OK) return 1;
-  mark_live(f);
+  function_mark_live(f);
   f->width = MAX_WIDTH;
   while (f->width > widest || !try_width(f, f->width)) {
     if (f->width == 1) break;

@@ -1,6 +1,8 @@
 /* The load and store functions that the hand-written families call: prologues and epilogues. */
 #include "kernels/fused/function.h"
 
+enum { MOST_EARLY_READS = 3 };
+
 /* Sets `value` to the step that a load returns. */
 static function *operand_function_new(job *work, int operand, coordinates space, int widest,
                                       int *value) {
@@ -45,6 +47,70 @@ int kernel_load(kernel *k, const char *function_name, int operand, coordinates s
   text_print(&k->functions, ") {\n");
   function_print(f, k);
   text_print(&k->functions, "  return %s;\n}\n\n", result.is);
+  return finish(f);
+}
+
+/* Small tensors, such as a scale for each channel, stay in the cache and are not worth the
+ * registers that an early read holds. */
+static int choose_early_reads(const function *f, int early[MOST_EARLY_READS]) {
+  int count = 0;
+  for (int at = 0; at < f->step_count && count < MOST_EARLY_READS; at++) {
+    const step *s = &f->steps[at];
+    if (s->live && s->kind == STEP_LOAD && 2 * f->work->out->slots[s->code].bytes >= f->count)
+      early[count++] = at;
+  }
+  return count;
+}
+
+static void keep_only(function *f, const int *steps, int count) {
+  for (int at = 0; at < f->step_count; at++) f->steps[at].live = false;
+  for (int i = 0; i < count; i++) function_keep(f, steps[i]);
+  function_mark_live(f);
+}
+
+/* Declares what one stage hands to the next: the coordinates, and the early reads. */
+static void print_handed(const function *f, kernel *k, int coordinate_count, const int *early,
+                         int count, bool with_values) {
+  for (int i = 0; i < coordinate_count + count; i++) {
+    int at = i < coordinate_count ? i : early[i - coordinate_count];
+    const step *s = &f->steps[at];
+    phrase type = kernel_type(k, s->dtype, s->lane ? f->width : 1);
+    text_print(&k->functions, "  %s c%d%s;\n", i < coordinate_count ? "index_t" : type.is, at,
+               with_values ? phrase_of(" = reads.c%d", at).is : "");
+  }
+}
+
+int kernel_staged_load(kernel *k, const char *name, int operand, coordinates space, int widest) {
+  int value = 0;
+  function *f = operand_function_new(k->work, operand, space, widest, &value);
+  if (!f) return 1;
+  text *out = &k->functions;
+  int early[MOST_EARLY_READS] = {0};
+  int count = choose_early_reads(f, early);
+  text_print(out, "typedef struct {\n");
+  print_handed(f, k, space.count, early, count, false);
+  text_print(out, "} %s_reads;\n\n", name);
+
+  keep_only(f, early, count);
+  print_heading(k, phrase_of("%s_reads", name).is, phrase_of("%s_begin", name).is, space);
+  text_print(out, ") {\n");
+  function_print(f, k);
+  text_print(out, "  return (%s_reads){", name);
+  for (int i = 0; i < space.count; i++) text_print(out, "%sc%d", i ? ", " : "", i);
+  for (int i = 0; i < count; i++) text_print(out, ", v%d", early[i]);
+  text_print(out, "};\n}\n\n");
+
+  /* The second stage is given the early reads, as it is the coordinates. */
+  for (int i = 0; i < count; i++) {
+    f->steps[early[i]].kind = STEP_COORDINATE;
+    f->steps[early[i]].input_count = 0;
+  }
+  keep_only(f, &value, 1);
+  text_print(out, "INLINE %s %s_end(PARAMETERS, %s_reads reads) {\n",
+             kernel_type(k, f->steps[value].dtype, f->width).is, name, name);
+  print_handed(f, k, space.count, early, count, true);
+  function_print(f, k);
+  text_print(out, "  return %s;\n}\n\n", function_operand(f, k, value).is);
   return finish(f);
 }
 

@@ -48,7 +48,7 @@ INLINE int fetched_line(slab_shape slab, int fetch) {
   const uint item = get_local_id(0), depths = TILE_DEPTH / depth_span(slab), lines = ITEMS / depths;
   const uint line = (slab.along_depth ? item / depths : item % lines) + fetch * lines;
   const uint needed = slab.extent / line_span(slab);
-  return ((fetch + 1) * lines > needed ? line % needed : line) * line_span(slab);
+  return (needed % lines == 0 ? line : line % needed) * line_span(slab);
 }
 
 INLINE void stash(local scalar4 *buffer, slab_shape slab, int fetch, scalar4 value) {
@@ -75,29 +75,25 @@ typedef struct {
 } fetcher;
 
 /* Lines past the edge read the last one: their products are never stored. */
-INLINE void aim(PARAMETERS, problem p, fetcher *next, int row, int column) {
-#pragma unroll
-  for (int i = 0; i < A_FETCHES; i++)
-    next->a_lines[i] =
-        a_line(ARGUMENTS, p, min(row + fetched_line(A_SLAB, i), ROWS - line_span(A_SLAB)));
-#pragma unroll
-  for (int i = 0; i < B_FETCHES; i++)
-    next->b_lines[i] =
-        b_line(ARGUMENTS, p, min(column + fetched_line(B_SLAB, i), COLUMNS - line_span(B_SLAB)));
+INLINE int line_within(slab_shape slab, int fetch, int first, int count) {
+  return min(first + fetched_line(slab, fetch), count - line_span(slab));
 }
 
-INLINE void fetch_slabs(PARAMETERS, problem p, fetcher *next, int depth) {
+/* The first call, which `aims`, finds the lines of the tile that starts at column and row `tile`. */
+INLINE void fetch_slabs(PARAMETERS, problem p, fetcher *next, int depth, bool aims, int2 tile) {
   const int a_depth = depth + fetched_depth(A_SLAB), b_depth = depth + fetched_depth(B_SLAB);
   const cursor a = a_step(ARGUMENTS, p, min(a_depth, max(p.depth - depth_span(A_SLAB), 0)));
   const cursor b = b_step(ARGUMENTS, p, min(b_depth, max(p.depth - depth_span(B_SLAB), 0)));
 #pragma unroll
   for (int i = 0; i < A_FETCHES; i++) {
+    if (aims) next->a_lines[i] = a_line(ARGUMENTS, p, line_within(A_SLAB, i, tile.y, ROWS));
     const int4 site = a_site(ARGUMENTS, p, next->a_lines[i], a);
     next->a[i] = load_a_begin(ARGUMENTS, site.x, site.y, site.z);
     next->a_counts[i] = (!RAGGED || a_depth < p.depth) && site.w;
   }
 #pragma unroll
   for (int i = 0; i < B_FETCHES; i++) {
+    if (aims) next->b_lines[i] = b_line(ARGUMENTS, p, line_within(B_SLAB, i, tile.x, COLUMNS));
     const int3 site = b_site(ARGUMENTS, p, next->b_lines[i], b);
     next->b[i] = load_b_begin(ARGUMENTS, site.x, site.y, site.z);
   }
@@ -132,13 +128,13 @@ typedef struct {
   scalar4 a[ROW_QUADS], b[COLUMN_QUADS];
 } factors;
 
-INLINE void read_factors(factors *out, local const scalar4 *buffer, int2 corner, int depth) {
+INLINE void read_factors(factors *out, local const scalar4 *a, local const scalar4 *b, int depth) {
 #pragma unroll
   for (int i = 0; i < ROW_QUADS; i++)
-    out->a[i] = buffer[corner.y + SLAB_QUAD(TILE_ROWS, depth) + i * ITEMS_DOWN];
+    out->a[i] = a[SLAB_QUAD(TILE_ROWS, depth) + i * ITEMS_DOWN];
 #pragma unroll
   for (int i = 0; i < COLUMN_QUADS; i++)
-    out->b[i] = buffer[corner.x + A_QUADS + SLAB_QUAD(TILE_COLUMNS, depth) + i * ITEMS_ACROSS];
+    out->b[i] = b[SLAB_QUAD(TILE_COLUMNS, depth) + i * ITEMS_ACROSS];
 }
 
 #if SCALAR_IS_FLOAT
@@ -208,8 +204,7 @@ KERNEL void NAME(PARAMETERS) {
   local scalar4 buffers[2 * (A_QUADS + B_QUADS)];
   const int group = FIRST_GROUP + get_group_id(0);
   const int band = DIVIDE(group, COLUMN_TILES), layer = DIVIDE(band, ROW_TILES);
-  const int column = (group - band * COLUMN_TILES) * TILE_COLUMNS;
-  const int row = (band - layer * ROW_TILES) * TILE_ROWS;
+  const int2 tile = (int2)((group - band * COLUMN_TILES) * TILE_COLUMNS, (band - layer * ROW_TILES) * TILE_ROWS);
   const int split = SPLIT ? DIVIDE(layer, BATCH) : 0;
   const problem p = problem_at(ARGUMENTS, layer - split * BATCH);
   const int begin = split * SPLIT_DEPTH, end = begin + min(SPLIT_DEPTH, p.depth - begin);
@@ -222,29 +217,33 @@ KERNEL void NAME(PARAMETERS) {
   /* A fetch is stashed a whole turn of the loop later. Within one turn, compilers would save
    * registers by moving it next to its use, and then wait for memory. */
   fetcher next;
-  aim(ARGUMENTS, p, &next, row, column);
-  fetch_slabs(ARGUMENTS, p, &next, begin);
+  fetch_slabs(ARGUMENTS, p, &next, begin, true, tile);
   stash_slabs(ARGUMENTS, buffers, &next);
-  fetch_slabs(ARGUMENTS, p, &next, begin + TILE_DEPTH);
+  fetch_slabs(ARGUMENTS, p, &next, begin + TILE_DEPTH, false, tile);
   barrier(CLK_LOCAL_MEM_FENCE);
 
   factors held[2];
   int buffer = 0;
-  if (READ_AHEAD) read_factors(&held[0], buffers, corner, 0);
+  /* Pointers that step between the buffers leave every read a constant offset. */
+  local const scalar4 *a = buffers + corner.y, *b = buffers + A_QUADS + corner.x;
+  if (READ_AHEAD) read_factors(&held[0], a, b, 0);
   for (int depth = begin; depth < end; depth += TILE_DEPTH) {
 #pragma unroll
     for (int i = 0; i < TILE_DEPTH - READ_AHEAD; i++) {
-      read_factors(&held[(i + READ_AHEAD) % 2], buffers + buffer, corner, i + READ_AHEAD);
+      read_factors(&held[(i + READ_AHEAD) % 2], a, b, i + READ_AHEAD);
       accumulate(sums, &held[i % 2]);
     }
-    buffer = A_QUADS + B_QUADS - buffer;
+    const int flip = A_QUADS + B_QUADS - 2 * buffer;
+    buffer += flip;
+    a += flip;
+    b += flip;
     stash_slabs(ARGUMENTS, buffers + buffer, &next);
-    fetch_slabs(ARGUMENTS, p, &next, depth + 2 * TILE_DEPTH);
+    if (!GUARD || depth + 2 * TILE_DEPTH < end) fetch_slabs(ARGUMENTS, p, &next, depth + 2 * TILE_DEPTH, false, tile);
     barrier(CLK_LOCAL_MEM_FENCE);
     if (READ_AHEAD) {
-      read_factors(&held[0], buffers + buffer, corner, 0);
+      read_factors(&held[0], a, b, 0);
       accumulate(sums, &held[1]);
     }
   }
-  emit_block(ARGUMENTS, p, split, row + 4 * corner.y, column + 4 * corner.x, sums);
+  emit_block(ARGUMENTS, p, split, tile.y + 4 * corner.y, tile.x + 4 * corner.x, sums);
 }
