@@ -62,8 +62,10 @@ static void describe(kernel *k, const gemm *task) {
   bool to_filter = shape->pass == CONV_FILTER_GRADIENT;
   int a_widest = quads_if_whole(w->channels);
   int b_widest = quads_if_whole(shape->output_channels / shape->groups);
-  kernel_define(k, "A_WIDTH", kernel_staged_load(k, "load_a", 0, geometry_plane(shape, 0), a_widest));
-  kernel_define(k, "B_WIDTH", kernel_staged_load(k, "load_b", 1, geometry_plane(shape, 1), b_widest));
+  kernel_define(k, "A_WIDTH",
+                kernel_staged_load(k, "load_a", 0, geometry_plane(shape, 0), a_widest));
+  kernel_define(k, "B_WIDTH",
+                kernel_staged_load(k, "load_b", 1, geometry_plane(shape, 1), b_widest));
   kernel_define(k, "FILTER_GRADIENT", to_filter);
   kernel_define(k, "PHASED", w->phases > 1);
   kernel_define(k, "GROUPED", shape->groups > 1);

@@ -1,7 +1,7 @@
 /* The transforms of Winograd's F(4x4, 3x3). Each takes a square patch X of one channel to M X M',
  * between an image cut into tiles and scratch memory shaped (36 points, tiles, channels). The
- * interpolation points are 0, 3/4, -3/4, 3/2, -3/2 and infinity: they lose a quarter of the accuracy
- * that the usual 0, 1, -1, 2, -2 do. */
+ * interpolation points are 0, 3/4, -3/4, 3/2, -3/2 and infinity: they lose a quarter of the
+ * accuracy that the usual 0, 1, -1, 2, -2 do. */
 
 // clang-format off
 #if TRANSFORM == TRANSFORM_WINDOW

@@ -13,8 +13,6 @@ static void define_tiling(kernel *k, const job *work, const gemm *task, const ti
   kernel_define(k, "TILE_DEPTH", t->depth);
   kernel_define(k, "ITEM_ROWS", t->item_rows);
   kernel_define(k, "ITEM_COLUMNS", t->item_columns);
-  kernel_define(k, "READ_AHEAD", t->read_ahead);
-  kernel_define(k, "GUARD", profile_number(job_profile(work), "guard", 0));
   kernel_define(k, "SKEW", plan->skew);
   kernel_define(k, "INTERLEAVE", profile_number(job_profile(work), "interleave_rows", 0) ? 2 : 1);
   kernel_define(k, "A_ALONG_DEPTH", task->a_along_depth);

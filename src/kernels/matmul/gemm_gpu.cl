@@ -79,7 +79,8 @@ INLINE int line_within(slab_shape slab, int fetch, int first, int count) {
   return min(first + fetched_line(slab, fetch), count - line_span(slab));
 }
 
-/* The first call, which `aims`, finds the lines of the tile that starts at column and row `tile`. */
+/* The first call, which `aims`, finds the lines of the tile that starts at column and row `tile`.
+ */
 INLINE void fetch_slabs(PARAMETERS, problem p, fetcher *next, int depth, bool aims, int2 tile) {
   const int a_depth = depth + fetched_depth(A_SLAB), b_depth = depth + fetched_depth(B_SLAB);
   const cursor a = a_step(ARGUMENTS, p, min(a_depth, max(p.depth - depth_span(A_SLAB), 0)));
@@ -124,32 +125,26 @@ INLINE int2 item_corner(void) {
                 run % runs_down * INTERLEAVE + item % INTERLEAVE);
 }
 
-typedef struct {
-  scalar4 a[ROW_QUADS], b[COLUMN_QUADS];
-} factors;
-
-INLINE void read_factors(factors *out, local const scalar4 *a, local const scalar4 *b, int depth) {
-#pragma unroll
-  for (int i = 0; i < ROW_QUADS; i++)
-    out->a[i] = a[SLAB_QUAD(TILE_ROWS, depth) + i * ITEMS_DOWN];
-#pragma unroll
-  for (int i = 0; i < COLUMN_QUADS; i++)
-    out->b[i] = b[SLAB_QUAD(TILE_COLUMNS, depth) + i * ITEMS_ACROSS];
-}
-
 #if SCALAR_IS_FLOAT
 #define MULTIPLY_ADD(a, b, sum) mad((scalar4)(a), b, sum)
 #else
 #define MULTIPLY_ADD(a, b, sum) ((a) * (b) + (sum))
 #endif
 
-INLINE void accumulate(scalar4 sums[COLUMN_QUADS][ITEM_ROWS], const factors *in) {
+/* Adds one depth's products. `a` and `b` are the work-item's first quads there. */
+INLINE void accumulate(scalar4 sums[COLUMN_QUADS][ITEM_ROWS], local const scalar4 *a,
+                       local const scalar4 *b) {
+  scalar4 rows[ROW_QUADS], columns[COLUMN_QUADS];
+#pragma unroll
+  for (int i = 0; i < ROW_QUADS; i++) rows[i] = a[i * ITEMS_DOWN];
+#pragma unroll
+  for (int j = 0; j < COLUMN_QUADS; j++) columns[j] = b[j * ITEMS_ACROSS];
 #pragma unroll
   for (int i = 0; i < ITEM_ROWS; i++) {
-    const scalar4 quad = in->a[i / 4];
-    const scalar a = i % 4 == 0 ? quad.x : i % 4 == 1 ? quad.y : i % 4 == 2 ? quad.z : quad.w;
+    const scalar4 quad = rows[i / 4];
+    const scalar row = i % 4 == 0 ? quad.x : i % 4 == 1 ? quad.y : i % 4 == 2 ? quad.z : quad.w;
 #pragma unroll
-    for (int j = 0; j < COLUMN_QUADS; j++) sums[j][i] = MULTIPLY_ADD(a, in->b[j], sums[j][i]);
+    for (int j = 0; j < COLUMN_QUADS; j++) sums[j][i] = MULTIPLY_ADD(row, columns[j], sums[j][i]);
   }
 }
 
@@ -204,7 +199,8 @@ KERNEL void NAME(PARAMETERS) {
   local scalar4 buffers[2 * (A_QUADS + B_QUADS)];
   const int group = FIRST_GROUP + get_group_id(0);
   const int band = DIVIDE(group, COLUMN_TILES), layer = DIVIDE(band, ROW_TILES);
-  const int2 tile = (int2)((group - band * COLUMN_TILES) * TILE_COLUMNS, (band - layer * ROW_TILES) * TILE_ROWS);
+  const int2 tile =
+      (int2)((group - band * COLUMN_TILES) * TILE_COLUMNS, (band - layer * ROW_TILES) * TILE_ROWS);
   const int split = SPLIT ? DIVIDE(layer, BATCH) : 0;
   const problem p = problem_at(ARGUMENTS, layer - split * BATCH);
   const int begin = split * SPLIT_DEPTH, end = begin + min(SPLIT_DEPTH, p.depth - begin);
@@ -219,31 +215,24 @@ KERNEL void NAME(PARAMETERS) {
   fetcher next;
   fetch_slabs(ARGUMENTS, p, &next, begin, true, tile);
   stash_slabs(ARGUMENTS, buffers, &next);
-  fetch_slabs(ARGUMENTS, p, &next, begin + TILE_DEPTH, false, tile);
+  if (begin + TILE_DEPTH < end) fetch_slabs(ARGUMENTS, p, &next, begin + TILE_DEPTH, false, tile);
   barrier(CLK_LOCAL_MEM_FENCE);
 
-  factors held[2];
-  int buffer = 0;
   /* Pointers that step between the buffers leave every read a constant offset. */
   local const scalar4 *a = buffers + corner.y, *b = buffers + A_QUADS + corner.x;
-  if (READ_AHEAD) read_factors(&held[0], a, b, 0);
+  int buffer = 0;
   for (int depth = begin; depth < end; depth += TILE_DEPTH) {
 #pragma unroll
-    for (int i = 0; i < TILE_DEPTH - READ_AHEAD; i++) {
-      read_factors(&held[(i + READ_AHEAD) % 2], a, b, i + READ_AHEAD);
-      accumulate(sums, &held[i % 2]);
-    }
+    for (int i = 0; i < TILE_DEPTH; i++)
+      accumulate(sums, a + SLAB_QUAD(TILE_ROWS, i), b + SLAB_QUAD(TILE_COLUMNS, i));
     const int flip = A_QUADS + B_QUADS - 2 * buffer;
     buffer += flip;
     a += flip;
     b += flip;
     stash_slabs(ARGUMENTS, buffers + buffer, &next);
-    if (!GUARD || depth + 2 * TILE_DEPTH < end) fetch_slabs(ARGUMENTS, p, &next, depth + 2 * TILE_DEPTH, false, tile);
+    if (depth + 2 * TILE_DEPTH < end)
+      fetch_slabs(ARGUMENTS, p, &next, depth + 2 * TILE_DEPTH, false, tile);
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (READ_AHEAD) {
-      read_factors(&held[0], a, b, 0);
-      accumulate(sums, &held[1]);
-    }
   }
   emit_block(ARGUMENTS, p, split, tile.y + 4 * corner.y, tile.x + 4 * corner.x, sums);
 }

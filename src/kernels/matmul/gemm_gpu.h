@@ -12,7 +12,7 @@ typedef struct gemm {
   bool a_along_depth, b_along_depth; /* whether an operand's memory runs along the depth */
   coordinates result;                /* planes, rows and columns */
   int result_width;                  /* 1 or 4, which the job's store grants */
-  double scratch_bytes; /* of operands that are in scratch memory */
+  double scratch_bytes;              /* of operands that are in scratch memory */
   /* Defines A_WIDTH and B_WIDTH (1 or 4), and includes the source that gemm_gpu.cl asks for. */
   void (*describe)(kernel *k, const struct gemm *task);
   const void *context;

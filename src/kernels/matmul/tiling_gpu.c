@@ -10,7 +10,7 @@
 
 enum {
   MOST_TILES = 32,
-  TILE_NUMBERS = 8,
+  TILE_NUMBERS = 7,
   MOST_ITEMS = 256,
   LOCAL_BYTES = 32 * 1024,
   MOST_BLOCK_BYTES = 512, /* of the sums that one work-item keeps */
@@ -39,7 +39,7 @@ static bool is_valid(const tile *t) {
          divides(4, t->item_columns) && divides(t->item_rows, t->rows) &&
          divides(t->item_columns, t->columns) && divides(2, t->rows / t->item_rows) &&
          divides(4, t->depth) && item_count(t) <= MOST_ITEMS && divides(t->depth, item_count(t)) &&
-         (t->read_ahead == 0 || t->read_ahead == 1) && t->speed > 0 && t->resident > 0;
+         t->speed > 0 && t->resident > 0;
 }
 
 static int64_t local_bytes(const tile *t, int skew, int64_t element_bytes) {
@@ -97,8 +97,7 @@ static cost_model model_of(const job *work, const gemm *task) {
   const profile *tuning = job_profile(work);
   return (cost_model){
       .cores = gpu_core_count(work),
-      .most_splits =
-          partials_most_splits(work, product(3, task->result.sizes)),
+      .most_splits = partials_most_splits(work, product(3, task->result.sizes)),
       .launch_cost = profile_number(tuning, "launch_cost", 0),
       .element_cost = profile_number(tuning, "partial_cost", 0),
       .tile_overhead = profile_number(tuning, "tile_overhead", 0),
@@ -114,7 +113,7 @@ cw_status tiling_choose(const job *work, const gemm *task, tiling *result) {
     int n[TILE_NUMBERS] = {0};
     snprintf(key, sizeof key, "tile_%d", number);
     if (profile_numbers(tuning, key, n, TILE_NUMBERS) == 0 || n[0] == 0) continue;
-    tiling candidate = {.shape = {n[0], n[1], n[2], n[3], n[4], n[5], n[6], n[7]}};
+    tiling candidate = {.shape = {n[0], n[1], n[2], n[3], n[4], n[5], n[6]}};
     if (!is_valid(&candidate.shape))
       return fail(CW_ERROR_ARGUMENT,
                   "%s of the profile %s is not a possible tile; docs/kernels.md gives the rules",

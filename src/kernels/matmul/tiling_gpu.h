@@ -8,9 +8,8 @@
 typedef struct {
   int rows, columns, depth;
   int item_rows, item_columns;
-  int read_ahead; /* 1: read local memory one depth early, at the price of registers */
-  int speed;      /* on a large product, as a percentage of the device's peak */
-  int resident;   /* the work-groups that a core needs to reach that speed */
+  int speed;    /* on a large product, as a percentage of the device's peak */
+  int resident; /* the work-groups that a core needs to reach that speed */
 } tile;
 
 typedef struct {

@@ -1,17 +1,17 @@
 # AMD GPUs, and any GPU with no profile of its own. Every kernel stays within 128 vector registers
 # on GCN, so that two wavefronts share a SIMD. docs/kernels.md explains each line.
 
-#        rows columns depth  item rows, columns  read ahead  speed  resident
-tile_1 = 128 128  8   8 8   0   66  2
-tile_2 = 128  64  8   8 4   0   58  3
-tile_3 =  64  64 16   4 4   0   48  3
-tile_4 = 128  32 16   4 4   0   42  3
-tile_5 =  32  32  8   4 4   0   32  12
-tile_6 = 128  16  8   4 4   0   30  6
-tile_7 =  16 128  8   4 4   0   30  6
+#        rows columns depth  item rows, columns  speed  resident
+tile_1 = 128 128  8   8 8   66  2
+tile_2 = 128  64  8   8 4   58  3
+tile_3 =  64  64 16   4 4   48  3
+tile_4 = 128  32 16   4 4   42  3
+tile_5 =  32  32  8   4 4   32  12
+tile_6 = 128  16  8   4 4   30  6
+tile_7 =  16 128  8   4 4   30  6
 tile_overhead = 32
 launch_cost = 600000
-partial_cost = 5000
+partial_cost = 40
 winograd_cost = 55
 partials_megabytes = 16
 launch_gigaflops = 50
@@ -19,4 +19,5 @@ launch_gigaflops = 50
 depthwise_rows = 2
 depthwise_columns = 4
 depthwise_strip = 4
+depthwise_kept_taps = 9
 depthwise_groups = 16

@@ -1,17 +1,19 @@
-# NVIDIA GPUs. docs/kernels.md explains each line.
+# NVIDIA GPUs, fitted to timings on an H200. docs/kernels.md explains each line.
 
-#        rows columns depth  item rows, columns  read ahead  speed  resident
-tile_1 = 128 128  8   8 8   1   66  2
-tile_2 = 128  64 16   8 8   1   62  3
-tile_3 =  64  64 16   8 4   1   52  4
-tile_4 = 128  32 16   8 4   1   45  4
-tile_5 =  32  32 16   4 4   1   30  8
-tile_6 = 128  16 16   4 4   1   28  6
-tile_7 =  16 128 16   4 4   1   28  6
+#        rows columns depth  item rows, columns  speed  resident
+tile_1 =  64 128 16   8  8   73  2
+tile_2 = 128  64 16   8  8   73  2
+tile_3 =  64  64 16   8  4   66  2
+tile_4 = 128  32 16   8  4   64  2
+tile_5 =  64  96 16   4 12   66  2
+tile_6 =  32  64 16   4  4   57  3
+tile_7 =  32  32 16   4  4   43  4
+tile_8 = 128  16 16   4  4   47  3
+tile_9 =  16 128 16   4  4   48  2
 interleave_rows = 1
-tile_overhead = 32
-launch_cost = 600000
-partial_cost = 8000
+tile_overhead = 24
+launch_cost = 1200000
+partial_cost = 42
 winograd_cost = 55
 partials_megabytes = 64
 launch_gigaflops = 500
@@ -19,4 +21,5 @@ launch_gigaflops = 500
 depthwise_rows = 2
 depthwise_columns = 4
 depthwise_strip = 4
+depthwise_kept_taps = 9
 depthwise_groups = 8
