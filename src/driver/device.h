@@ -15,13 +15,13 @@ typedef struct program_table program_table;
 
 struct cw_device {
   int index;
+  bool is_pooled;
   const candidate *found;
   opencl_device opencl;
   cl_context context;
   /* For making memory ready without waiting behind the work in the main queue. */
   cl_command_queue side_queue;
   uint64_t budget;
-  bool is_pooled;
   /* While this stands still, equal cl_mem handles are the same buffer. */
   _Atomic uint64_t buffers_released;
   pool *pool;

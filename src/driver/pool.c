@@ -59,6 +59,7 @@ static size_text readable(uint64_t bytes) {
 /* ---- Chunks ---- */
 
 static chunk *longest_idle(const pool *p) {
+  /* NOLINTNEXTLINE(clang-analyzer-unix.Malloc): it misses that unlinking changes the list's head */
   return list_is_empty(&p->idle) ? NULL : LIST_ITEM(p->idle.next, chunk, in_idle);
 }
 

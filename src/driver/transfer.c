@@ -122,8 +122,11 @@ static cw_status take_segment(cw_device *device) {
 static cw_status stage(cw_device *device, copy rest) {
   staging *area = device->staging;
   while (rest.bytes > 0) {
-    if (!area->current || area->current->used == SEGMENT_BYTES) TRY(take_segment(device));
     segment *place = area->current;
+    if (!place || place->used == SEGMENT_BYTES) {
+      TRY(take_segment(device));
+      continue;
+    }
     copy part = rest;
     part.bytes = (size_t)smaller((int64_t)rest.bytes, SEGMENT_BYTES - (int64_t)place->used);
     part.host = memcpy(place->memory + place->used, rest.host, part.bytes);
