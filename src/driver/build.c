@@ -87,6 +87,8 @@ static void run_pass(build_list *list, build_route route) {
   if (route == FROM_CHILD && (wanted < 4 || usable_cores() == 1)) route = FROM_SOURCE;
   if (route == FROM_CHILD) wanted /= 2;
   wanted = (int)smaller(smaller(wanted, usable_cores()), MAX_THREADS);
+  /* Oclgrind's compiler crashes when two threads use it. */
+  if (wanted > 1 && list->programs[0]->device->found->info.kind == CW_OTHER_DEVICE) wanted = 1;
   list->next = 0;
   list->route = route;
   pthread_t threads[MAX_THREADS];
