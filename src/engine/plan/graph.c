@@ -7,8 +7,8 @@
 #include "support/error.h"
 #include "support/numbers.h"
 
-/* Each look at what tied roots reach costs a pass over the graph; running out only costs a plan. */
-enum { MOST_TIE_PASSES = 32 };
+/* The nodes that may be hashed again to order tied roots. Running out can only cost a new plan. */
+enum { TIE_BUDGET = 1 << 16 };
 
 typedef struct {
   node *value;
@@ -173,19 +173,22 @@ static void number_roots(walk *w, graph *g, ranking *ranks) {
     if (e->wanted) ranks[count++] = (ranking){(int)i, e->depth, e->below};
   }
   qsort(ranks, count, sizeof *ranks, deepest_first);
-  int passes = 0;
+  int64_t passes = larger(4, TIE_BUDGET / (int64_t)w->count);
   for (size_t first = 0, end = 0; first < count; first = end) {
-    size_t open = 0;
-    for (; end < count && deepest_first(&ranks[first], &ranks[end]) == 0; end++) {
-      open += w->entries[ranks[end].entry].number < 0;
+    while (end < count && deepest_first(&ranks[first], &ranks[end]) == 0) end++;
+    for (size_t next = first; next < end; next++) {
+      size_t open = 0;
+      for (size_t i = next; i < end && open < 2 && passes > 0; i++) {
+        open += w->entries[ranks[i].entry].number < 0;
+      }
+      if (open > 1 && g->count > 0 && passes-- > 0) {
+        /* Roots that look alike are told apart by the numbered nodes that they reach. */
+        hash_from_below(w);
+        for (size_t i = next; i < end; i++) ranks[i].hash = w->entries[ranks[i].entry].below;
+        qsort(ranks + next, end - next, sizeof *ranks, deepest_first);
+      }
+      number_from(w, g, ranks[next].entry);
     }
-    if (open > 1 && g->count > 0 && passes++ < MOST_TIE_PASSES) {
-      /* Roots that look alike are told apart by the numbered nodes that they reach. */
-      hash_from_below(w);
-      for (size_t i = first; i < end; i++) ranks[i].hash = w->entries[ranks[i].entry].below;
-      qsort(ranks + first, end - first, sizeof *ranks, deepest_first);
-    }
-    for (size_t i = first; i < end; i++) number_from(w, g, ranks[i].entry);
   }
 }
 
