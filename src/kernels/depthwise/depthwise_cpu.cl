@@ -23,37 +23,35 @@ INLINE void filter_plane(PARAMETERS, const box *b, const sweep *s, const lanes *
     }
 }
 
-KERNEL void NAME(PARAMETERS) {
+INLINE void run_item(PARAMETERS, int item) {
   lanes room[ROOM];
   int offsets[MOST_TAPS];
   lanes *outputs = room + OUTPUTS_START, *weights = room + TAPS_START;
-  FOR_EACH_ITEM(item) {
-    const sweep s = sweep_at(ARGUMENTS, item % PHASES);
-    box b;
-    choose_channels(ARGUMENTS, &b, item / PHASES % CHANNEL_BOXES);
-    choose_positions(ARGUMENTS, &b, &s, item / PHASES / CHANNEL_BOXES);
-    if (b.first.z >= s.z.positions || b.height <= 0 || b.width <= 0) continue;
-    const point boxes = tap_boxes(ARGUMENTS, &s);
-    const int rounds = boxes.z * boxes.y * boxes.x * (IS_INPUT_GRADIENT ? MULTIPLIER : 1);
+  const sweep s = sweep_at(ARGUMENTS, item % PHASES);
+  box b;
+  choose_channels(ARGUMENTS, &b, item / PHASES % CHANNEL_BOXES);
+  choose_positions(ARGUMENTS, &b, &s, item / PHASES / CHANNEL_BOXES);
+  if (b.first.z >= s.z.positions || b.height <= 0 || b.width <= 0) return;
+  const point boxes = tap_boxes(ARGUMENTS, &s);
+  const int rounds = boxes.z * boxes.y * boxes.x * (IS_INPUT_GRADIENT ? MULTIPLIER : 1);
 #pragma unroll 1
-    for (int round = 0; round < rounds; round++) {
-      choose_taps(ARGUMENTS, &b, &s, round, offsets);
-      stage_source(ARGUMENTS, &b, &s, room);
+  for (int round = 0; round < rounds; round++) {
+    choose_taps(ARGUMENTS, &b, &s, round, offsets);
+    stage_source(ARGUMENTS, &b, &s, room);
 #pragma unroll 1
-      for (int tap = 0; tap < b.taps_y * b.taps_x; tap++)
-        stage_second(ARGUMENTS, &b, filter_row(ARGUMENTS, &b, &s, tap), weights + tap, TAP_PLANE);
+    for (int tap = 0; tap < b.taps_y * b.taps_x; tap++)
+      stage_second(ARGUMENTS, &b, filter_row(ARGUMENTS, &b, &s, tap), weights + tap, TAP_PLANE);
 #pragma unroll 1
-      for (int v = 0; v < b.vectors; v++)
-        filter_plane(ARGUMENTS, &b, &s, room + v * SOURCE_PLANE, weights + v * TAP_PLANE, offsets,
-                     outputs + v * OUTPUT_PLANE, round > 0);
-    }
-#pragma unroll 1
-    for (int y = 0; y < b.height; y++)
-#pragma unroll 1
-      for (int x = 0; x < b.width; x++) {
-        lanes *pixel = outputs + y * BOX_WIDTH + x;
-        if (IS_INPUT_GRADIENT && rounds == 0) clear_pixel(&b, pixel, OUTPUT_PLANE);
-        store_row(ARGUMENTS, &b, 0, output_row(ARGUMENTS, &b, &s, y, x), pixel, OUTPUT_PLANE);
-      }
+    for (int v = 0; v < b.vectors; v++)
+      filter_plane(ARGUMENTS, &b, &s, room + v * SOURCE_PLANE, weights + v * TAP_PLANE, offsets,
+                   outputs + v * OUTPUT_PLANE, round > 0);
   }
+#pragma unroll 1
+  for (int y = 0; y < b.height; y++)
+#pragma unroll 1
+    for (int x = 0; x < b.width; x++) {
+      lanes *pixel = outputs + y * BOX_WIDTH + x;
+      if (IS_INPUT_GRADIENT && rounds == 0) clear_pixel(&b, pixel, OUTPUT_PLANE);
+      store_row(ARGUMENTS, &b, 0, output_row(ARGUMENTS, &b, &s, y, x), pixel, OUTPUT_PLANE);
+    }
 }

@@ -31,36 +31,34 @@ INLINE void correlate_plane(PARAMETERS, const box *b, const sweep *s, const lane
   }
 }
 
-KERNEL void NAME(PARAMETERS) {
+INLINE void run_item(PARAMETERS, int item) {
   lanes room[ROOM];
   int offsets[MOST_TAPS];
   lanes *gradient = room + OUTPUTS_START, *totals = room + TAPS_START;
   const sweep s = sweep_at(ARGUMENTS, 0);
-  FOR_EACH_ITEM(item) {
-    const int part = item / CHANNEL_BOXES % PARTS;
-    const int end = min((part + 1) * PART_BOXES, IMAGES * BOXES_Z * BOXES_Y * BOXES_X);
-    box b;
-    choose_channels(ARGUMENTS, &b, item % CHANNEL_BOXES);
-    choose_taps(ARGUMENTS, &b, &s, item / CHANNEL_BOXES / PARTS, offsets);
+  const int part = item / CHANNEL_BOXES % PARTS;
+  const int end = min((part + 1) * PART_BOXES, IMAGES * BOXES_Z * BOXES_Y * BOXES_X);
+  box b;
+  choose_channels(ARGUMENTS, &b, item % CHANNEL_BOXES);
+  choose_taps(ARGUMENTS, &b, &s, item / CHANNEL_BOXES / PARTS, offsets);
 #pragma unroll 1
-    for (int tap = 0; tap < TAP_PLANE; tap++) clear_pixel(&b, totals + tap, TAP_PLANE);
+  for (int tap = 0; tap < TAP_PLANE; tap++) clear_pixel(&b, totals + tap, TAP_PLANE);
 #pragma unroll 1
-    for (int index = part * PART_BOXES; index < end; index++) {
-      choose_positions(ARGUMENTS, &b, &s, index);
-      stage_source(ARGUMENTS, &b, &s, room);
+  for (int index = part * PART_BOXES; index < end; index++) {
+    choose_positions(ARGUMENTS, &b, &s, index);
+    stage_source(ARGUMENTS, &b, &s, room);
 #pragma unroll 1
-      for (int y = 0; y < b.height; y++)
+    for (int y = 0; y < b.height; y++)
 #pragma unroll 1
-        for (int x = 0; x < b.width; x++)
-          stage_second(ARGUMENTS, &b, output_row(ARGUMENTS, &b, &s, y, x),
-                       gradient + y * BOX_WIDTH + x, OUTPUT_PLANE);
+      for (int x = 0; x < b.width; x++)
+        stage_second(ARGUMENTS, &b, output_row(ARGUMENTS, &b, &s, y, x),
+                     gradient + y * BOX_WIDTH + x, OUTPUT_PLANE);
 #pragma unroll 1
-      for (int v = 0; v < b.vectors; v++)
-        correlate_plane(ARGUMENTS, &b, &s, room + v * SOURCE_PLANE, gradient + v * OUTPUT_PLANE,
-                        offsets, totals + v * TAP_PLANE);
-    }
-#pragma unroll 1
-    for (int tap = 0; tap < b.taps_y * b.taps_x; tap++)
-      store_row(ARGUMENTS, &b, part, filter_row(ARGUMENTS, &b, &s, tap), totals + tap, TAP_PLANE);
+    for (int v = 0; v < b.vectors; v++)
+      correlate_plane(ARGUMENTS, &b, &s, room + v * SOURCE_PLANE, gradient + v * OUTPUT_PLANE,
+                      offsets, totals + v * TAP_PLANE);
   }
+#pragma unroll 1
+  for (int tap = 0; tap < b.taps_y * b.taps_x; tap++)
+    store_row(ARGUMENTS, &b, part, filter_row(ARGUMENTS, &b, &s, tap), totals + tap, TAP_PLANE);
 }

@@ -1,6 +1,7 @@
 /* Kernels whose positions are independent: fused elementwise work, writes through views, copies. */
 #include "embedded.h"
 #include "kernels/fused/function.h"
+#include "kernels/items/items.h"
 #include "support/numbers.h"
 
 static coordinates flat(int64_t count) { return (coordinates){1, {count}}; }
@@ -22,10 +23,12 @@ static cw_status launch_function(function *f, const char *name) {
     each = divide_up(profile_number(tuning, "fused.stretch", 16384), width);
     kernel_index(k, "STRETCH", each);
   }
-  kernel_include(k, cpu ? source_pointwise_cpu : source_pointwise_gpu);
+  const job *work = f->work;
   function_release(f);
-  return kernel_launch(
-      k, &(launch_shape){.groups = {divide_up(vectors, each)}, .local = {cpu ? 1 : (int)each}});
+  if (cpu) return items_launch(work, k, source_pointwise_cpu, divide_up(vectors, each), 0, 0);
+  kernel_include(k, source_pointwise_gpu);
+  return kernel_launch(k,
+                       &(launch_shape){.groups = {divide_up(vectors, each)}, .local = {(int)each}});
 }
 
 cw_status pointwise_plan(job *work) {

@@ -3,6 +3,7 @@
  * results to fill the device, the pass is split and a second launch merges the parts in order. */
 #include "embedded.h"
 #include "kernels/fused/accumulators.h"
+#include "kernels/items/items.h"
 #include "support/error.h"
 #include "support/numbers.h"
 
@@ -198,9 +199,13 @@ static cw_status launch_pass(const reduction *r, const coverage *c, int parts, b
     kernel_divisor(k, "LANES", c->lanes);
     kernel_number(k, "REACH", power_of_two_from(c->lanes) / 2);
   }
-  kernel_include(k, cpu ? source_reduce_cpu : source_reduce_gpu);
-  return kernel_launch(k, &(launch_shape){.groups = {divide_up(kept_vectors, c->slots), c->parts},
-                                          .local = {cpu ? 1 : GROUP}});
+  int64_t groups = divide_up(kept_vectors, c->slots);
+  if (cpu) {
+    kernel_number(k, "SLOT_GROUPS", groups);
+    return items_launch(r->work, k, source_reduce_cpu, groups * c->parts, 0, 0);
+  }
+  kernel_include(k, source_reduce_gpu);
+  return kernel_launch(k, &(launch_shape){.groups = {groups, c->parts}, .local = {GROUP}});
 }
 
 static cw_status plan_passes(reduction *r) {

@@ -1,23 +1,26 @@
-/* Reduces with one work-item for SLOTS results, over one SHARE of the reduced positions. It visits
+/* Reduces with one item for SLOTS results, over one SHARE of the reduced positions. It visits
  * all its results every RUN positions, so that it reads memory in a few forward streams. */
-KERNEL void NAME(PARAMETERS) {
+INLINE void run_item(PARAMETERS, int item) {
+  const int part = item / SLOT_GROUPS;
   state running[MOST_SLOTS];
-  const index_t first_vector = (index_t)get_group_id(0) * SLOTS;
+  const index_t first_vector = (index_t)(item % SLOT_GROUPS) * SLOTS;
   const int slots = min((index_t)SLOTS, KEPT_VECTORS - first_vector);
-  const index_t first = (index_t)get_group_id(1) * SHARE;
+  const index_t first = (index_t)part * SHARE;
   const int length = min(SHARE, REDUCED_VECTORS - first);
 
   for (int done = 0; done < length; done += RUN) {
     const int end = min(done + RUN, length);
+#pragma unroll 1
     for (int slot = 0; slot < slots; slot++) {
       state current = done == 0 ? start() : running[slot];
+#pragma unroll 1
       for (int at = done; at < end; at++) {
         current = accumulate(ARGUMENTS, current, first_vector + slot, first + at, at + 1);
       }
       if (end < length) {
         running[slot] = current;
       } else {
-        finish(ARGUMENTS, fold(current, length), first_vector + slot, get_group_id(1));
+        finish(ARGUMENTS, fold(current, length), first_vector + slot, part);
       }
     }
   }

@@ -58,7 +58,7 @@ cw_status items_launch(const job *work, kernel *k, const char *source, int64_t c
     shape.groups[0] = divide_up(count, range) * spacing;
     shape.local[0] = 1;
   }
-  kernel_include(k, source_items);
   kernel_include(k, source);
+  kernel_include(k, source_items);
   return kernel_launch(k, &shape);
 }

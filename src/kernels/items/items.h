@@ -1,5 +1,6 @@
-/* Launches whose items are independent, in either shape. The kernel loops with
- * FOR_EACH_ITEM(item): a GPU's work-item gets one item, and a CPU runtime's a range of them. */
+/* Launches whose items are independent, in either shape. The source defines
+ * run_item(PARAMETERS, int item). A GPU's work-item gets one item, and a CPU runtime's a range of
+ * them. */
 #ifndef CW_KERNELS_ITEMS_H
 #define CW_KERNELS_ITEMS_H
 

@@ -141,14 +141,11 @@ INLINE void compute_tile(PARAMETERS, const product *p, int part, int row, int co
   } while (remaining > 0);
 }
 
-KERNEL void NAME(PARAMETERS) {
+INLINE void run_item(PARAMETERS, int item) {
   lanes pool[POOL / LANES];
-  FOR_EACH_ITEM(item) {
-    const int column_tile = item % COLUMN_TILES, batch = item / COLUMN_TILES % BATCH;
-    const int rest = item / COLUMN_TILES / BATCH, row = rest % ROW_TILES * TILE_ROWS;
-    const product p = product_at(ARGUMENTS, batch);
-    if (row < p.rows)
-      compute_tile(ARGUMENTS, &p, rest / ROW_TILES, row, column_tile * TILE_COLUMNS,
-                   (scalar *)pool);
-  }
+  const int column_tile = item % COLUMN_TILES, batch = item / COLUMN_TILES % BATCH;
+  const int rest = item / COLUMN_TILES / BATCH, row = rest % ROW_TILES * TILE_ROWS;
+  const product p = product_at(ARGUMENTS, batch);
+  if (row < p.rows)
+    compute_tile(ARGUMENTS, &p, rest / ROW_TILES, row, column_tile * TILE_COLUMNS, (scalar *)pool);
 }

@@ -19,11 +19,9 @@ INLINE key key_of(scalar x) {
 #endif
 }
 
-KERNEL void NAME(PARAMETERS) {
-  FOR_EACH_ITEM(item) {
-    const int row = DIVIDE(item, LENGTH), position = item - row * LENGTH;
-    const key ascending = key_of(load_x(ARGUMENTS, row, position));
-    ((global key *)KEYS)[item] = DESCENDING ? ALL_BITS - ascending : ascending;
-    POSITIONS[item] = position;
-  }
+INLINE void run_item(PARAMETERS, int item) {
+  const int row = DIVIDE(item, LENGTH), position = item - row * LENGTH;
+  const key ascending = key_of(load_x(ARGUMENTS, row, position));
+  ((global key *)KEYS)[item] = DESCENDING ? ALL_BITS - ascending : ascending;
+  POSITIONS[item] = position;
 }

@@ -34,12 +34,9 @@ INLINE run_pair pair_of(PARAMETERS, int tile) {
 #if !MOVES
 DEFINE_CUT(cut, global)
 
-KERNEL void NAME(PARAMETERS) {
-  FOR_EACH_ITEM(tile) {
-    const run_pair pair = pair_of(ARGUMENTS, tile);
-    CUTS[tile] =
-        cut((global key *)KEYS + pair.start, pair.left_count, pair.right_count, pair.taken);
-  }
+INLINE void run_item(PARAMETERS, int tile) {
+  const run_pair pair = pair_of(ARGUMENTS, tile);
+  CUTS[tile] = cut((global key *)KEYS + pair.start, pair.left_count, pair.right_count, pair.taken);
 }
 #else
 DEFINE_CUT(cut, local)
