@@ -3,6 +3,7 @@
 #include "engine/observer.h"
 #include "engine/record/record.h"
 #include "engine/variables.h"
+#include "support/counters.h"
 #include "support/error.h"
 #include "support/numbers.h"
 
@@ -68,10 +69,12 @@ cw_status cw_download(cw_value *value, void *data) {
   engine_unlock();
   if (!stored) return status;
   /* The reference keeps the block from being reused, so others may record while this waits. */
+  int64_t started = clock_nanoseconds();
   if (status == CW_OK) {
     status =
         driver_download(value->device, stored->block, offset, data, (size_t)bytes_of(&value->op));
   }
+  counter_add(COUNTER_wait_nanoseconds, clock_nanoseconds() - started);
   engine_lock();
   node_release(stored);
   engine_unlock();

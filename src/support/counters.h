@@ -20,6 +20,7 @@
   X(ops_pending)                                                                                   \
   X(plans_made)                                                                                    \
   X(plans_run)                                                                                     \
+  X(wait_nanoseconds) /* host time spent waiting for downloads */                                  \
   X(plan_nanoseconds) /* host time spent planning and launching */
 
 typedef enum {

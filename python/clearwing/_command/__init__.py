@@ -3,6 +3,7 @@
 Each module here whose name has no leading underscore is a subcommand. Its docstring is the help,
 `configure(parser)` adds its arguments, and `main(arguments)` returns the exit status. All are
 imported for every command, so each imports anything slow (NumPy, rich) inside its `main`.
+One that sets a default for `script_arguments` gets there the arguments that it does not know.
 """
 
 import argparse
@@ -27,7 +28,9 @@ def _parser() -> argparse.ArgumentParser:
             continue
         module = importlib.import_module(f"{__name__}.{entry.name}")
         summary = (module.__doc__ or "").partition("\n")[0]
-        command = commands.add_parser(entry.name, help=summary, description=module.__doc__)
+        command = commands.add_parser(
+            entry.name, help=summary, description=module.__doc__, allow_abbrev=False
+        )
         command.set_defaults(main=module.main, parser=command)
         module.configure(command)
     return parser
@@ -35,7 +38,11 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
-    arguments = _parser().parse_args(argv)
+    arguments, rest = _parser().parse_known_args(argv)
+    if "script_arguments" in arguments:
+        arguments.script_arguments = rest[1:] if rest[:1] == ["--"] else rest
+    elif rest:
+        arguments.parser.error(f"unrecognized arguments: {' '.join(rest)}")
     try:
         return int(arguments.main(arguments))
     except (RuntimeError, ValueError, MemoryError, OSError) as error:

@@ -25,9 +25,9 @@ _STEPS = 3
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add this subcommand's arguments."""
-    parser.usage = "%(prog)s [OPTION ...] (RECORDING | SCRIPT.py [-- ARGUMENT ...])"
+    parser.usage = "%(prog)s [OPTION ...] (RECORDING | SCRIPT.py [ARGUMENT ...])"
     parser.add_argument("source", type=Path, help="a recording, or a Python program that trains")
-    parser.add_argument("script_arguments", nargs="*", metavar="ARGUMENT", help="for the script")
+    parser.set_defaults(script_arguments=[])
     parser.add_argument("--rows", type=int, default=30, help="how many kernels to list")
     parser.add_argument("--timeline", type=Path, metavar="FILE", help="write a trace for Perfetto")
     parser.add_argument("--json", action="store_true", help="print every row as JSON")
@@ -35,11 +35,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def _load(source: Path, script_arguments: list[str]) -> Replay:
     if source.suffix.lower() != ".py":
+        if script_arguments:
+            raise ValueError(f"a recording takes no arguments: {' '.join(script_arguments)}")
         return Replay(source)
     with tempfile.TemporaryDirectory() as folder:
         recording = Path(folder, "step")
-        command = [sys.executable, "-m", "clearwing", "record", "-o", str(recording), "--"]
-        if subprocess.call([*command, str(source), *script_arguments], stdout=sys.stderr):
+        command = [sys.executable, "-m", "clearwing", "record", str(source), "-o", str(recording)]
+        if subprocess.call([*command, "--", *script_arguments], stdout=sys.stderr):
             raise RuntimeError(f"{source} could not be recorded")
         return Replay(recording)
 

@@ -20,10 +20,10 @@ _POLL_SECONDS = 0.05
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add this subcommand's arguments."""
-    parser.usage = "%(prog)s [-h] SCRIPT -o FILE [-- ARGUMENT ...]"
+    parser.usage = "%(prog)s [-h] SCRIPT -o FILE [ARGUMENT ...]"
     parser.add_argument("script", type=Path, help="a Python program that trains a model")
     parser.add_argument("-o", "--output", type=Path, required=True, help="the file to write")
-    parser.add_argument("script_arguments", nargs="*", metavar="ARGUMENT", help="for the script")
+    parser.set_defaults(script_arguments=[])
 
 
 def _interrupt_when_recorded(script_ended: threading.Event) -> None:
