@@ -14,9 +14,6 @@ from collections import defaultdict
 from pathlib import Path
 from typing import Any
 
-from rich.console import Console
-from rich.table import Table
-
 from clearwing import _library
 from clearwing._instruments import Launch, Replay, measure_ceilings, time_launches
 
@@ -83,6 +80,9 @@ def _rate(amount: float, seconds: float, ceiling: float) -> str:
 
 
 def _show(report: dict[str, Any], most_rows: int) -> None:
+    from rich.console import Console
+    from rich.table import Table
+
     rows, bandwidth, rate = (
         report["kernels"],
         report["bytes_per_second"],
