@@ -264,5 +264,7 @@ void TF_InitGraph(abi_optimizer_registration *registration, TF_Status *status) {
   registration->settings->header.size = ABI_SIZE(abi_optimizer_settings, passes);
   registration->settings->passes[ABI_PASS_LAYOUT] = ABI_PASS_OFF;
   registration->settings->passes[ABI_PASS_REMAPPING] = ABI_PASS_OFF;
+  /* It would rewrite a large AddN into reference variables, which this device lacks. */
+  registration->settings->passes[ABI_PASS_MEMORY] = ABI_PASS_OFF;
   *registration->optimizer = (abi_optimizer){{sizeof(abi_optimizer), NULL}, NULL, optimize, NULL};
 }

@@ -129,7 +129,13 @@ typedef struct {
 } abi_platform_registration;
 
 /* Which of TensorFlow's own graph passes run. */
-enum { ABI_PASS_LAYOUT = 12, ABI_PASS_REMAPPING = 13, ABI_PASS_COUNT = 19, ABI_PASS_OFF = 1 };
+enum {
+  ABI_PASS_LAYOUT = 12,
+  ABI_PASS_REMAPPING = 13,
+  ABI_PASS_MEMORY = 17,
+  ABI_PASS_COUNT = 19,
+  ABI_PASS_OFF = 1
+};
 
 typedef struct {
   abi_header header;
