@@ -145,3 +145,18 @@ int profile_numbers(const profile *tuning, const char *key, int *values, int cap
   for (int i = 0; i < count; i++) values[i] = line->numbers[i];
   return count;
 }
+
+const char *cw_private_profile_suited(const cw_device *device) { return shipped_for(device)->name; }
+
+const char *cw_private_profile_text(const char *name) {
+  if (shipped_named(name)) return shipped_named(name)->source;
+  fail(CW_ERROR_ARGUMENT, "no shipped profile is called \"%s\"; use cpu, gcn, intel or nvidia", name);
+  return NULL;
+}
+
+const char *cw_private_profile_path(const cw_device *device) {
+  static _Thread_local char path[PATH_MAX];
+  if (tuned_path(device, path)) return path;
+  fail(CW_ERROR_FILE, "there is no folder for tuned profiles; set HOME or XDG_CONFIG_HOME");
+  return NULL;
+}

@@ -22,13 +22,14 @@ def _call(name: str, result: Any, *arguments: Any) -> Any:
 
 
 @functools.cache
-def _number(naming_function: str, name: str) -> int:
+def number(naming_function: str, name: str) -> int:
     """Return the enumerator to which one of the library's functions gives this name."""
     names = (_call(naming_function, ctypes.c_char_p, index) for index in itertools.count())
     return next(i for i, found in enumerate(names) if found.decode().lower() == name)
 
 
-def _int64s(numbers: Sequence[int]) -> Any:
+def int64s(numbers: Sequence[int]) -> Any:
+    """Return numbers as a C array."""
     return (ctypes.c_int64 * len(numbers))(*numbers)
 
 
@@ -48,7 +49,7 @@ class Tensor:
     def apply(self, op: str, *others: "Tensor") -> "Tensor":
         """Apply an elementwise op, by its name in clearwing_ops.def."""
         function = "cw_binary" if others else "cw_unary"
-        return Tensor(function, _number("cw_op_name", op), self, *others)
+        return Tensor(function, number("cw_op_name", op), self, *others)
 
     def sum(self, *axes: int) -> "Tensor":
         """Sum over some axes."""
@@ -70,9 +71,9 @@ class Tensor:
 
 def upload(array: NDArray[Any]) -> Tensor:
     """Copy an array to the first device in use."""
-    dtype = _number("cw_dtype_name", array.dtype.name)
+    dtype = number("cw_dtype_name", array.dtype.name)
     data = np.ascontiguousarray(array).ctypes
-    return Tensor("cw_upload", _library.devices()[0], dtype, array.ndim, _int64s(array.shape), data)
+    return Tensor("cw_upload", _library.devices()[0], dtype, array.ndim, int64s(array.shape), data)
 
 
 def flush() -> None:

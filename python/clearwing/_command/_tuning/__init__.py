@@ -1,0 +1,1 @@
+"""The parts of `clearwing tune`: profile files, trials in child processes, and the search."""
