@@ -150,7 +150,8 @@ const char *cw_private_profile_suited(const cw_device *device) { return shipped_
 
 const char *cw_private_profile_text(const char *name) {
   if (shipped_named(name)) return shipped_named(name)->source;
-  fail(CW_ERROR_ARGUMENT, "no shipped profile is called \"%s\"; use cpu, gcn, intel or nvidia", name);
+  fail(CW_ERROR_ARGUMENT, "no shipped profile is called \"%s\"; use cpu, gcn, intel or nvidia",
+       name);
   return NULL;
 }
 

@@ -19,9 +19,9 @@ int profile_number(const profile *tuning, const char *key, int otherwise);
 /* Writes at most `capacity` values of a line "key = a b c", and returns how many. */
 int profile_numbers(const profile *tuning, const char *key, int *values, int capacity);
 
-/* Exported for `clearwing tune` alone, and no part of the public API: the shipped profile that suits
- * a device; a shipped profile's text; and where the device's tuned profile belongs, which lasts
- * until the thread asks again. The last two fail with NULL. */
+/* Exported for `clearwing tune` alone, and no part of the public API: the shipped profile that
+ * suits a device; a shipped profile's text; and where the device's tuned profile belongs, which
+ * lasts until the thread asks again. The last two fail with NULL. */
 CW_API const char *cw_private_profile_suited(const cw_device *device);
 CW_API const char *cw_private_profile_text(const char *name);
 CW_API const char *cw_private_profile_path(const cw_device *device);

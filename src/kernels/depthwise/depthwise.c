@@ -11,6 +11,7 @@ enum {
   ITEMS = 128,
   MOST_SLIDING_TAPS = 7,
   MOST_SLIDING_STEP = 2,
+  MOST_KEPT_TAPS = 9, /* of a filter gradient, in one work-item's registers */
   MOST_LANES = 16,
 };
 
@@ -101,8 +102,7 @@ static cw_status filter_plan(job *work, const conv_shape *shape) {
   bool sliding = slides_along_x(shape);
   int width = vector_width(work, shape);
   int64_t taps = sliding ? shape->filter[2] : 1;
-  int kept_taps = profile_number(job_profile(work), "depthwise_kept_taps", 9);
-  int64_t tap_rows = sliding && shape->filter[1] * taps <= kept_taps ? shape->filter[1] : 1;
+  int64_t tap_rows = sliding && shape->filter[1] * taps <= MOST_KEPT_TAPS ? shape->filter[1] : 1;
   int64_t tap_blocks = product(3, shape->filter) / (tap_rows * taps);
   int64_t item_x = sliding ? block_width(work, shape, "depthwise_strip") : 1;
   int64_t strips_x = divide_up(shape->output[2], item_x);

@@ -6,6 +6,13 @@
 #include "support/error.h"
 #include "support/numbers.h"
 
+/* A power of two that divides the tile's depth. */
+static int unrolled_depth(const job *work, const tile *t) {
+  int most = profile_number(job_profile(work), "unrolled_depth", 4), depth = 1;
+  while (depth < most && t->depth % (2 * depth) == 0) depth *= 2;
+  return depth;
+}
+
 static void define_tiling(kernel *k, const job *work, const gemm *task, const tiling *plan) {
   const tile *t = &plan->shape;
   kernel_define(k, "TILE_ROWS", t->rows);
@@ -15,6 +22,7 @@ static void define_tiling(kernel *k, const job *work, const gemm *task, const ti
   kernel_define(k, "ITEM_COLUMNS", t->item_columns);
   kernel_define(k, "SKEW", plan->skew);
   kernel_define(k, "INTERLEAVE", profile_number(job_profile(work), "interleave_rows", 0) ? 2 : 1);
+  kernel_define(k, "UNROLLED_DEPTH", unrolled_depth(work, t));
   kernel_define(k, "A_ALONG_DEPTH", task->a_along_depth);
   kernel_define(k, "B_ALONG_DEPTH", task->b_along_depth);
   kernel_define(k, "RAGGED", task->depth_unit % t->depth != 0);

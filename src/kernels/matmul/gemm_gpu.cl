@@ -148,6 +148,19 @@ INLINE void accumulate(scalar4 sums[COLUMN_QUADS][ITEM_ROWS], local const scalar
   }
 }
 
+/* With no loop left here, LLVM's AMD back end reads a whole slab before it multiplies, and needs
+ * twice the registers; NVIDIA's is fastest that way. So UNROLLED_DEPTH comes from the profile. */
+INLINE void accumulate_slab(scalar4 sums[COLUMN_QUADS][ITEM_ROWS], local const scalar4 *a,
+                            local const scalar4 *b) {
+#pragma unroll 1
+  for (uint first = 0; first < TILE_DEPTH; first += UNROLLED_DEPTH) {
+#pragma unroll
+    for (int i = 0; i < UNROLLED_DEPTH; i++)
+      accumulate(sums, a + SLAB_QUAD(TILE_ROWS, first) + SLAB_QUAD(TILE_ROWS, i),
+                 b + SLAB_QUAD(TILE_COLUMNS, first) + SLAB_QUAD(TILE_COLUMNS, i));
+  }
+}
+
 typedef JOIN(scalar, RESULT_WIDTH) result_vector;
 
 INLINE void emit(PARAMETERS, problem p, int split, int row, int column, result_vector value) {
@@ -222,9 +235,7 @@ KERNEL void NAME(PARAMETERS) {
   local const scalar4 *a = buffers + corner.y, *b = buffers + A_QUADS + corner.x;
   int buffer = 0;
   for (int depth = begin; depth < end; depth += TILE_DEPTH) {
-#pragma unroll
-    for (int i = 0; i < TILE_DEPTH; i++)
-      accumulate(sums, a + SLAB_QUAD(TILE_ROWS, i), b + SLAB_QUAD(TILE_COLUMNS, i));
+    accumulate_slab(sums, a, b);
     const int flip = A_QUADS + B_QUADS - 2 * buffer;
     buffer += flip;
     a += flip;

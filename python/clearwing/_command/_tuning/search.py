@@ -21,11 +21,11 @@ _TILES = (
 _GPU_CHOICES = {
     "winograd_cost": (0, 25, 55, 110),
     "interleave_rows": (0, 1),
+    "unrolled_depth": (2, 4, 32),
     "depthwise_columns": (2, 4, 8),
     "depthwise_rows": (1, 2, 4),
     "depthwise_strip": (2, 4, 8),
     "depthwise_groups": (4, 8, 16, 32),
-    "depthwise_kept_taps": (3, 9, 25),
     "reduce.groups_per_unit": (2, 8, 16),
     "reduce.unroll": (1, 4),
     "fused.group": (64, 128),
