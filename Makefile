@@ -29,7 +29,7 @@ test-programs: tools $(BUILD)/CMakeCache.txt
 	cmake --build $(BUILD) --target all examples bench
 
 test-python: setup
-	@scripts/install-packages dataset-fashion-mnist pocl-opencl-icd libtcmalloc-minimal4
+	@scripts/install-packages dataset-fashion-mnist pocl-opencl-icd libtcmalloc-minimal4 clang-15 libclc-15
 	$(VENV)/bin/python -m pytest $(PYTEST_OPTIONS)
 
 # Builds the libraries into the Python package, so that PYTHONPATH=python works. Installs nothing.
