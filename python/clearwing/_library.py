@@ -56,10 +56,10 @@ _EXCEPTIONS: dict[int, type[Exception]] = {
 
 def path(name: str) -> Path:
     """Return the path of a file in the package's lib folder."""
-    # An editable install keeps sources and built files in different folders of one package.
-    for folder in clearwing.__path__:
-        if (file := Path(folder, "lib", name).absolute()).exists():
-            return file
+    # After `pip install -e .` and `make build` there are two such folders, and the newer counts.
+    places = (Path(folder, "lib", name).absolute() for folder in clearwing.__path__)
+    if files := [file for file in places if file.exists()]:
+        return max(files, key=lambda file: file.stat().st_mtime)
     raise ImportError(f"Clearwing's {name} is not built: run `pip install .` or `make build`")
 
 
