@@ -17,41 +17,33 @@ typedef struct _cl_event *cl_event;
 /* NOLINTEND(bugprone-reserved-identifier) */
 
 /* Each is OCL_name here and CL_name in the specification. */
+/* clang-format off */
 #define OPENCL_CONSTANTS(X)                                                                        \
-  X(SUCCESS, 0)                                                                                    \
-  X(COMPLETE, 0)                                                                                   \
-  X(DEVICE_TYPE_CPU, 2)                                                                            \
-  X(DEVICE_TYPE_GPU, 4)                                                                            \
+  X(SUCCESS, 0) X(COMPLETE, 0) X(DEVICE_TYPE_CPU, 2) X(DEVICE_TYPE_GPU, 4)                         \
   X(DEVICE_TYPE_ACCELERATOR, 8) X(PLATFORM_NAME, 0x0902) X(DEVICE_TYPE, 0x1000)                    \
-      X(DEVICE_VENDOR_ID, 0x1001) X(DEVICE_MAX_COMPUTE_UNITS, 0x1002)                              \
-          X(DEVICE_MAX_WORK_GROUP_SIZE, 0x1004) X(DEVICE_MAX_CLOCK_FREQUENCY, 0x100C)              \
-              X(DEVICE_MAX_MEM_ALLOC_SIZE, 0x1010) X(DEVICE_SINGLE_FP_CONFIG, 0x101B)              \
-                  X(DEVICE_GLOBAL_MEM_SIZE, 0x101F) X(DEVICE_LOCAL_MEM_SIZE, 0x1023)               \
-                      X(DEVICE_NAME, 0x102B) X(DEVICE_VENDOR, 0x102C) X(DRIVER_VERSION, 0x102D)    \
-                          X(DEVICE_DOUBLE_FP_CONFIG, 0x1032) X(DEVICE_HOST_UNIFIED_MEMORY, 0x1035) \
-                              X(DEVICE_NATIVE_VECTOR_WIDTH_FLOAT,                                  \
-                                0x103A) X(FP_CORRECTLY_ROUNDED_DIVIDE_SQRT,                        \
-                                          128) X(CONTEXT_PLATFORM, 0x1084) X(MEM_READ_WRITE, 1)    \
-                                  X(MEM_ALLOC_HOST_PTR, 16) X(MEM_COPY_HOST_PTR, 32)               \
-                                      X(MAP_WRITE, 2) X(PROGRAM_BINARY_SIZES, 0x1165)              \
-                                          X(PROGRAM_BINARIES, 0x1166) X(PROGRAM_BUILD_LOG, 0x1183) \
-                                              X(KERNEL_COMPILE_WORK_GROUP_SIZE, 0x11B1)            \
-                                                  X(EVENT_COMMAND_EXECUTION_STATUS, 0x11D3)
+  X(DEVICE_VENDOR_ID, 0x1001) X(DEVICE_MAX_COMPUTE_UNITS, 0x1002)                                  \
+  X(DEVICE_MAX_WORK_GROUP_SIZE, 0x1004) X(DEVICE_MAX_CLOCK_FREQUENCY, 0x100C)                      \
+  X(DEVICE_MAX_MEM_ALLOC_SIZE, 0x1010) X(DEVICE_SINGLE_FP_CONFIG, 0x101B)                          \
+  X(DEVICE_GLOBAL_MEM_SIZE, 0x101F) X(DEVICE_LOCAL_MEM_SIZE, 0x1023) X(DEVICE_NAME, 0x102B)        \
+  X(DEVICE_VENDOR, 0x102C) X(DRIVER_VERSION, 0x102D) X(DEVICE_DOUBLE_FP_CONFIG, 0x1032)            \
+  X(DEVICE_HOST_UNIFIED_MEMORY, 0x1035) X(DEVICE_NATIVE_VECTOR_WIDTH_FLOAT, 0x103A)                \
+  X(FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, 128) X(CONTEXT_PLATFORM, 0x1084) X(MEM_READ_WRITE, 1)        \
+  X(MEM_ALLOC_HOST_PTR, 16) X(MEM_COPY_HOST_PTR, 32) X(MAP_WRITE, 2)                               \
+  X(PROGRAM_BINARY_SIZES, 0x1165) X(PROGRAM_BINARIES, 0x1166) X(PROGRAM_BUILD_LOG, 0x1183)         \
+  X(KERNEL_COMPILE_WORK_GROUP_SIZE, 0x11B1) X(EVENT_COMMAND_EXECUTION_STATUS, 0x11D3)
 
 #define OPENCL_ERRORS(X)                                                                           \
-  X(DEVICE_NOT_FOUND, -1)                                                                          \
-  X(DEVICE_NOT_AVAILABLE, -2)                                                                      \
-  X(COMPILER_NOT_AVAILABLE, -3)                                                                    \
-  X(MEM_OBJECT_ALLOCATION_FAILURE, -4)                                                             \
-  X(OUT_OF_RESOURCES, -5) X(OUT_OF_HOST_MEMORY, -6) X(BUILD_PROGRAM_FAILURE, -11)                  \
-      X(MAP_FAILURE, -12) X(EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, -14) X(INVALID_VALUE, -30)  \
-          X(INVALID_DEVICE, -33) X(INVALID_CONTEXT, -34) X(INVALID_COMMAND_QUEUE, -36)             \
-              X(INVALID_MEM_OBJECT, -38) X(INVALID_BINARY, -42) X(INVALID_BUILD_OPTIONS, -43)      \
-                  X(INVALID_PROGRAM_EXECUTABLE, -45) X(INVALID_KERNEL_NAME, -46)                   \
-                      X(INVALID_ARG_INDEX, -49) X(INVALID_ARG_VALUE, -50) X(INVALID_ARG_SIZE, -51) \
-                          X(INVALID_KERNEL_ARGS, -52) X(INVALID_WORK_GROUP_SIZE, -54)              \
-                              X(INVALID_WORK_ITEM_SIZE, -55) X(INVALID_OPERATION, -59)             \
-                                  X(INVALID_BUFFER_SIZE, -61) X(INVALID_GLOBAL_WORK_SIZE, -63)
+  X(DEVICE_NOT_FOUND, -1) X(DEVICE_NOT_AVAILABLE, -2) X(COMPILER_NOT_AVAILABLE, -3)                \
+  X(MEM_OBJECT_ALLOCATION_FAILURE, -4) X(OUT_OF_RESOURCES, -5) X(OUT_OF_HOST_MEMORY, -6)           \
+  X(BUILD_PROGRAM_FAILURE, -11) X(MAP_FAILURE, -12)                                                \
+  X(EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST, -14) X(INVALID_VALUE, -30) X(INVALID_DEVICE, -33)   \
+  X(INVALID_CONTEXT, -34) X(INVALID_COMMAND_QUEUE, -36) X(INVALID_MEM_OBJECT, -38)                 \
+  X(INVALID_BINARY, -42) X(INVALID_BUILD_OPTIONS, -43) X(INVALID_PROGRAM_EXECUTABLE, -45)          \
+  X(INVALID_KERNEL_NAME, -46) X(INVALID_ARG_INDEX, -49) X(INVALID_ARG_VALUE, -50)                  \
+  X(INVALID_ARG_SIZE, -51) X(INVALID_KERNEL_ARGS, -52) X(INVALID_WORK_GROUP_SIZE, -54)             \
+  X(INVALID_WORK_ITEM_SIZE, -55) X(INVALID_OPERATION, -59) X(INVALID_BUFFER_SIZE, -61)             \
+  X(INVALID_GLOBAL_WORK_SIZE, -63)
+/* clang-format on */
 
 enum {
 #define OPENCL_ENUM(name, value) OCL_##name = (value),
