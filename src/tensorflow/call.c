@@ -155,6 +155,10 @@ cw_dtype input_dtype(op_call *call, int index) {
   return engine_dtype(call, tf.TF_TensorType(call_input_tensor(call, index)));
 }
 
+bool input_is_on_device(op_call *call, int index) {
+  return memory_is_on_device(tf.TF_TensorData(call_input_tensor(call, index)));
+}
+
 const int64_t *input_list(op_call *call, int index, int64_t *count) {
   TF_Tensor *tensor = call_input_tensor(call, index);
   cw_dtype dtype = engine_dtype(call, tf.TF_TensorType(tensor));

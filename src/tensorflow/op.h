@@ -79,6 +79,8 @@ int input_count(const op_call *call);
 cw_value *input(op_call *call, int index);
 integers input_shape(op_call *call, int index);
 cw_dtype input_dtype(op_call *call, int index);
+/* False for a host argument, and for an empty tensor. */
+bool input_is_on_device(op_call *call, int index);
 /* These read int32 or int64 host arguments. input_list takes any length. */
 const int64_t *input_list(op_call *call, int index, int64_t *count);
 integers input_integers(op_call *call, int index);

@@ -70,7 +70,7 @@ def test_activations_and_biases():
 def test_softmax_and_cross_entropy():
     logits = np.float32([[0, 0, 0], [1000, 0, -1000], [1, -2, 3]])
     check(each_of("softmax log_softmax", tf.nn), logits)
-    check(lambda x: tf.nn.softmax_cross_entropy_with_logits(tf.eye(3), x), logits)
+    check(lambda x: tf.nn.softmax_cross_entropy_with_logits(np.eye(3, dtype="f"), x), logits)
     check(tf.nn.sparse_softmax_cross_entropy_with_logits, np.int64([2, 1, 0]), logits)
     losses = tf.nn.sparse_softmax_cross_entropy_with_logits([0, 3, -1], logits)
     assert np.isnan(losses).tolist() == [False, True, True]
@@ -136,7 +136,11 @@ def test_convolution_variants():
 
 def test_empty_batches_give_empty_results_and_zero_gradients():
     x = normal(0, 7, 7, 1)
-    check(lambda x, w: tf.nn.conv2d(x, w, 2, "SAME"), x, normal(3, 3, 1, 2))
+    kernel = tf.Variable(normal(3, 3, 1, 2))
+    with tf.GradientTape() as tape:
+        y = tf.nn.conv2d(x, kernel, 2, "SAME")
+    assert y.shape == (0, 4, 4, 2)
+    assert_close(tape.gradient(y, kernel), np.zeros((3, 3, 1, 2), np.float32))
     check(lambda x: tf.nn.max_pool2d(x, 2, 2, "VALID"), x, gradients=False)
     check(lambda a, b: a @ b, normal(3, 0), normal(0, 2))
     check(tf.nn.softmax, normal(0, 3))
@@ -166,6 +170,7 @@ def test_rearranging():
     check(lambda a, b: [tf.concat([a, b, a], 1), tf.stack([a, a * 2], -1)], x, normal(2, 4, 3))
     check(lambda x: [tf.zeros_like(x), tf.ones_like(x), tf.fill((2, 2), x[0, 0, 0])], x)
     check(lambda x: [tf.split(x, 2), tf.split(x, [1, -1], 2), tf.unstack(x, axis=2)], x)
+    check(lambda x: [tf.zeros_like(x), tf.ones_like(x)], np.int32([[4, 5]]))
     check(lambda x: tf.slice(x, (1, 0, 1), (1, 1, -1)), x)
 
 

@@ -47,7 +47,9 @@ static void fill(op_call *call) {
   output(call, 0, broadcast(reshaped(input(call, 1), (integers){0}), input_sizes(call, 0)));
 }
 
+/* These serve int32 on the host too, since TensorFlow's own would write to a device address. */
 static void fill_like(op_call *call) {
+  if (!input_is_on_device(call, 0)) fall_back(call);
   output(call, 0, filled(call, output_dtype(call, 0), input_shape(call, 0), variant(call)));
 }
 
@@ -125,7 +127,7 @@ const op_row shapes_ops[] = {{"BroadcastTo", broadcast_to, "T", ALL_DTYPES, "sha
                              {"ExpandDims", expand_dims, "T", DTYPE(CW_INT32), "dim"},
                              {"Fill", fill, "T", ALL_DTYPES, "dims"},
                              {"Identity", identity, "T", DTYPE(CW_INT32)},
-                             {"OnesLike", fill_like, "T", ALL_DTYPES, NULL, 1},
+                             {"OnesLike", fill_like, "T", ALL_DTYPES, NULL, 1, "x y"},
                              {"Pack", pack, "T", ALL_DTYPES},
                              {"Pad", pad, "T", ALL_DTYPES, "paddings"},
                              {"PadV2", pad, "T", ALL_DTYPES, "paddings"},
@@ -134,5 +136,5 @@ const op_row shapes_ops[] = {{"BroadcastTo", broadcast_to, "T", ALL_DTYPES, "sha
                              {"Squeeze", squeeze, "T", DTYPE(CW_INT32)},
                              {"Tile", tile, "T", ALL_DTYPES, "multiples"},
                              {"Transpose", transpose, "T", ALL_DTYPES, "perm"},
-                             {"ZerosLike", fill_like, "T", ALL_DTYPES, NULL, 0},
+                             {"ZerosLike", fill_like, "T", ALL_DTYPES, NULL, 0, "x y"},
                              {NULL}};
