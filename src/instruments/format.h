@@ -16,7 +16,11 @@ typedef enum {
   EVENT_CALL,
   EVENT_LET_GO, /* a value */
   EVENT_READ,   /* a value */
-  EVENT_FLUSH
+  EVENT_FLUSH,
+  /* An input or upload that came as bytes, the dtype that it is read as, and its range in that
+   * dtype, which replaces its contents. Only a value's first counts. */
+  EVENT_RETYPE,
+  EVENT_COUNT
 } event_tag;
 
 typedef enum {

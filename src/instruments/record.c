@@ -45,25 +45,28 @@ static void stop(cw_status status) {
   if (status != CW_OK) text_print(&recorder.problem, "%s", cw_last_error());
 }
 
-static void put_contents(const operation *op, const unsigned char *data, bool is_constant) {
-  int64_t bytes = bytes_of(op);
-  if (op->count <= 1 || (is_constant && bytes <= CONSTANT_BYTES)) {
-    put(CONTENTS_EXACT);
-    for (int64_t i = 0; i < bytes; i++) put(data[i]);
-    return;
-  }
+static void put_range(const operation *op, const unsigned char *data) {
   double least = INFINITY;
   double most = -INFINITY;
   cw_dtype real = dtype_real(op->dtype);
-  for (int64_t at = 0; at < bytes; at += (int64_t)cw_dtype_size(real)) {
+  for (int64_t at = 0; at < bytes_of(op); at += (int64_t)cw_dtype_size(real)) {
     double element = element_to_real(real, data + at);
     if (!isfinite(element)) continue;
     least = fmin(least, element);
     most = fmax(most, element);
   }
-  put(CONTENTS_RANGE);
   put_double(least <= most ? least : 0);
   put_double(least <= most ? most : 0);
+}
+
+static void put_contents(const operation *op, const unsigned char *data, bool is_constant) {
+  if (op->count <= 1 || (is_constant && bytes_of(op) <= CONSTANT_BYTES)) {
+    put(CONTENTS_EXACT);
+    for (int64_t i = 0; i < bytes_of(op); i++) put(data[i]);
+  } else {
+    put(CONTENTS_RANGE);
+    put_range(op, data);
+  }
 }
 
 static bool has_number(const node *value) { return value->recorded_step == recorder.step; }
@@ -73,24 +76,41 @@ static int give_number(node *value) {
   return value->recorded_number = recorder.value_count++;
 }
 
-/* A value that is still pending from before the step has no contents yet, and replays as zeros. */
-static void put_input(node *value) {
-  const node *source = node_resolve(value);
-  size_t bytes = (size_t)bytes_of(&value->op);
+/* A value that is still pending from before the step has no contents yet, and replays as zeros. The
+ * caller frees the bytes. NULL means that the recording has failed. */
+static unsigned char *contents_of(const node *source) {
+  size_t bytes = (size_t)bytes_of(&source->op);
   unsigned char *data = calloc(bytes + 1, 1);
   cw_status status = data ? CW_OK : fail_host_memory();
   if (data && node_is_scalar(source)) scalar_to_bytes(source, data);
   if (data && source->block)
     status = driver_download(source->device, source->block, 0, data, bytes);
-  if (status == CW_OK) {
-    put(EVENT_INPUT);
-    put(value->op.dtype);
-    put(value->op.rank);
-    for (int axis = 0; axis < value->op.rank; axis++) put(value->op.shape[axis]);
-    put_contents(&value->op, data, value == source);
-  } else {
-    stop(status);
-  }
+  if (status == CW_OK) return data;
+  stop(status);
+  free(data);
+  return NULL;
+}
+
+static void put_input(node *value) {
+  unsigned char *data = contents_of(node_resolve(value));
+  if (!data) return;
+  put(EVENT_INPUT);
+  put(value->op.dtype);
+  put(value->op.rank);
+  for (int axis = 0; axis < value->op.rank; axis++) put(value->op.shape[axis]);
+  put_contents(&value->op, data, value == node_resolve(value));
+  free(data);
+}
+
+/* TensorFlow uploads bytes, and only an op says what they are. Random bytes would make NaNs. */
+static void put_retype(const node *bytes, const node *typed) {
+  if (!bytes->block || bytes->op.dtype != CW_UINT8) return;
+  unsigned char *data = contents_of(bytes);
+  if (!data) return;
+  put(EVENT_RETYPE);
+  put(bytes->recorded_number);
+  put(typed->op.dtype);
+  put_range(&typed->op, data);
   free(data);
 }
 
@@ -124,6 +144,7 @@ static void on_call(const call *c, node *result) {
   put(has_number(result) ? result->recorded_number : -1);
   if (!has_number(result)) give_number(result);
   if (c->kind == CALL_upload) put_contents(&result->op, c->data, false);
+  if (c->kind == CALL_bitcast) put_retype(c->inputs[0], result);
   recorder.does_arithmetic |=
       c->kind == CALL_reduce || c->kind == CALL_matmul || c->kind == CALL_convolve;
   if (recorder.out.length > MOST_BYTES) {

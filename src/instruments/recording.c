@@ -17,6 +17,7 @@ typedef struct {
   const unsigned char *next, *end;
   uint64_t most_bytes;
   bool damaged;
+  size_t *makers, maker_capacity; /* for each value, its event */
 } parser;
 
 static int64_t take(parser *p) {
@@ -73,6 +74,7 @@ static cw_status take_contents(parser *p, event *e) {
   p->most_bytes -= (uint64_t)bytes;
   unsigned char *data = e->data = arena_allocate(&p->out->memory, (size_t)bytes, 1);
   if (!data) return fail_host_memory();
+  e->untyped_bytes = dtype == CW_UINT8 ? bytes : 0;
   if (take_below(p, CONTENTS_RANGE + 1) == CONTENTS_RANGE) {
     fill_range(p, dtype_real(dtype), data, bytes);
   } else {
@@ -80,6 +82,16 @@ static cw_status take_contents(parser *p, event *e) {
       data[at] = (unsigned char)take_below(p, 256);
   }
   return CW_OK;
+}
+
+static void take_retype(parser *p) {
+  int value = take_below(p, p->out->value_count);
+  cw_dtype real = dtype_real((cw_dtype)take_below(p, CW_DTYPE_COUNT));
+  if (p->damaged) return;
+  event *maker = &p->out->events[p->makers[value]];
+  int64_t bytes = maker->untyped_bytes;
+  fill_range(p, real, maker->data, bytes - bytes % (int64_t)cw_dtype_size(real));
+  maker->untyped_bytes = 0;
 }
 
 static cw_status take_input(parser *p, event *e) {
@@ -115,14 +127,34 @@ static cw_status take_call(parser *p, event *e) {
   return e->kind == CALL_upload ? take_contents(p, e) : CW_OK;
 }
 
+static cw_status take_events(parser *p) {
+  recording *r = p->out;
+  while (p->next < p->end && !p->damaged) {
+    if (!ARRAY_GROW(r->events, r->event_count, r->event_capacity) ||
+        !ARRAY_GROW(p->makers, r->value_count, p->maker_capacity)) {
+      return CW_ERROR_MEMORY;
+    }
+    p->makers[r->value_count] = r->event_count;
+    event *e = &r->events[r->event_count++];
+    *e = (event){.tag = (event_tag)take_below(p, EVENT_COUNT)};
+    if (e->tag == EVENT_INPUT) TRY(take_input(p, e));
+    if (e->tag == EVENT_CALL) TRY(take_call(p, e));
+    if (e->tag == EVENT_LET_GO || e->tag == EVENT_READ) e->value = take_below(p, r->value_count);
+    if (e->tag == EVENT_RETYPE) take_retype(p);
+  }
+  return CW_OK;
+}
+
 cw_status recording_read(recording *r, const char *bytes, size_t size, uint64_t most_bytes) {
   *r = (recording){0};
   size_t magic = strlen(RECORDING_MAGIC);
   if (size < magic || memcmp(bytes, RECORDING_MAGIC, magic) != 0) {
     return fail(CW_ERROR_FILE, "this is no recording; make one with `clearwing record`");
   }
-  parser p = {r, (const unsigned char *)bytes + magic, (const unsigned char *)bytes + size,
-              most_bytes, false};
+  parser p = {.out = r,
+              .next = (const unsigned char *)bytes + magic,
+              .end = (const unsigned char *)bytes + size,
+              .most_bytes = most_bytes};
   int64_t version = take(&p);
   if (version > RECORDING_VERSION) {
     return fail(CW_ERROR_FILE,
@@ -131,14 +163,9 @@ cw_status recording_read(recording *r, const char *bytes, size_t size, uint64_t 
                 version, RECORDING_VERSION);
   }
   p.damaged |= version < 1;
-  while (p.next < p.end && !p.damaged) {
-    if (!ARRAY_GROW(r->events, r->event_count, r->event_capacity)) return CW_ERROR_MEMORY;
-    event *e = &r->events[r->event_count++];
-    *e = (event){.tag = (event_tag)take_below(&p, EVENT_FLUSH + 1)};
-    if (e->tag == EVENT_INPUT) TRY(take_input(&p, e));
-    if (e->tag == EVENT_CALL) TRY(take_call(&p, e));
-    if (e->tag == EVENT_LET_GO || e->tag == EVENT_READ) e->value = take_below(&p, r->value_count);
-  }
+  cw_status status = take_events(&p);
+  free(p.makers);
+  TRY(status);
   if (!p.damaged && r->value_count > 0) return CW_OK;
   return fail(CW_ERROR_FILE, "the recording is damaged at event %zu; record it again",
               r->event_count);

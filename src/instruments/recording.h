@@ -14,7 +14,8 @@ typedef struct {
   int input_count, number_count;
   int *inputs;
   int64_t *numbers;
-  void *data; /* of an input or upload, whose numbers are both those of an upload */
+  void *data;            /* of an input or upload, whose numbers are both those of an upload */
+  int64_t untyped_bytes; /* of the data, until it is retyped */
 } event;
 
 typedef struct {

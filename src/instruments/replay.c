@@ -149,6 +149,7 @@ static cw_status read_value(cw_value *value, const unsigned char *before, checks
 
 static cw_status play(replay *r, const event *e, checks *found) {
   cw_value **held = &r->held[e->value];
+  if (e->tag == EVENT_RETYPE) return CW_OK;
   if (e->tag == EVENT_FLUSH) return cw_flush(r->device);
   if (e->tag == EVENT_READ) return read_value(*held, NULL, found);
   if (e->tag == EVENT_LET_GO) {

@@ -4,6 +4,7 @@
  *   pocl            keeps PoCL's platform name
  *   crash-listing, crash-building, crash-float64   aborts at that point
  *   wrong-answers   launches do nothing
+ *   bad-gradients   the products in a convolution's filter gradient are 1% too large
  *   scarce          gives 40 MiB of buffers and, like NVIDIA's, refuses more only at first use
  *   failed-commands events report failure, while every call succeeds
  *   bad-binaries    refuses program binaries */
@@ -73,6 +74,11 @@ static cl_context create_context(const cl_context_properties *properties, cl_uin
 static cl_program from_source(cl_context context, cl_uint count, const char **sources,
                               const size_t *lengths, cl_int *code) {
   if (has("crash-building") || (has("crash-float64") && strstr(sources[0], "double"))) abort();
+  if (has("bad-gradients") && strstr(sources[0], "NAME conv_filter_gradient")) {
+    const char *broken[] = {"#undef mad\n#define mad(a, b, c) ((a) * (b) * 1.01f + (c))\n",
+                            sources[0]};
+    return real->clCreateProgramWithSource(context, 2, broken, NULL, code);
+  }
   return real->clCreateProgramWithSource(context, count, sources, lengths, code);
 }
 

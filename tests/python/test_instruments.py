@@ -1,0 +1,92 @@
+"""`clearwing record`, `replay` and `profile`."""
+
+import gzip
+import json
+import random
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from clearwing._instruments import Replay
+
+HERE = Path(__file__).parent
+SCRIPT = HERE / "small_training.py"
+RELEASED = HERE / "recording-v1.rec"
+RELEASED_REPORT = HERE / "recording-v1.json"
+
+
+def test_a_recorded_step_replays_with_no_tensorflow_and_none_of_the_data(command, tmp_path):
+    assert "Recorded one step" in command("record", SCRIPT, "-o", "step", "5000").stderr
+    recording = gzip.decompress((tmp_path / "step").read_bytes())
+    assert len(recording) < 8 * 8 * 8 * 4 * 4  # one batch
+
+    (tmp_path / "tensorflow.py").write_text("raise ImportError")
+    first, second = (json.loads(command("replay", "step", "--json").stdout) for _ in range(2))
+    assert first["checksums"] == second["checksums"]
+    assert 5 < first["launches"] < 30
+    assert first["peak_bytes"] > 0
+    # Five weights with two moments each, and two moving averages.
+    assert sum(change > 0 for change in first["checksums"]["changes"]) >= 5 * 3 + 2
+
+
+def test_a_script_that_never_settles_is_refused(command, tmp_path):
+    (tmp_path / "idle.py").write_text("print('no training')")
+    result = command("record", "idle.py", "-o", "step", status=1)
+    assert "ended before a steady step" in result.stderr
+    assert not (tmp_path / "step").exists()
+
+
+def test_the_first_format_still_gives_its_checksums(command):
+    assert "Digest" in command("replay", RELEASED, "--expect", RELEASED_REPORT).stdout
+
+
+def test_a_broken_kernel_fails_the_check_that_a_sound_gpu_passes(command, tmp_path):
+    source = HERE.parent / "driver/mock/mock_driver.c"
+    subprocess.run(["cc", "-shared", "-fPIC", source, "-o", tmp_path / "mock.so"], check=True)
+    check = ("replay", RELEASED, "--steps", "0", "--expect", RELEASED_REPORT)
+    gpu = {"OCL_ICD_VENDORS": str(tmp_path / "mock.so"), "CLEARWING_DEVICE": "gpu"}
+    assert "Mock" in command(*check, CLEARWING_CACHE_DIR="sound", **gpu).stdout
+    gpu |= {"CLEARWING_CACHE_DIR": "broken", "MOCK_FAULTS": "bad-gradients"}
+    assert "the checksums differ" in command(*check, status=1, **gpu).stderr
+
+
+def test_profile_lists_every_launch_and_writes_a_timeline(command, tmp_path):
+    report = json.loads(command("profile", RELEASED, "--json", "--timeline", "trace").stdout)
+    rows = {row["kernel"]: row for row in report["kernels"]}
+    assert rows["conv_filter_gradient"]["flops"] == 2 * (8 * 6 * 6) * (3 * 3 * 4) * 8
+    assert report["flops_per_second"] > 0 < report["bytes_per_second"]
+    events = json.loads((tmp_path / "trace").read_text())["traceEvents"]
+    spans = [event for event in events if event["ph"] == "X"]
+    assert len(spans) == sum(row["launches"] for row in report["kernels"])
+    assert [span["ts"] for span in spans] == sorted(span["ts"] for span in spans)
+
+
+@pytest.mark.parametrize(
+    ("contents", "cause"),
+    [
+        (b"", "no recording"),
+        (b"print('a script')", "no recording"),
+        (RELEASED.read_bytes()[:-20], "damaged"),
+        (gzip.compress(b"clearwing recording\n\x7e"), "version"),
+    ],
+    ids=["empty", "text", "cut short", "from the future"],
+)
+def test_a_bad_file_is_refused(command, tmp_path, contents, cause):
+    (tmp_path / "bad").write_bytes(contents)
+    message = command("replay", "bad", status=1).stderr
+    assert cause in message
+    assert "Traceback" not in message
+
+
+def test_changed_bytes_load_or_are_refused(tmp_path):
+    whole, generator, refused = gzip.decompress(RELEASED.read_bytes()), random.Random(0), 0
+    for _ in range(200):
+        changed = bytearray(whole)
+        changed[generator.randrange(len(whole))] = generator.randrange(256)
+        (tmp_path / "changed").write_bytes(gzip.compress(changed, 1))
+        try:
+            Replay(tmp_path / "changed").close()
+        except (OSError, MemoryError, NotImplementedError):
+            refused += 1
+    assert refused > 20
