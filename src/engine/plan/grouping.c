@@ -40,7 +40,10 @@ typedef struct {
 static void collect_sources(grouper *w, int reader, int at, bool aligned) {
   const planner *p = w->p;
   const term *t = &p->g->terms[at];
-  aligned &= keeps_positions(p->g, at) || t->op->kind == TERM_REDUCE;
+  /* TensorFlow's uploads are bytes, and their readers are siblings like any others. */
+  bool is_typed_upload =
+      t->op->kind == TERM_REINTERPRET && p->g->terms[t->inputs[0]].op->kind == TERM_STORED;
+  aligned &= keeps_positions(p->g, at) || t->op->kind == TERM_REDUCE || is_typed_upload;
   for (int i = 0; i < t->op->input_count; i++) {
     int input = t->inputs[i];
     if (w->visited[input][aligned] == reader + 1) continue;
