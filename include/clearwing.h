@@ -77,6 +77,8 @@ CW_API const char *cw_device_profile(cw_device *device);
 /* Starts all pending work whose results are still held; cw_synchronize also waits for it. */
 CW_API cw_status cw_flush(cw_device *device);
 CW_API cw_status cw_synchronize(cw_device *device);
+/* Gives the memory that is only kept for reuse back to the driver. */
+CW_API cw_status cw_release_idle_memory(cw_device *device);
 
 /* Counters, summed over the devices: "launches", "compiles", "bytes_in_use" and so on.
  * cw_counter_name lists them, giving NULL past the last. An unknown name reads -1. */

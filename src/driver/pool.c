@@ -275,3 +275,11 @@ void driver_block_release(cw_device *device, driver_block *block) {
   }
   pthread_mutex_unlock(&p->lock);
 }
+
+cw_status cw_release_idle_memory(cw_device *device) {
+  TRY(driver_check_process());
+  pthread_mutex_lock(&device->pool->lock);
+  give_back(device, 0);
+  pthread_mutex_unlock(&device->pool->lock);
+  return CW_OK;
+}

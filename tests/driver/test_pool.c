@@ -85,6 +85,8 @@ static void grow(void) {
   int64_t reserved = cw_counter("bytes_reserved");
   for (size_t size = 199; size > 10; size--) release(block_new(size * MIB, BLOCK_WORKSPACE));
   assert_int_equal(cw_counter("bytes_reserved"), reserved);
+  assert_ok(cw_release_idle_memory(testing_device()));
+  assert_int_equal(cw_counter("bytes_reserved"), 0);
 }
 
 static void idle_memory_is_reused_and_bounded(void **state) {
