@@ -4,12 +4,19 @@ BUILD ?= build
 VENV ?= .venv
 PYTHON ?= python3
 TENSORFLOW ?= 2.21
+VERSIONS ?= 2.10 2.13
 CMAKE_OPTIONS ?=
 
+# Packages are installed uncompiled, and without cached bytecode each import of TensorFlow is slow.
+unexport PYTHONDONTWRITEBYTECODE
+
 TENSORFLOW_PACKAGE := tensorflow$(if $(filter x86_64,$(shell uname -m)),-cpu)
+# These releases need NumPy 1, and do not say so.
+NUMPY := $(if $(filter 2.10 2.11 2.14,$(TENSORFLOW)),'numpy<2')
 C_FILES = $(shell find include src tests bench examples -name '*.[ch]' -o -name '*.cl')
 
 .PHONY: demo test test-c test-python test-programs build setup tools lint format clean
+.PHONY: test-long test-version test-versions
 .NOTPARALLEL:
 
 demo: setup
@@ -32,6 +39,24 @@ test-python: setup
 	@scripts/install-packages dataset-fashion-mnist pocl-opencl-icd libtcmalloc-minimal4 clang-15 libclc-15
 	$(VENV)/bin/python -m pytest $(PYTEST_OPTIONS)
 
+test-long: setup
+	@scripts/install-packages dataset-fashion-mnist
+	$(VENV)/bin/pip install --quiet --no-compile huggingface_hub nbclient numba safetensors
+	$(VENV)/bin/python -m pytest -m long $(PYTEST_OPTIONS)
+
+# What can differ between TensorFlows, on the one in $(VENV).
+test-version: setup
+	$(VENV)/bin/python -m pytest tests/tensorflow -m 'versions and not long' $(PYTEST_OPTIONS)
+
+# That and the demo, on each of VERSIONS and on the full wheel. PYTHON=python3.10 suits them all.
+test-versions:
+	for version in $(VERSIONS); do \
+	  $(MAKE) test-version demo VENV=.venv-$$version TENSORFLOW=$$version \
+	    DEMO_OPTIONS='--at-least 87' || exit; \
+	done
+	$(MAKE) test-version demo VENV=.venv-full TENSORFLOW_PACKAGE=tensorflow \
+	  DEMO_OPTIONS='--at-least 87'
+
 # Builds the libraries into the Python package, so that PYTHONPATH=python works. Installs nothing.
 build: $(BUILD)/CMakeCache.txt
 	cmake --build $(BUILD) --target libraries
@@ -51,7 +76,7 @@ tools:
 $(VENV)/tensorflow-$(TENSORFLOW): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
 	SKBUILD_WHEEL_CMAKE=false $(VENV)/bin/pip install --quiet --no-compile --editable '.[test]' \
-	  '$(TENSORFLOW_PACKAGE)==$(TENSORFLOW).*'
+	  '$(TENSORFLOW_PACKAGE)==$(TENSORFLOW).*' $(NUMPY)
 	@rm -f $(VENV)/tensorflow-* && touch $@
 
 $(VENV)/bin/ruff: $(VENV)/tensorflow-$(TENSORFLOW)

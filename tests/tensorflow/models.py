@@ -53,7 +53,11 @@ def data_for(model, rows, seed=0):
     random = np.random.default_rng(seed)
     x = random.random((rows, *model.input_shape[1:]), np.float32)
     if len(model.output_shape) == 2:
-        return x, random.integers(model.output_shape[1], size=rows), "sparse_categorical_crossentropy"
+        return (
+            x,
+            random.integers(model.output_shape[1], size=rows),
+            "sparse_categorical_crossentropy",
+        )
     return x, random.random((rows, *model.output_shape[1:]), np.float32), "binary_crossentropy"
 
 

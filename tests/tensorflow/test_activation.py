@@ -1,21 +1,8 @@
 """Turning the device on, its settings and its errors, each in a process of its own."""
 
 import json
-import textwrap
 
 import pytest
-
-IMPORTS = "import clearwing.tensorflow, clearwing, numpy as np, tensorflow as tf\n"
-
-
-@pytest.fixture
-def program(python):
-    return lambda text, **options: python("-c", textwrap.dedent(text), **options)
-
-
-@pytest.fixture
-def on_device(program):
-    return lambda text, **options: program(IMPORTS + textwrap.dedent(text), **options)
 
 
 def test_a_second_process_compiles_nothing_whatever_the_import_order(program, tmp_path):
@@ -29,7 +16,7 @@ def test_a_second_process_compiles_nothing_whatever_the_import_order(program, tm
     """
     orders = ["tensorflow as tf, clearwing.tensorflow", "clearwing.tensorflow, tensorflow as tf"]
     cache = {"CLEARWING_CACHE_DIR": str(tmp_path / "cache")}
-    first, second = (program(f"import {each}{textwrap.dedent(training)}", **cache) for each in orders)
+    first, second = (program(f"import {each}", training, **cache) for each in orders)
     assert json.loads(first.stdout)["compiles"] > 0
     assert json.loads(second.stdout)["compiles"] == 0
     assert json.loads(second.stdout)["launches"] == json.loads(first.stdout)["launches"] > 0
@@ -59,11 +46,50 @@ def test_each_refusal_names_its_cause_and_leaves_tensorflow_working(program):
         assert words in result.stdout
 
 
-def test_no_driver_is_an_error(python, tmp_path):
+def test_no_driver_is_an_error(program, tmp_path):
     empty = {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}
-    assert "driver" in python("-c", IMPORTS, status=1, **empty).stderr.splitlines()[-1]
+    assert "install a driver" in program("import opencl_tf", status=1, **empty).stderr
 
 
+def test_versions_outside_the_range_raise_or_warn(program):
+    program(
+        """
+        import importlib, sys, pytest, tensorflow as tf
+
+        def activate(version):
+            tf.__version__ = version
+            for name in [name for name in sys.modules if name.startswith("clearwing")]:
+                del sys.modules[name]
+            importlib.import_module("clearwing.tensorflow")
+
+        with pytest.raises(ImportError, match="2.10 or later, not 2.9.3"):
+            activate("2.9.3")
+        with pytest.warns(UserWarning, match="untested with TensorFlow 3.0.0-dev1"):
+            activate("3.0.0-dev1")
+        activate("2.21.0")  # TensorFlow would abort if the plugin were loaded again
+        assert tf.ones(2).device.endswith("OPENCL:0")
+        """
+    )
+
+
+@pytest.mark.versions
+def test_a_kernel_that_fails_to_build_is_named(on_device, tmp_path):
+    """The flag makes the name of the kernel for reductions a syntax error."""
+    on_device(
+        """
+        x = tf.constant(np.ones((8, 16), np.float32))
+        for total in (tf.reduce_sum, tf.function(lambda x: tf.reduce_sum(x))):
+            with pytest.raises(tf.errors.OpError, match="build kernel 'reduce_rows'.*update"):
+                total(x).numpy()
+        assert (x + x).numpy().sum() == 256
+        """,
+        CLEARWING_DEVICE="pocl",
+        CLEARWING_CACHE_DIR=str(tmp_path / "cache"),
+        POCL_EXTRA_BUILD_FLAGS="-Dreduce_rows=0",
+    )
+
+
+@pytest.mark.versions
 def test_scripts_that_look_for_a_gpu(on_device):
     on_device(
         """
@@ -76,11 +102,22 @@ def test_scripts_that_look_for_a_gpu(on_device):
         assert product.device.endswith(tf.test.gpu_device_name())
         assert product[0, 0] == 8 and clearwing.stats()["launches"] > 0
         assert tf.config.experimental.get_memory_info("GPU:0")["peak"] >= 256
-        unread = product @ product
+
+        @tf.function
+        def square(x):
+            with tf.device("/gpu:0"):
+                return x * x
+
+        assert square(product).device == product.device
+        assert tf.config.experimental.get_memory_growth(gpu)
+        assert tf.config.experimental.get_device_details(gpu) is not None
+        with tf.distribute.OneDeviceStrategy("/GPU:0").scope():
+            assert tf.Variable(1.0).device.endswith("OPENCL:0")
         """
     )
 
 
+@pytest.mark.versions
 def test_a_script_may_hide_the_gpu(on_device):
     on_device(
         """
@@ -90,17 +127,17 @@ def test_a_script_may_hide_the_gpu(on_device):
     )
 
 
+@pytest.mark.versions
 def test_memory_limits(on_device):
     """Large data fits by staying on the host, and a step that does not fit loses nothing."""
     on_device(
         """
-        import pytest
         L = tf.keras.layers
-        layers = [L.Conv2D(32, 3, padding="same"), L.BatchNormalization(), L.Conv2D(1, 3, 1, "same")]
+        layers = [L.Conv2D(32, 3, 1, "same"), L.BatchNormalization(), L.Conv2D(1, 3, 1, "same")]
         model = tf.keras.Sequential([tf.keras.Input((32, 32, 1)), *layers])
         model.compile("adam", "mse")
         x = np.random.default_rng(0).random((3072, 32, 32, 1), np.float32)  # 12 MiB
-        model.fit(x, x, batch_size=8, steps_per_epoch=2, verbose=0)
+        model.fit(x, x, batch_size=8, steps_per_epoch=2, verbose=0, validation_split=1 / 384)
         assert clearwing.stats()["bytes_to_device"] < x.nbytes / 10
         predictions = model.predict(x, batch_size=16, verbose=0)
         np.testing.assert_allclose(predictions[-16:], model(x[-16:]), atol=1e-5)

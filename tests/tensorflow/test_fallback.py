@@ -7,6 +7,8 @@ from comparing import assert_close, normal
 
 from clearwing.tensorflow import FallbackWarning, fallbacks, supported_ops
 
+pytestmark = pytest.mark.versions
+
 
 @pytest.mark.usefixtures("lenient")
 def test_a_fallback_is_right_reported_once_and_counted():
@@ -38,7 +40,7 @@ def test_shape_arithmetic_strings_and_datasets_are_no_fallbacks():
     assert tf.reduce_prod(tf.stack([shape[0], tf.gather(shape, 2)])) == 8
     assert tf.strings.length(tf.stack(["ab", "c"])).numpy().tolist() == [2, 1]
     matrices = tf.data.Dataset.from_tensors(np.eye(2, dtype=np.float32) * 2)
-    assert next(iter(matrices.map(tf.linalg.det))) == pytest.approx(4)
+    assert next(iter(matrices.map(tf.linalg.det))).numpy() == pytest.approx(4)
 
 
 def test_the_listed_ops_are_tensorflows_own():

@@ -1,12 +1,13 @@
 """What is saved with the device on loads without it, and what was saved without it runs on it."""
 
-import textwrap
-
 import models
 import numpy as np
+import pytest
 import tensorflow as tf
 from comparing import DEVICE, assert_close, counting, normal
 from models import keras
+
+pytestmark = pytest.mark.versions
 
 
 class Counter(tf.Module):
@@ -20,7 +21,7 @@ class Counter(tf.Module):
         return self.total.assign_add(x) + 0
 
 
-def test_exports_work_without_clearwing(python, tmp_path):
+def test_exports_work_without_clearwing(program, tmp_path):
     model = models.conv_net()
     x, y, loss = models.data_for(model, 8)
     model.compile("adam", loss)
@@ -30,13 +31,15 @@ def test_exports_work_without_clearwing(python, tmp_path):
     model.save_weights(str(tmp_path / "model.weights.h5"))
     tf.train.Checkpoint(model=model).write(str(tmp_path / "checkpoint"))
     getattr(model, "export", model.save)(str(tmp_path / "exported"))
-    (tmp_path / "model.tflite").write_bytes(tf.lite.TFLiteConverter.from_keras_model(model).convert())
+    (tmp_path / "model.tflite").write_bytes(
+        tf.lite.TFLiteConverter.from_keras_model(model).convert()
+    )
     counter = Counter()
     counter.add(tf.ones(3))
     tf.saved_model.save(counter, str(tmp_path / "counter"))
     for graph in tmp_path.glob("*/saved_model.pb"):
         assert b"Clearwing" not in graph.read_bytes()
-        assert b"OPENCL" not in graph.read_bytes()
+        assert b"device:OPENCL" not in graph.read_bytes()
 
     stock = """
         import numpy as np, tensorflow as tf
@@ -59,9 +62,15 @@ def test_exports_work_without_clearwing(python, tmp_path):
         lite.set_tensor(0, x)
         lite.invoke()
         check(lite.get_tensor(lite.get_output_details()[0]["index"]))
-        assert tf.saved_model.load("counter").add(tf.ones(3)).numpy().tolist() == [2, 2, 2]
+        counter = tf.saved_model.load("counter")
+        assert counter.add(tf.ones(3)).numpy().tolist() == [2, 2, 2]
+
+        model = tf.keras.models.clone_model(model)
+        model.save("stock.keras")
+        model.save_weights("stock.weights.h5")
+        np.save("stock.npy", model(x))
     """
-    python("-c", textwrap.dedent(stock))
+    program(stock)
 
     expected = np.load(tmp_path / "data.npz")["expected"]
     assert_close(keras.models.load_model(tmp_path / "model.keras").predict(x, verbose=0), expected)
@@ -69,8 +78,13 @@ def test_exports_work_without_clearwing(python, tmp_path):
     tf.train.Checkpoint(model=restored).read(str(tmp_path / "checkpoint")).expect_partial()
     assert_close(restored(x), expected)
 
+    expected = np.load(tmp_path / "stock.npy")
+    assert_close(keras.models.load_model(tmp_path / "stock.keras")(x), expected)
+    restored.load_weights(str(tmp_path / "stock.weights.h5"))
+    assert_close(restored(x), expected)
 
-def test_a_saved_model_from_stock_tensorflow_updates_its_variables_here(python, tmp_path):
+
+def test_a_saved_model_from_stock_tensorflow_updates_its_variables_here(program, tmp_path):
     stock = """
         import tensorflow as tf
         module = tf.Module()
@@ -88,8 +102,7 @@ def test_a_saved_model_from_stock_tensorflow_updates_its_variables_here(python, 
         module.add = add
         tf.saved_model.save(module, "counter", signatures=add)
     """
-    (tmp_path / "save.py").write_text(textwrap.dedent(stock))
-    python("save.py")
+    program(stock)
     loaded, x = tf.saved_model.load(str(tmp_path / "counter")), normal(3)
     assert loaded.total.device.endswith(DEVICE)
     with counting() as counts:

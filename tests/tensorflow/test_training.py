@@ -1,6 +1,7 @@
 """Unchanged Keras models train on the device, match the CPU, and reach the engine whole."""
 
 import json
+import os
 
 import models
 import numpy as np
@@ -10,8 +11,7 @@ from comparing import DEVICE, assert_close, counting, normal
 from models import L, keras
 
 import clearwing
-
-IS_KERAS_3 = hasattr(keras, "ops")
+from clearwing import _library
 
 
 def twins(build):
@@ -64,6 +64,7 @@ def assert_steady(model, batch=4, **options):
     return counts
 
 
+@pytest.mark.versions
 def test_seeded_losses_match_stock_tensorflow(python):
     expected = np.array(json.loads(python(models.__file__).stdout))
     errors = np.abs(np.array(models.seeded_losses()) / expected - 1)
@@ -79,10 +80,13 @@ def test_small_models_match_the_cpu_with_an_unknown_batch_size(build):
     assert_trains_alike(build, x, y, loss, lambda: keras.optimizers.SGD(rate), batch_size=8)
 
 
+@pytest.mark.versions
 def test_a_step_with_dropout_and_accuracy_is_steady():
     image = keras.Input((6,))
     hidden = L.Dropout(0.5)(L.Dense(16, activation="relu")(image))
-    assert_steady(keras.Model(image, L.Dense(3, activation="softmax")(hidden)), metrics=["accuracy"])
+    assert_steady(
+        keras.Model(image, L.Dense(3, activation="softmax")(hidden)), metrics=["accuracy"]
+    )
 
 
 def test_uwb_loc_v3_is_steady():
@@ -103,6 +107,7 @@ def test_applications_are_steady_and_predict_as_the_cpu_does(name):
     assert_close(model.predict(x, verbose=0), expected, 1e-3)
 
 
+@pytest.mark.versions
 def test_adam_takes_at_most_one_launch_a_variable():
     variables = [tf.Variable(normal(3 + i, 50)) for i in range(6)]
     gradients = [tf.constant(normal(3 + i, 50, seed=1)) for i in range(6)]
@@ -114,6 +119,7 @@ def test_adam_takes_at_most_one_launch_a_variable():
     assert 0 < counts["launches"] <= len(variables)
 
 
+@pytest.mark.versions
 @pytest.mark.parametrize("wrap", [lambda step: step, tf.function], ids=["eager", "function"])
 def test_a_handwritten_loop_matches_the_cpu(wrap):
     def train(model):
@@ -152,6 +158,7 @@ def test_reading_the_loss_changes_no_weight():
     assert_close(train(reads=1), weights, 0)
 
 
+@pytest.mark.versions
 def test_relu_applies_however_the_model_is_called():
     layer = L.Dense(1, "relu", kernel_initializer="ones", bias_initializer="ones")
     model = keras.Sequential([keras.Input((1,)), layer])
@@ -160,6 +167,7 @@ def test_relu_applies_however_the_model_is_called():
         assert np.ravel(call(x)).tolist() == [0, 0, 1, 4]
 
 
+@pytest.mark.versions
 def test_layers_that_ask_for_xla_train():
     layers = [keras.Input((5, 5, 4)), L.Conv2D(4, 3, groups=2), L.Flatten(), L.Dense(2)]
     model = keras.Sequential(layers)
@@ -182,3 +190,69 @@ def test_embeddings_take_sparse_updates(name):
         tolerance=1e-5,
         epochs=2,
     )
+
+
+@pytest.mark.versions
+def test_a_sum_of_tensors_larger_than_the_device_is_left_alone():
+    """TensorFlow's memory optimiser would turn it into updates of a reference variable."""
+    rows = _library.in_use()[0].memory_bytes // 4096
+
+    @tf.function
+    def first_row_of_sum(x):
+        terms = [tf.broadcast_to(x, (rows, 1024))]
+        for _ in range(3):
+            terms.append(tf.square(terms[-1]))
+        return tf.add_n(terms)[0]
+
+    x = normal(1024)
+    assert_close(first_row_of_sum(tf.constant(x)), x + x**2 + x**4 + x**8)
+
+
+@pytest.mark.versions
+def test_clear_session_gives_memory_back():
+    keras.backend.clear_session()
+    before = clearwing.stats()["bytes_reserved"]
+    model = keras.Sequential([keras.Input((1024,)), L.Dense(4096, "swish")])
+    model.compile("sgd", "mse")
+    model.fit(normal(8, 1024), normal(8, 4096), verbose=0)
+    assert clearwing.stats()["bytes_reserved"] >= before + 2**24
+    del model
+    keras.backend.clear_session()
+    assert clearwing.stats()["bytes_reserved"] <= before + 2**21
+
+
+@pytest.mark.versions
+def test_a_custom_gradient_lasts_as_long_as_its_function():
+    @tf.custom_gradient
+    def reversed_gradient(x):
+        return tf.identity(x), lambda gradient: -gradient
+
+    @tf.function
+    def nested(x):
+        inner = tf.function(lambda x: reversed_gradient(x))
+        return tf.cond(x > 0, lambda: inner(x) + reversed_gradient(x), lambda: x)
+
+    x = tf.constant(1.0)
+    nested(x)
+    keras.backend.clear_session()
+    with tf.GradientTape() as tape:
+        tape.watch(x)
+        y = nested(x)
+    assert tape.gradient(y, x) == -2
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["uwb_loc_v3", "MobileNetV2", "ResNet50"])
+def test_a_second_process_compiles_nothing_for_whole_models(on_device, name):
+    training = f"""
+        import models
+        name = {name!r}
+        model = getattr(models, name)() if hasattr(models, name) else models.application(name)
+        x, y, loss = models.data_for(model, 12)
+        model.compile("adam", loss)
+        model.fit(x, y, batch_size=4, verbose=0)
+        print(clearwing.stats()["compiles"], clearwing.stats()["programs_loaded"])
+    """
+    variables = {"PYTHONPATH": os.path.dirname(__file__), "CLEARWING_STRICT": "1"}
+    first, second = (on_device(training, **variables).stdout.split() for _ in range(2))
+    assert list(map(int, second)) == [0, sum(map(int, first))]

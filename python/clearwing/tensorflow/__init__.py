@@ -5,6 +5,8 @@ Import it before or after TensorFlow, but before TensorFlow's first op.
 
 import sys
 
+import tensorflow as tf
+
 from clearwing import _library
 from clearwing.tensorflow import _fallback, _gpu, _keras, _plugin, _tensorflow
 from clearwing.tensorflow._fallback import Fallback, FallbackWarning, fallbacks
@@ -15,6 +17,8 @@ __all__ = ["Fallback", "FallbackWarning", "fallbacks", "supported_ops"]
 
 def _activate() -> None:
     _tensorflow.check_ready()
+    if _plugin.registered_ops():
+        raise ImportError("an earlier import of clearwing.tensorflow broke off: restart Python")
     strict = _fallback.strict_setting()
     devices = _library.devices()
     _plugin.prepare()
@@ -27,4 +31,7 @@ def _activate() -> None:
     print(f"Clearwing: TensorFlow runs on {names}", file=sys.stderr)
 
 
-_activate()
+# The mark is on TensorFlow, which outlives a reload of this package.
+if not hasattr(tf, "_has_clearwing"):
+    _activate()
+    tf._has_clearwing = True

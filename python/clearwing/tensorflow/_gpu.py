@@ -12,7 +12,7 @@ import tensorflow as tf
 
 import clearwing
 from clearwing import _library
-from clearwing.tensorflow._patching import wrap
+from clearwing.tensorflow._patching import CALLER, wrap
 from clearwing.tensorflow._plugin import DEVICE_TYPE
 
 _Original = Callable[..., Any]
@@ -38,7 +38,7 @@ def _configure(original: _Original, device: Any, logical_devices: Any) -> None:
     if device.device_type == DEVICE_TYPE:
         warnings.warn(
             "the OpenCL device is not split or limited this way: set CLEARWING_MEMORY_LIMIT",
-            stacklevel=3,
+            stacklevel=CALLER,
         )
     else:
         original(device, logical_devices)

@@ -6,6 +6,9 @@ from typing import Any
 
 import tensorflow as tf
 
+# The stack level at which a wrapper's warning points to whoever called the wrapped function.
+CALLER = 4
+
 
 def wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
     """Return a decorator whose function replaces `owner.name`, and gets the original first."""
@@ -13,7 +16,7 @@ def wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
 
     def replace(wrapper: Callable[..., Any]) -> None:
         @functools.wraps(original)
-        @tf.autograph.experimental.do_not_convert  # type: ignore[misc]
+        @tf.autograph.experimental.do_not_convert  # type: ignore[untyped-decorator]
         def wrapped(*arguments: Any, **named: Any) -> Any:
             return wrapper(original, *arguments, **named)
 

@@ -3,14 +3,16 @@
 import collections
 import contextlib
 import ctypes
-import threading
+import gc
 import warnings
+import weakref
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 import tensorflow as tf
 from tensorflow.core.framework import kernel_def_pb2
+from tensorflow.lite.python import convert
 from tensorflow.python.client import session
 from tensorflow.python.data.util import structure
 from tensorflow.python.eager import context, def_function, execute, function
@@ -23,8 +25,10 @@ from tensorflow.python.framework import (
 )
 from tensorflow.python.ops import gen_resource_variable_ops
 
+from clearwing import _library
+from clearwing._errors import TensorFlowStartedError
 from clearwing.tensorflow import _plugin
-from clearwing.tensorflow._patching import on_cpu, wrap
+from clearwing.tensorflow._patching import CALLER, on_cpu, wrap
 from clearwing.tensorflow._plugin import DEVICE_TYPE
 
 VERSION = tuple(int(part) for part in tf.__version__.split(".")[:2])
@@ -37,7 +41,7 @@ def check_ready() -> None:
     if VERSION < _OLDEST:
         raise ImportError(f"Clearwing needs TensorFlow 2.10 or later, not {tf.__version__}")
     if context.context()._context_handle is not None:
-        raise RuntimeError(
+        raise TensorFlowStartedError(
             "TensorFlow has already run an op, and takes no new device after that. Import "
             "clearwing.tensorflow earlier (in a notebook, restart the kernel first), or start the "
             "program with `clearwing run`."
@@ -130,9 +134,14 @@ def _hide_devices_where_unusable() -> None:
     @wrap(session.BaseSession, "__init__")
     def _session(original: Callable[..., None], *arguments: Any, **named: Any) -> None:
         if not ops.executing_eagerly_outside_functions():
-            warnings.warn("a TensorFlow 1 session runs on the CPU, not on OpenCL", stacklevel=3)
+            warnings.warn("a TensorFlow 1 session runs on the CPU only", stacklevel=CALLER + 1)
         with _devices_hidden():
             original(*arguments, **named)
+
+    @wrap(convert, "convert")
+    def _converter(original: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+        with _devices_hidden():
+            return original(*arguments, **named)
 
     @wrap(context.Context, "ensure_initialized")
     def _context(original: Callable[..., None], self: Any) -> None:
@@ -179,25 +188,22 @@ def _plan_each_call_whole() -> None:
     A step then has the same plan whatever came before it and whoever reads its results, and a
     failure is raised by the call that caused it and undoes nothing older.
     """
-    running = 0
-    lock = threading.Lock()
-
-    def count(change: int) -> int:
-        nonlocal running
-        with lock:
-            running += change
-            return running
+    # Not a count, which a KeyboardInterrupt could leave wrong for good.
+    running: set[object] = set()
 
     @wrap(function.ConcreteFunction, "_call_flat")
     def _(original: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
         if not tf.executing_eagerly():
             return original(*arguments, **named)
+        call = object()
         try:
-            if count(+1) == 1:
+            running.add(call)
+            if len(running) == 1:
                 _flush()
             results = original(*arguments, **named)
         finally:
-            if count(-1) == 0:
+            running.discard(call)
+            if not running:
                 _flush()
         return results
 
@@ -218,6 +224,35 @@ def _keep_datasets_on_the_host() -> None:
     wrap(structure, "normalize_element")(on_cpu)
 
 
+def _let_custom_gradients_die_with_their_graphs() -> None:
+    """TensorFlow registers each traced custom gradient for ever, and it holds its graph and so
+    that graph's variables. Every Keras training step has one, so no model would ever be freed.
+    """
+
+    @wrap(ops.RegisterGradient, "__call__")
+    def _(original: Callable[..., Any], self: Any, gradient: Any) -> Any:
+        graph = ops.get_default_graph()
+        is_traced = getattr(gradient, "__qualname__", "").startswith("_graph_mode_decorator.")
+        if not (is_traced and graph.building_function):
+            return original(self, gradient)
+        while graph.building_function:
+            setattr(graph, f"_clearwing_gradient_{id(gradient)}", gradient)
+            graph = graph.outer_graph
+        original(self, weakref.proxy(gradient))
+        return gradient
+
+
+def _release_memory_with_the_session() -> None:
+    """Every Keras's `clear_session` ends in this call. A model's objects refer to each other."""
+
+    @wrap(context.Context, "clear_kernel_cache")
+    def _(original: Callable[..., None], self: Any) -> None:
+        original(self)
+        gc.collect()
+        for device in _library.devices():
+            _library.library.cw_release_idle_memory(device)
+
+
 def install() -> None:
     """Apply the patches."""
     _supply_missing_assignment()
@@ -227,5 +262,7 @@ def install() -> None:
     _version_eager_assignments()
     _plan_each_call_whole()
     _keep_datasets_on_the_host()
+    _let_custom_gradients_die_with_their_graphs()
+    _release_memory_with_the_session()
     if VERSION < (2, 19):
         _raise_failed_copies_from_python()

@@ -1,0 +1,87 @@
+"""The device in a real Jupyter kernel."""
+
+import textwrap
+
+import pytest
+
+
+class Notebook:
+    def __init__(self, manager, client):
+        self.manager, self.client = manager, client
+
+    def run(self, cell, interrupt_at=None, raises=None):
+        """Run a cell and return what it shows. Interrupt it once it has shown `interrupt_at`."""
+        shown = []
+
+        def show(message):
+            if message["parent_header"]["msg_type"] == "execute_request":
+                shown.append(message["content"].get("text", ""))
+                if interrupt_at and interrupt_at in shown[-1]:
+                    self.manager.interrupt_kernel()
+
+        reply = self.client.execute_interactive(
+            textwrap.dedent(cell), output_hook=show, timeout=300
+        )["content"]
+        assert reply.get("ename") == raises, "\n".join(reply.get("traceback", []))
+        return "".join(shown)
+
+
+@pytest.fixture
+def notebook(tmp_path):
+    from jupyter_client import KernelManager
+
+    manager = KernelManager(transport="ipc", ip=str(tmp_path / "kernel"))
+    manager.start_kernel()
+    client = manager.blocking_client()
+    try:
+        client.start_channels()
+        client.wait_for_ready(timeout=300)
+        yield Notebook(manager, client)
+    finally:
+        client.stop_channels()
+        manager.shutdown_kernel(now=True)
+
+
+def test_a_notebook_session(notebook):
+    imports = "import clearwing.tensorflow, clearwing, importlib, numpy as np, tensorflow as tf"
+    assert notebook.run(imports).count("Clearwing: TensorFlow runs on") == 1
+    notebook.run("assert tf.ones(2).device.endswith('OPENCL:0')")
+    assert "Clearwing" not in notebook.run(f"{imports}; importlib.reload(clearwing.tensorflow)")
+
+    inverting = "tf.function(lambda x: tf.linalg.inv(x * 2))(np.eye(3, dtype='f4'))"
+    assert "MatrixInverse has no OpenCL kernel" in notebook.run(inverting)
+    assert "MatrixInverse" not in notebook.run(inverting)
+
+    notebook.run(
+        """
+        before = clearwing.stats()
+        model = tf.keras.Sequential([tf.keras.Input((1024,)), tf.keras.layers.Dense(4096)])
+        model.compile("sgd", "mse")
+        x, y = np.ones((64, 1024), "f4"), np.ones((64, 4096), "f4")
+        announce = lambda epoch, _: epoch == 1 and print("under way", flush=True)
+        announcer = tf.keras.callbacks.LambdaCallback(on_epoch_begin=announce)
+        """
+    )
+    endless = "model.fit(x, y, batch_size=8, epochs=10**6, verbose=0, callbacks=[announcer])"
+    notebook.run(endless, interrupt_at="under way", raises="KeyboardInterrupt")
+    notebook.run(
+        """
+        plans = clearwing.stats()["plans_made"]
+        losses = model.fit(x, y, batch_size=8, epochs=2, verbose=0).history["loss"]
+        assert losses[1] < losses[0]
+        assert clearwing.stats()["plans_made"] == plans
+        assert clearwing.stats()["bytes_in_use"] >= before["bytes_in_use"] + 2**24
+        """
+    )
+
+    # Python keeps the last error's traceback, and with it the model, until the next error.
+    notebook.run("1 / 0", raises="ZeroDivisionError")
+    notebook.run(
+        """
+        del model, announcer
+        tf.keras.backend.clear_session()
+        after = clearwing.stats()
+        assert after["bytes_in_use"] < before["bytes_in_use"] + 2**16, after
+        assert after["bytes_reserved"] <= before["bytes_reserved"] + 2**21, after
+        """
+    )
