@@ -2,54 +2,22 @@
  * nothing done here reaches a saved model. TensorFlow may run it twice on one graph. It
  * - keeps int32 results of device data on the device, since a download would split the step;
  * - sends every assignment through the engine's variable versions, in the cheaper form if it can;
+ * - keeps the tensor lists of loops on the device (lists.c);
  * - drops requests for XLA, which has no back end for this device. */
 #include "kernel.h"
+#include "nodes.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-enum { GRAPH_NODE = 1, NODE_NAME = 1, NODE_OP, NODE_INPUT, NODE_DEVICE, NODE_ATTRIBUTE };
-enum { ENTRY_KEY = 1, ENTRY_VALUE = 2, VALUE_TEXT = 2, VALUE_TYPE = 6 };
-
-typedef struct {
-  span name;
-  span op;
-  span message;
-  bool is_placed_here;
-  bool has_int32_kernel; /* one with INT32_LABEL */
-  bool stays_on_host;
-  bool is_read_at_start; /* a variable that must have a value before the graph runs */
-  bool carries_data; /* its results come from data on the device, not from shapes and constants */
-} node;
-
-typedef struct {
-  node *nodes; /* in the graph's order */
-  node **by_name;
-  size_t count;
-} graph;
-
 /* ---- Reading ---- */
-
-static wire_field find_attribute(const node *self, span name) {
-  wire_field field;
-  for (span rest = self->message; wire_next(&rest, &field);)
-    if (field.number == NODE_ATTRIBUTE &&
-        span_compare(wire_find(field.bytes, ENTRY_KEY).bytes, name) == 0)
-      return field;
-  return (wire_field){0};
-}
-
-static uint64_t type_attribute(const node *self, span name) {
-  span value = wire_find(find_attribute(self, name).bytes, ENTRY_VALUE).bytes;
-  return wire_find(value, VALUE_TYPE).integer;
-}
 
 static bool op_is_among(const node *self, const char *const *ops) {
   while (*ops && !span_is(self->op, *ops)) ops++;
   return *ops;
 }
 
-static node read_node(span message) {
+static void classify(node *self) {
   static const char *const shape_ops[] = {"Shape",
                                           "ShapeN",
                                           "Size",
@@ -59,55 +27,13 @@ static node read_node(span message) {
                                           "TensorListElementShape",
                                           NULL};
   static const char *const sources[] = {"_Arg", "Placeholder", "VarHandleOp", NULL};
-  node self = {wire_find(message, NODE_NAME).bytes, wire_find(message, NODE_OP).bytes, message};
-  self.is_placed_here = span_contains(wire_find(message, NODE_DEVICE).bytes, ":" DEVICE_TYPE ":");
-  const op_row *row = registry_find(self.op);
+  const op_row *row = registry_find(self->op);
   const char *types = row && row->type_attributes ? row->type_attributes : "T";
-  bool is_int32 = type_attribute(&self, (span){types, strcspn(types, " ")}) == TF_INT32;
-  self.has_int32_kernel = is_int32 && self.is_placed_here && row && row->type_attributes &&
-                          row->dtypes & DTYPE(CW_INT32);
-  self.stays_on_host = (is_int32 && !self.has_int32_kernel) || op_is_among(&self, shape_ops);
-  self.carries_data = !self.stays_on_host && op_is_among(&self, sources);
-  return self;
-}
-
-static int compare_nodes(const void *a, const void *b) {
-  return span_compare((*(node *const *)a)->name, (*(node *const *)b)->name);
-}
-
-static bool read_graph(graph *self, span message) {
-  wire_field field;
-  size_t capacity = 1;
-  for (span rest = message; wire_next(&rest, &field);) capacity += field.number == GRAPH_NODE;
-  self->nodes = calloc(capacity, sizeof(node));
-  self->by_name = (node **)calloc(capacity, sizeof(node *));
-  if (!self->nodes || !self->by_name) return false;
-  while (wire_next(&message, &field)) {
-    if (field.number != GRAPH_NODE) continue;
-    self->nodes[self->count] = read_node(field.bytes);
-    self->by_name[self->count] = &self->nodes[self->count];
-    self->count++;
-  }
-  qsort((void *)self->by_name, self->count, sizeof(node *), compare_nodes);
-  return true;
-}
-
-/* The node behind an input such as "name:1"; NULL for a control input, which starts with "^". */
-static node *producer(const graph *self, span input) {
-  const char *colon = memchr(input.data, ':', input.length);
-  node wanted = {{input.data, colon ? (size_t)(colon - input.data) : input.length}};
-  node *key = &wanted;
-  node **found = (node **)bsearch((void *)&key, (void *)self->by_name, self->count, sizeof(node *),
-                                  compare_nodes);
-  return found ? *found : NULL;
-}
-
-/* Empty past the last. Control inputs follow the others. */
-static span input_at(const node *self, int index) {
-  wire_field field;
-  for (span rest = self->message; wire_next(&rest, &field);)
-    if (field.number == NODE_INPUT && index-- == 0) return field.bytes;
-  return span_of("");
+  bool is_int32 = type_attribute(self, (span){types, strcspn(types, " ")}) == TF_INT32;
+  self->has_int32_kernel = is_int32 && self->is_placed_here && row && row->type_attributes &&
+                           row->dtypes & DTYPE(CW_INT32);
+  self->stays_on_host = (is_int32 && !self->has_int32_kernel) || op_is_among(self, shape_ops);
+  self->carries_data = !self->stays_on_host && op_is_among(self, sources);
 }
 
 static void mark_variables_read_at_start(graph *self) {
@@ -166,15 +92,6 @@ static void put_node(wire_writer *out, const node *self, const char *op) {
   }
   if (self->has_int32_kernel && self->carries_data) put_int32_label(&written);
   wire_put_message(out, GRAPH_NODE, &written);
-}
-
-static void put_name(wire_writer *out, int number, const char *prefix, span name,
-                     const char *suffix) {
-  wire_writer text = {0};
-  wire_append(&text, span_of(prefix));
-  wire_append(&text, name);
-  wire_append(&text, span_of(suffix));
-  wire_put_message(out, number, &text);
 }
 
 /* Starts a node that has the variable, device and dtype of an assignment. */
@@ -242,16 +159,18 @@ static void optimize(void *optimizer, const TF_Buffer *original, const void *ite
                      TF_Buffer *optimized, TF_Status *status) {
   (void)optimizer;
   (void)item;
-  span message = {original->data, original->length};
+  wire_writer listed = {0};
+  rewrite_lists(&listed, (span){original->data, original->length});
+  span message = {listed.data, listed.length};
   graph self = {0};
-  wire_writer out = {.failed = !read_graph(&self, message)};
+  wire_writer out = {.failed = listed.failed || !graph_read(&self, message)};
+  for (size_t i = 0; i < self.count; i++) classify(&self.nodes[i]);
   follow_data(&self);
   mark_variables_read_at_start(&self);
   for (size_t i = 0; i < self.count; i++) rewrite_node(&out, &self, &self.nodes[i]);
-  for (wire_field field; wire_next(&message, &field);)
-    if (field.number != GRAPH_NODE) wire_append(&out, field.whole);
-  free(self.nodes);
-  free((void *)self.by_name);
+  put_other_fields(&out, message);
+  graph_release(&self);
+  free(listed.data);
   *optimized = (TF_Buffer){out.data, out.length, release_buffer};
   if (out.failed) tf.TF_SetStatus(status, TF_RESOURCE_EXHAUSTED, "the host is out of memory");
 }

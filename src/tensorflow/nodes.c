@@ -1,0 +1,84 @@
+/* The table of nodes.h. */
+#include "nodes.h"
+
+#include "api.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static node read_node(span message) {
+  node self = {.name = wire_find(message, NODE_NAME).bytes,
+               .op = wire_find(message, NODE_OP).bytes,
+               .message = message};
+  self.is_placed_here = span_contains(wire_find(message, NODE_DEVICE).bytes, ":" DEVICE_TYPE ":");
+  return self;
+}
+
+static int compare_nodes(const void *a, const void *b) {
+  return span_compare((*(node *const *)a)->name, (*(node *const *)b)->name);
+}
+
+bool graph_read(graph *self, span message) {
+  wire_field field;
+  size_t capacity = 1;
+  for (span rest = message; wire_next(&rest, &field);) capacity += field.number == GRAPH_NODE;
+  self->nodes = calloc(capacity, sizeof(node));
+  self->by_name = (node **)calloc(capacity, sizeof(node *));
+  if (!self->nodes || !self->by_name) return false;
+  while (wire_next(&message, &field)) {
+    if (field.number != GRAPH_NODE) continue;
+    self->nodes[self->count] = read_node(field.bytes);
+    self->by_name[self->count] = &self->nodes[self->count];
+    self->count++;
+  }
+  qsort((void *)self->by_name, self->count, sizeof(node *), compare_nodes);
+  return true;
+}
+
+void graph_release(graph *self) {
+  free(self->nodes);
+  free((void *)self->by_name);
+}
+
+node *producer(const graph *self, span input) {
+  const char *colon = memchr(input.data, ':', input.length);
+  node wanted = {.name = {input.data, colon ? (size_t)(colon - input.data) : input.length}};
+  node *key = &wanted;
+  node **found = (node **)bsearch((void *)&key, (void *)self->by_name, self->count, sizeof(node *),
+                                  compare_nodes);
+  return found ? *found : NULL;
+}
+
+span input_at(const node *self, int index) {
+  wire_field field;
+  for (span rest = self->message; wire_next(&rest, &field);)
+    if (field.number == NODE_INPUT && index-- == 0) return field.bytes;
+  return span_of("");
+}
+
+wire_field find_attribute(const node *self, span name) {
+  wire_field field;
+  for (span rest = self->message; wire_next(&rest, &field);)
+    if (field.number == NODE_ATTRIBUTE &&
+        span_compare(wire_find(field.bytes, ENTRY_KEY).bytes, name) == 0)
+      return field;
+  return (wire_field){0};
+}
+
+uint64_t type_attribute(const node *self, span name) {
+  span value = wire_find(find_attribute(self, name).bytes, ENTRY_VALUE).bytes;
+  return wire_find(value, VALUE_TYPE).integer;
+}
+
+void put_name(wire_writer *out, int number, const char *prefix, span name, const char *suffix) {
+  wire_writer text = {0};
+  wire_append(&text, span_of(prefix));
+  wire_append(&text, name);
+  wire_append(&text, span_of(suffix));
+  wire_put_message(out, number, &text);
+}
+
+void put_other_fields(wire_writer *out, span message) {
+  for (wire_field field; wire_next(&message, &field);)
+    if (field.number != GRAPH_NODE) wire_append(out, field.whole);
+}
