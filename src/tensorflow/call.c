@@ -3,6 +3,7 @@
 #include "memory.h"
 
 #include <stdarg.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -71,6 +72,10 @@ void fail(op_call *call, TF_Code code, const char *format, ...) {
 
 int variant(const op_call *call) { return call->kernel->row->variant; }
 cw_device *device_of(const op_call *call) { return call->device->handle; }
+
+uint64_t advance(op_call *call, uint64_t amount) {
+  return atomic_fetch_add(&call->kernel->count, amount);
+}
 
 /* ---- Holdings ---- */
 
@@ -157,6 +162,12 @@ cw_dtype input_dtype(op_call *call, int index) {
 
 bool input_is_on_device(op_call *call, int index) {
   return memory_is_on_device(tf.TF_TensorData(call_input_tensor(call, index)));
+}
+
+const void *input_host_data(op_call *call, int index) {
+  if (input_is_on_device(call, index))
+    fail(call, TF_INTERNAL, "input %d is not in host memory", index);
+  return tf.TF_TensorData(call_input_tensor(call, index));
 }
 
 const int64_t *input_list(op_call *call, int index, int64_t *count) {

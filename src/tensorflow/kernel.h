@@ -34,6 +34,7 @@ typedef struct {
 
 typedef struct {
   const op_row *row;
+  _Atomic uint64_t count; /* for `advance` */
   int attribute_count;
   attribute attributes[];
 } op_kernel;
@@ -52,7 +53,7 @@ typedef struct {
 #define INLINE_HOLDINGS 16
 
 struct op_call {
-  const op_kernel *kernel;
+  op_kernel *kernel;
   TF_OpKernelContext *context;
   const abi_device *device;
   TF_Status *status;

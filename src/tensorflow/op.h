@@ -73,6 +73,10 @@ cw_value *checked(op_call *call, cw_value *value);
 /* Ends the op by running TensorFlow's CPU kernel, as a reported fallback. */
 _Noreturn void fall_back(op_call *call);
 
+/* Adds to a count that starts at zero and lasts as long as the op's node, and returns its earlier
+ * value. Stateful random ops keep their place in the stream with it. */
+uint64_t advance(op_call *call, uint64_t amount);
+
 /* ---- Inputs and outputs. A list argument takes one index for each of its tensors. ---- */
 
 int input_count(const op_call *call);
@@ -81,6 +85,8 @@ integers input_shape(op_call *call, int index);
 cw_dtype input_dtype(op_call *call, int index);
 /* False for a host argument, and for an empty tensor. */
 bool input_is_on_device(op_call *call, int index);
+/* The elements of a host argument. */
+const void *input_host_data(op_call *call, int index);
 /* These read int32 or int64 host arguments. input_list takes any length. */
 const int64_t *input_list(op_call *call, int index, int64_t *count);
 integers input_integers(op_call *call, int index);

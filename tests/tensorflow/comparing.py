@@ -10,6 +10,14 @@ import clearwing
 DEVICE = "/device:OPENCL:0"
 
 
+def each_of(names, module=tf.math):
+    return lambda *inputs: [getattr(module, name)(*inputs) for name in names.split()]
+
+
+def uniform(*shape, seed=0):
+    return np.random.default_rng([seed, *shape]).random(shape, np.float32)
+
+
 def normal(*shape, seed=0, dtype=np.float32):
     return np.asarray(np.random.default_rng([seed, *shape]).standard_normal(shape), dtype)
 

@@ -3,13 +3,9 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from comparing import DEVICE, assert_close, check, counting, normal, placed_on
+from comparing import DEVICE, assert_close, check, counting, each_of, normal, placed_on
 
 SPECIAL = np.float32([0, -0.0, 1, -1, 0.5, -2.5, 6, 7, np.inf, -np.inf, np.nan])
-
-
-def each_of(names, module=tf.math):
-    return lambda *inputs: [getattr(module, name)(*inputs) for name in names.split()]
 
 
 def test_functions_of_one_float():

@@ -17,7 +17,47 @@ static void leaky_relu(op_call *call) {
   output(call, 0, leaky(call, x, x));
 }
 
-/* These three take the incoming gradient, then the features. */
+#define SELU_SCALE 1.0507009873554805
+#define SELU_SATURATION 1.7580993408473768
+
+/* The variant of ELU, and of its gradient, says whether it is the scaled one. */
+static void elu(op_call *call) {
+  cw_value *x = widened(input(call, 0));
+  cw_value *below = cw_unary(CW_EXPM1, x);
+  output(call, 0,
+         cw_select(with_number(CW_LESS, x, 0),
+                   variant(call) ? times(below, SELU_SATURATION) : below,
+                   variant(call) ? times(x, SELU_SCALE) : x));
+}
+
+static void softplus(op_call *call) {
+  cw_value *x = widened(input(call, 0));
+  cw_value *rounding = cw_unary(CW_LOG1P, cw_unary(CW_EXP, negative(absolute(x))));
+  output(call, 0, add(with_number(CW_MAXIMUM, x, 0), rounding));
+}
+
+static void softsign(op_call *call) {
+  cw_value *x = widened(input(call, 0));
+  output(call, 0, divide(x, plus(absolute(x), 1)));
+}
+
+/* These take the incoming gradient, then the features (for ELU, its result). */
+
+static void elu_gradient(op_call *call) {
+  cw_value *y = widened(input(call, 1));
+  cw_value *slope = replaced(with_number(CW_GREATER_EQUAL, y, 0), variant(call) ? SELU_SCALE : 1,
+                             plus(y, variant(call) ? SELU_SATURATION : 1));
+  output(call, 0, multiply(widened(input(call, 0)), slope));
+}
+
+static void softplus_gradient(op_call *call) {
+  output(call, 0, multiply(widened(input(call, 0)), cw_unary(CW_SIGMOID, widened(input(call, 1)))));
+}
+
+static void softsign_gradient(op_call *call) {
+  output(call, 0,
+         divide(widened(input(call, 0)), square(plus(absolute(widened(input(call, 1))), 1))));
+}
 
 static void relu_gradient(op_call *call) {
   output(call, 0, where(with_number(CW_GREATER, input(call, 1), 0), input(call, 0)));
@@ -72,14 +112,22 @@ static void bias_gradient(op_call *call) {
 const op_row activations_ops[] = {{"BiasAdd", bias_add, "T", FLOATS},
                                   {"BiasAddGrad", bias_gradient, "T", FLOATS},
                                   {"BiasAddV1", bias_add, "T", FLOATS},
+                                  {"Elu", elu, "T", FLOATS},
+                                  {"EluGrad", elu_gradient, "T", FLOATS},
                                   {"LeakyRelu", leaky_relu, "T", FLOATS},
                                   {"LeakyReluGrad", leaky_relu_gradient, "T", FLOATS},
                                   {"Relu", relu, "T", REALS},
                                   {"Relu6", relu6, "T", REALS},
                                   {"Relu6Grad", relu6_gradient, "T", FLOATS},
                                   {"ReluGrad", relu_gradient, "T", FLOATS},
+                                  {"Selu", elu, "T", FLOATS, NULL, true},
+                                  {"SeluGrad", elu_gradient, "T", FLOATS, NULL, true},
                                   {"Sigmoid", activate, "T", FLOATS, NULL, CW_SIGMOID},
                                   {"SigmoidGrad", sigmoid_gradient, "T", FLOATS},
+                                  {"Softplus", softplus, "T", FLOATS},
+                                  {"SoftplusGrad", softplus_gradient, "T", FLOATS},
+                                  {"Softsign", softsign, "T", FLOATS},
+                                  {"SoftsignGrad", softsign_gradient, "T", FLOATS},
                                   {"Tanh", activate, "T", FLOATS, NULL, CW_TANH},
                                   {"TanhGrad", tanh_gradient, "T", FLOATS},
                                   {NULL}};

@@ -14,6 +14,20 @@ cw_value *where(cw_value *condition, cw_value *x) {
   return x ? cw_select(condition, x, cw_scalar_like(x, 0)) : NULL;
 }
 
+cw_value *replaced(cw_value *condition, double number, cw_value *x) {
+  return x ? cw_select(condition, cw_scalar_like(x, number), x) : NULL;
+}
+
+cw_value *is_within(cw_value *x, int64_t size) {
+  return both(with_number(CW_GREATER_EQUAL, x, 0), with_number(CW_LESS, x, (double)size));
+}
+
+cw_value *polynomial(cw_value *x, int count, const double *coefficients) {
+  cw_value *sum = x ? cw_scalar_like(x, coefficients[0]) : NULL;
+  for (int i = 1; i < count; i++) sum = plus(multiply(sum, x), coefficients[i]);
+  return sum;
+}
+
 cw_value *clamp(cw_value *x, double lowest, double highest) {
   return with_number(CW_MINIMUM, with_number(CW_MAXIMUM, x, lowest), highest);
 }
@@ -24,6 +38,36 @@ cw_value *widened(cw_value *x) {
 }
 
 bool is_float(cw_dtype dtype) { return DTYPE(dtype) & FLOATS; }
+
+cw_value *conjugated(cw_value *x) {
+  return x && DTYPE(cw_value_dtype(x)) & COMPLEXES ? cw_unary(CW_CONJUGATE, x) : x;
+}
+
+static void read_element(op_call *call, cw_value *x, void *element) {
+  if (cw_download(reshaped(x, (integers){0}), element) != CW_OK) checked(call, NULL);
+}
+
+int64_t read_integer(op_call *call, cw_value *x) {
+  int64_t integer = 0;
+  read_element(call, cw_cast(x, CW_INT64), &integer);
+  return integer;
+}
+
+double read_number(op_call *call, cw_value *x) {
+  double wide = 0;
+  float single = 0;
+  if (cw_value_dtype(checked(call, x)) == CW_FLOAT64)
+    read_element(call, x, &wide);
+  else
+    read_element(call, cw_cast(x, CW_FLOAT32), &single);
+  return cw_value_dtype(x) == CW_FLOAT64 ? wide : single;
+}
+
+cw_value *input_scalar(op_call *call, const char *what, int index) {
+  cw_value *x = input(call, index);
+  require_rank(call, what, shape_of(call, x), 0);
+  return x;
+}
 
 integers shape_of(op_call *call, cw_value *x) {
   integers shape = {cw_value_rank(checked(call, x))};
@@ -60,6 +104,15 @@ integers joined(op_call *call, integers a, integers b) {
   return a;
 }
 
+integers with_axis(op_call *call, integers shape, int axis, int64_t size) {
+  return joined(call, joined(call, part_of(shape, 0, axis), SHAPE(size)),
+                part_of(shape, axis, shape.count));
+}
+
+integers without_axis(op_call *call, integers shape, int axis) {
+  return joined(call, part_of(shape, 0, axis), part_of(shape, axis + 1, shape.count));
+}
+
 bool same_shape(integers a, integers b) {
   return a.count == b.count && memcmp(a.at, b.at, a.count * sizeof(int64_t)) == 0;
 }
@@ -85,6 +138,11 @@ void require_rank(op_call *call, const char *what, integers shape, int rank) {
           shape_text(call, shape));
 }
 
+void require_axes(op_call *call, const char *what, integers shape, int fewest) {
+  REQUIRE(call, shape.count >= fewest, "%s must have at least %d axes, but has the shape %s", what,
+          fewest, shape_text(call, shape));
+}
+
 int axis_within(op_call *call, int64_t axis, int rank) {
   REQUIRE(call, axis >= -rank && axis < rank, "axis %ld is out of range for %d axes", axis, rank);
   return (int)(axis < 0 ? axis + rank : axis);
@@ -104,6 +162,27 @@ cw_value *sliced(op_call *call, cw_value *x, int axis, int64_t start, int64_t si
   starts[axis] = start;
   sizes.at[axis] = size;
   return cw_slice(x, starts, sizes.at, NULL);
+}
+
+cw_value *padded(cw_value *x, int axis, int64_t before, int64_t after, cw_value *fill) {
+  int64_t sides[2][CW_MAX_RANK] = {{0}};
+  sides[0][axis] = before;
+  sides[1][axis] = after;
+  return cw_pad(x, sides[0], sides[1], fill);
+}
+
+cw_value *reversed(op_call *call, cw_value *x, int axis) {
+  integers shape = shape_of(call, x);
+  cw_layout layout = cw_layout_packed(shape.count, shape.at);
+  layout.offset = (shape.at[axis] - 1) * layout.strides[axis];
+  layout.strides[axis] *= -1;
+  return cw_value_count(x) ? cw_view(x, &layout) : x;
+}
+
+cw_value *permuted(cw_value *x, integers order) {
+  int axes[LENGTH(order.at)] = {0};
+  for (int i = 0; i < order.count; i++) axes[i] = (int)order.at[i];
+  return cw_permute(x, axes);
 }
 
 cw_value *moved_axis(op_call *call, cw_value *x, int from, int to) {

@@ -53,6 +53,32 @@ static void zero_where_second_is_zero(op_call *call) {
   output(call, 0, where(with_number(CW_NOT_EQUAL, b, 0), result));
 }
 
+/* The variant is the function of the second operand that the first multiplies. */
+static void zero_where_first_is_zero(op_call *call) {
+  cw_value *a = widened(input(call, 0));
+  cw_value *b = widened(input(call, 1));
+  cw_value *result =
+      variant(call) == CW_RECIPROCAL ? divide(a, b) : multiply(a, cw_unary(variant(call), b));
+  output(call, 0, where(with_number(CW_NOT_EQUAL, a, 0), result));
+}
+
+static void nearly_equal(op_call *call) {
+  require_shape(call, "the second operand", input_shape(call, 1), input_shape(call, 0));
+  cw_value *distance = absolute(subtract(input(call, 0), input(call, 1)));
+  output(call, 0, with_number(CW_LESS_EQUAL, distance, attribute_float(call, "tolerance")));
+}
+
+static void shift(op_call *call) {
+  cw_value *x = input(call, 0);
+  double most = 8 * (double)cw_dtype_size(cw_value_dtype(x)) - 1;
+  output(call, 0, cw_binary(variant(call), x, clamp(input(call, 1), 0, most)));
+}
+
+static void angle(op_call *call) {
+  cw_value *z = input(call, 0);
+  output(call, 0, cw_binary(CW_ATAN2, cw_unary(CW_IMAG, z), cw_unary(CW_REAL, z)));
+}
+
 static void squared_difference(op_call *call) {
   output(call, 0, square(subtract(input(call, 0), input(call, 1))));
 }
@@ -126,6 +152,8 @@ const op_row elementwise_ops[] = {
     {"Add", binary, "T", NUMBERS, NULL, CW_ADD},
     {"AddN", add_n, "T", NUMBERS},
     {"AddV2", binary, "T", NUMBERS, NULL, CW_ADD},
+    {"Angle", angle, "T", COMPLEXES},
+    {"ApproximateEqual", nearly_equal, "T", FLOATS},
     {"Asin", unary, "T", FLOATS, NULL, CW_ASIN},
     {"Asinh", unary, "T", FLOATS, NULL, CW_ASINH},
     {"Atan", unary, "T", FLOATS, NULL, CW_ATAN},
@@ -138,30 +166,35 @@ const op_row elementwise_ops[] = {
     {"Cast", cast, "SrcT DstT", ALL_DTYPES, .int32_host_arguments = "x"},
     {"Ceil", unary, "T", FLOATS, NULL, CW_CEIL},
     {"ClipByValue", clip, "T", REALS},
+    {"Complex", binary, "T", FLOATS, NULL, CW_COMPLEX},
+    {"ComplexAbs", unary, "T", COMPLEXES, NULL, CW_ABS},
+    {"Conj", unary, "T", COMPLEXES, NULL, CW_CONJUGATE},
     {"Cos", unary, "T", FLOATS, NULL, CW_COS},
     {"Cosh", unary, "T", FLOATS, NULL, CW_COSH},
     {"Div", quotient, "T", NUMBERS},
-    {"DivNoNan", zero_where_second_is_zero, "T", FLOATS, NULL, CW_DIVIDE},
+    {"DivNoNan", zero_where_second_is_zero, "T", FLOATS | COMPLEXES, NULL, CW_DIVIDE},
     {"Equal", equality, "T", ALL_DTYPES, NULL, CW_EQUAL},
     {"Erf", unary, "T", FLOATS, NULL, CW_ERF},
     {"Erfc", unary, "T", FLOATS, NULL, CW_ERFC},
-    {"Exp", unary, "T", FLOATS, NULL, CW_EXP},
+    {"Exp", unary, "T", FLOATS | COMPLEXES, NULL, CW_EXP},
     {"Expm1", unary, "T", FLOATS, NULL, CW_EXPM1},
     {"Floor", unary, "T", FLOATS, NULL, CW_FLOOR},
     {"FloorDiv", floor_quotient, "T", REALS},
     {"FloorMod", binary, "T", REALS, NULL, CW_REMAINDER},
     {"Greater", binary, "T", REALS, NULL, CW_GREATER},
     {"GreaterEqual", binary, "T", REALS, NULL, CW_GREATER_EQUAL},
+    {"Imag", unary, "T", COMPLEXES, NULL, CW_IMAG},
     {"Inv", unary, "T", FLOATS, NULL, CW_RECIPROCAL},
     {"InvGrad", reciprocal_gradient, "T", FLOATS},
     {"Invert", unary, "T", INTEGERS, NULL, CW_BITWISE_NOT},
     {"IsFinite", unary, "T", FLOATS, NULL, CW_ISFINITE},
     {"IsInf", unary, "T", FLOATS, NULL, CW_ISINF},
     {"IsNan", unary, "T", FLOATS, NULL, CW_ISNAN},
+    {"LeftShift", shift, "T", INTEGERS, NULL, CW_SHIFT_LEFT},
     {"Less", binary, "T", REALS, NULL, CW_LESS},
     {"LessEqual", binary, "T", REALS, NULL, CW_LESS_EQUAL},
     {"Lgamma", unary, "T", FLOATS, NULL, CW_LGAMMA},
-    {"Log", unary, "T", FLOATS, NULL, CW_LOG},
+    {"Log", unary, "T", FLOATS | COMPLEXES, NULL, CW_LOG},
     {"Log1p", unary, "T", FLOATS, NULL, CW_LOG1P},
     {"LogicalAnd", binary, NULL, BOOLEANS, NULL, CW_LOGICAL_AND},
     {"LogicalNot", unary, NULL, BOOLEANS, NULL, CW_LOGICAL_NOT},
@@ -173,20 +206,23 @@ const op_row elementwise_ops[] = {
     {"MulNoNan", zero_where_second_is_zero, "T", FLOATS, NULL, CW_MULTIPLY},
     {"Neg", unary, "T", NUMBERS, NULL, CW_NEGATIVE},
     {"NotEqual", equality, "T", ALL_DTYPES, NULL, CW_NOT_EQUAL},
+    {"PopulationCount", unary, "T", INTEGERS, NULL, CW_POPCOUNT},
     {"Pow", binary, "T", REALS, NULL, CW_POWER},
+    {"Real", unary, "T", COMPLEXES, NULL, CW_REAL},
     {"RealDiv", quotient, "T", NUMBERS},
     {"Reciprocal", unary, "T", FLOATS, NULL, CW_RECIPROCAL},
     {"ReciprocalGrad", reciprocal_gradient, "T", FLOATS},
+    {"RightShift", shift, "T", INTEGERS, NULL, CW_SHIFT_RIGHT},
     {"Rint", unary, "T", FLOATS, NULL, CW_RINT},
     {"Round", unary, "T", REALS, NULL, CW_RINT},
     {"Rsqrt", unary, "T", FLOATS, NULL, CW_RSQRT},
     {"RsqrtGrad", rsqrt_gradient, "T", FLOATS},
     {"Select", select_rows, "T", ALL_DTYPES},
     {"SelectV2", select_elements, "T", ALL_DTYPES},
-    {"Sign", unary, "T", REALS, NULL, CW_SIGN},
+    {"Sign", unary, "T", NUMBERS, NULL, CW_SIGN},
     {"Sin", unary, "T", FLOATS, NULL, CW_SIN},
     {"Sinh", unary, "T", FLOATS, NULL, CW_SINH},
-    {"Sqrt", unary, "T", FLOATS, NULL, CW_SQRT},
+    {"Sqrt", unary, "T", FLOATS | COMPLEXES, NULL, CW_SQRT},
     {"SqrtGrad", sqrt_gradient, "T", FLOATS},
     {"Square", unary, "T", NUMBERS, NULL, CW_SQUARE},
     {"SquaredDifference", squared_difference, "T", REALS},
@@ -194,4 +230,7 @@ const op_row elementwise_ops[] = {
     {"Tan", unary, "T", FLOATS, NULL, CW_TAN},
     {"TruncateDiv", binary, "T", REALS, NULL, CW_TRUNCATE_DIVIDE},
     {"TruncateMod", binary, "T", REALS, NULL, CW_FMOD},
+    {"Xdivy", zero_where_first_is_zero, "T", FLOATS, NULL, CW_RECIPROCAL},
+    {"Xlog1py", zero_where_first_is_zero, "T", FLOATS, NULL, CW_LOG1P},
+    {"Xlogy", zero_where_first_is_zero, "T", FLOATS, NULL, CW_LOG},
     {NULL}};

@@ -1,13 +1,7 @@
-/* Gathers, scatters and segment sums. */
+/* Gathers and scatters. */
 #include "indexing.h"
 
-static cw_value *is_within(cw_value *indices, int64_t size) {
-  return cw_binary(CW_LOGICAL_AND, with_number(CW_GREATER_EQUAL, indices, 0),
-                   with_number(CW_LESS, indices, (double)size));
-}
-
-/* `row * size + index`, or -1 if either is out of range, so that it cannot name a neighbour. */
-static cw_value *flat_index(op_call *call, cw_value *row, cw_value *index, int64_t size) {
+cw_value *flat_index(op_call *call, cw_value *row, cw_value *index, int64_t size) {
   cw_value *wide = cw_cast(index, CW_INT64);
   return cw_select(is_within(wide, size), add(with_number(CW_MULTIPLY, row, (double)size), wide),
                    cw_scalar(device_of(call), CW_INT64, -1));
@@ -74,6 +68,16 @@ cw_value *scattered_at(op_call *call, cw_scatter_mode mode, cw_value *base, cw_v
   return reshaped(cw_scatter(mode, flat.rows, flat.indices, updates), shape_of(call, base));
 }
 
+cw_value *input_updates(op_call *call, cw_scatter_mode *mode) {
+  cw_value *updates = input(call, 2);
+  *mode = variant(call) == SCATTER_SUBTRACT ? CW_SCATTER_ADD
+          : variant(call) == SCATTER_DIVIDE ? CW_SCATTER_MULTIPLY
+                                            : (cw_scatter_mode)variant(call);
+  return variant(call) == SCATTER_SUBTRACT ? negative(updates)
+         : variant(call) == SCATTER_DIVIDE ? cw_unary(CW_RECIPROCAL, updates)
+                                           : updates;
+}
+
 static void gather(op_call *call) {
   cw_value *x = input(call, 0);
   cw_value *indices = input(call, 1);
@@ -88,23 +92,58 @@ static void gather_nd(op_call *call) {
   output(call, 0, gathered_at(call, input(call, 0), input(call, 1)));
 }
 
-static void unsorted_segment_sum(op_call *call) {
-  cw_value *data = input(call, 0);
-  integers shape = shape_of(call, data);
-  integers segments = input_shape(call, 1);
-  REQUIRE(call,
-          segments.count <= shape.count && same_shape(segments, part_of(shape, 0, segments.count)),
-          "the data's shape %s does not start with the segment ids' %s", shape_text(call, shape),
-          shape_text(call, segments));
-  integers result = joined(call, input_sizes(call, 2), part_of(shape, segments.count, shape.count));
+static void scatter_into(op_call *call) {
+  cw_scatter_mode mode;
+  cw_value *updates = input_updates(call, &mode);
+  output(call, 0, scattered_at(call, mode, input(call, 0), input(call, 1), updates));
+}
+
+static void scatter_nd(op_call *call) {
+  cw_value *zeros = filled(call, output_dtype(call, 0), input_sizes(call, 2), 0);
+  output(call, 0, scattered_at(call, CW_SCATTER_ADD, zeros, input(call, 0), input(call, 1)));
+}
+
+/* The Inplace ops, whose result is a new tensor like any other's. */
+static void scatter_rows(op_call *call) {
+  cw_scatter_mode mode;
+  cw_value *updates = input_updates(call, &mode);
+  integers shape = input_shape(call, 0);
+  require_shape(call, "the rows", shape_of(call, updates),
+                joined(call, input_shape(call, 1), part_of(shape, 1, shape.count)));
+  output(call, 0, cw_scatter(mode, input(call, 0), input(call, 1), updates));
+}
+
+static void invert_permutation(op_call *call) {
+  cw_value *order = input(call, 0);
+  require_rank(call, "the permutation", shape_of(call, order), 1);
+  output(call, 0, cw_argsort(order, false));
+}
+
+static void one_hot(op_call *call) {
+  integers given = input_shape(call, 0);
+  int64_t depth = input_integer(call, 1);
+  REQUIRE(call, depth >= 0, "the depth, %ld, is negative", depth);
+  int axis = axis_within(call, attribute_integer(call, "axis"), given.count + 1);
+  cw_value *indices = reshaped(input(call, 0), with_axis(call, given, axis, 1));
+  cw_value *classes = positions(call, CW_INT32, with_axis(call, given, axis, depth), axis);
   output(call, 0,
-         cw_scatter(CW_SCATTER_ADD, filled(call, cw_value_dtype(data), result, 0), input(call, 1),
-                    data));
+         cw_select(equal(indices, classes), input_scalar(call, "on_value", 2),
+                   input_scalar(call, "off_value", 3)));
 }
 
 const op_row indexing_ops[] = {
     {"Gather", gather, "Tparams", ALL_DTYPES},
     {"GatherNd", gather_nd, "Tparams", ALL_DTYPES},
     {"GatherV2", gather, "Tparams", ALL_DTYPES, "axis"},
-    {"UnsortedSegmentSum", unsorted_segment_sum, "T", REALS, "num_segments"},
+    {"InplaceAdd", scatter_rows, "T", NUMBERS, NULL, CW_SCATTER_ADD},
+    {"InplaceSub", scatter_rows, "T", NUMBERS, NULL, SCATTER_SUBTRACT},
+    {"InplaceUpdate", scatter_rows, "T", ALL_DTYPES, NULL, CW_SCATTER_REPLACE},
+    {"InvertPermutation", invert_permutation, "T", DTYPE(CW_INT32) | DTYPE(CW_INT64)},
+    {"OneHot", one_hot, "T", ALL_DTYPES, "depth"},
+    {"ScatterNd", scatter_nd, "T", ALL_DTYPES, "shape"},
+    {"TensorScatterAdd", scatter_into, "T", ALL_DTYPES, NULL, CW_SCATTER_ADD},
+    {"TensorScatterMax", scatter_into, "T", REALS, NULL, CW_SCATTER_MAX},
+    {"TensorScatterMin", scatter_into, "T", REALS, NULL, CW_SCATTER_MIN},
+    {"TensorScatterSub", scatter_into, "T", NUMBERS, NULL, SCATTER_SUBTRACT},
+    {"TensorScatterUpdate", scatter_into, "T", ALL_DTYPES, NULL, CW_SCATTER_REPLACE},
     {NULL}};

@@ -5,11 +5,18 @@
 
 #include "compose.h"
 
+/* `row * size + index`, or -1 if either is out of range, so that it cannot name a neighbour. */
+cw_value *flat_index(op_call *call, cw_value *row, cw_value *index, int64_t size);
 /* tf.gather. The first `batch_axes` axes of `x` and of `indices` pair off. */
 cw_value *gathered(op_call *call, cw_value *x, cw_value *indices, int axis, int batch_axes);
 /* tf.gather_nd and tf.tensor_scatter_nd_*: the last axis of `indices` holds coordinates. */
 cw_value *gathered_at(op_call *call, cw_value *x, cw_value *indices);
 cw_value *scattered_at(op_call *call, cw_scatter_mode mode, cw_value *base, cw_value *indices,
                        cw_value *updates);
+
+/* A scatter's variant is a cw_scatter_mode, or one of these. */
+enum { SCATTER_SUBTRACT = CW_SCATTER_MODE_COUNT, SCATTER_DIVIDE };
+/* Input 2, as the updates of a scatter in `*mode` that does what the variant names. */
+cw_value *input_updates(op_call *call, cw_scatter_mode *mode);
 
 #endif

@@ -1,4 +1,4 @@
-/* Matrix products. */
+/* Matrix and vector products. */
 #include "compose.h"
 
 static void matmul(op_call *call) {
@@ -12,13 +12,34 @@ static void matmul(op_call *call) {
 
 static void batch_matmul(op_call *call) {
   cw_dtype dtype = output_dtype(call, 0);
+  cw_value *a = cw_cast(input(call, 0), dtype);
+  cw_value *b = cw_cast(input(call, 1), dtype);
+  bool flips_a = attribute_flag(call, "adj_x");
+  bool flips_b = attribute_flag(call, "adj_y");
   output(call, 0,
-         cw_matmul(cw_cast(input(call, 0), dtype), cw_cast(input(call, 1), dtype),
-                   attribute_flag(call, "adj_x"), attribute_flag(call, "adj_y")));
+         cw_matmul(flips_a ? conjugated(a) : a, flips_b ? conjugated(b) : b, flips_a, flips_b));
 }
 
-const op_row matrices_ops[] = {{"BatchMatMul", batch_matmul, "T", FLOATS},
-                               {"BatchMatMulV2", batch_matmul, "T", FLOATS},
-                               {"BatchMatMulV3", batch_matmul, "Ta Tb Tout", FLOATS},
-                               {"MatMul", matmul, "T", FLOATS},
+static cw_value *rotated(op_call *call, cw_value *vectors, int places) {
+  cw_value *order = plus(cw_iota(device_of(call), CW_INT32, 3), places);
+  return cw_gather(vectors, with_number(CW_REMAINDER, order, 3), cw_value_rank(vectors) - 1);
+}
+
+static void cross(op_call *call) {
+  cw_value *a = input(call, 0);
+  cw_value *b = input(call, 1);
+  integers shape = shape_of(call, a);
+  require_shape(call, "the second factor", shape_of(call, b), shape);
+  REQUIRE(call, shape.count > 0 && shape.at[shape.count - 1] == 3,
+          "the last axis must have 3 elements, but the shape is %s", shape_text(call, shape));
+  output(call, 0,
+         subtract(multiply(rotated(call, a, 1), rotated(call, b, 2)),
+                  multiply(rotated(call, a, 2), rotated(call, b, 1))));
+}
+
+const op_row matrices_ops[] = {{"BatchMatMul", batch_matmul, "T", NUMBERS},
+                               {"BatchMatMulV2", batch_matmul, "T", NUMBERS},
+                               {"BatchMatMulV3", batch_matmul, "Ta Tb Tout", NUMBERS},
+                               {"Cross", cross, "T", REALS},
+                               {"MatMul", matmul, "T", NUMBERS},
                                {NULL}};

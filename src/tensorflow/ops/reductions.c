@@ -38,6 +38,19 @@ static void reduce(op_call *call) {
   }
 }
 
+static void euclidean_norm(op_call *call) {
+  cw_value *x = checked(call, widened(input(call, 0)));
+  cw_value *sum = cw_reduce(CW_REDUCE_SUM, square(x), reduced_axes(call, cw_value_rank(x)),
+                            attribute_flag(call, "keep_dims"));
+  output(call, 0, cw_unary(CW_SQRT, sum));
+}
+
+static void l2_loss(op_call *call) {
+  cw_value *x = input(call, 0);
+  cw_value *squares = square(widened(reshaped(x, SHAPE(cw_value_count(x)))));
+  output(call, 0, times(cw_reduce(CW_REDUCE_SUM, squares, 1, false), 0.5));
+}
+
 static void position_of_extreme(op_call *call) {
   cw_value *x = input(call, 0);
   integers shape = shape_of(call, x);
@@ -51,6 +64,8 @@ const op_row reductions_ops[] = {
     {"Any", reduce, NULL, BOOLEANS, "reduction_indices", CW_REDUCE_ANY},
     {"ArgMax", position_of_extreme, "T", REALS | BOOLEANS, "dimension", CW_REDUCE_ARGMAX},
     {"ArgMin", position_of_extreme, "T", REALS | BOOLEANS, "dimension", CW_REDUCE_ARGMIN},
+    {"EuclideanNorm", euclidean_norm, "T", FLOATS, "reduction_indices"},
+    {"L2Loss", l2_loss, "T", FLOATS},
     {"Max", reduce, "T", REALS, "reduction_indices", CW_REDUCE_MAX},
     {"Mean", reduce, "T", REALS, "reduction_indices", CW_REDUCE_MEAN},
     {"Min", reduce, "T", REALS, "reduction_indices", CW_REDUCE_MIN},

@@ -1,6 +1,8 @@
 /* Ops that fill, rearrange, join or repeat tensors. */
 #include "compose.h"
 
+#include <math.h>
+
 static void identity(op_call *call) { output(call, 0, input(call, 0)); }
 
 /* ---- Reshaping. TensorFlow's own kernels serve every case but int32 on the device. ---- */
@@ -13,11 +15,6 @@ static void reshape(op_call *call) {
   for (int axis = 0; axis < shape.count; axis++)
     if (shape.at[axis] == -1 && known > 0) shape.at[axis] = cw_value_count(x) / known;
   output(call, 0, reshaped(x, shape));
-}
-
-static integers with_axis(op_call *call, integers shape, int axis, int64_t size) {
-  return joined(call, joined(call, part_of(shape, 0, axis), SHAPE(size)),
-                part_of(shape, axis, shape.count));
 }
 
 static void expand_dims(op_call *call) {
@@ -53,6 +50,25 @@ static void fill_like(op_call *call) {
   output(call, 0, filled(call, output_dtype(call, 0), input_shape(call, 0), variant(call)));
 }
 
+static void zeros(op_call *call) {
+  output(call, 0, filled(call, output_dtype(call, 0), input_sizes(call, 0), 0));
+}
+
+static void range(op_call *call) {
+  cw_value *start = widened(input_scalar(call, "the start", 0));
+  cw_value *limit = widened(input_scalar(call, "the limit", 1));
+  cw_value *step = widened(input_scalar(call, "the step", 2));
+  cw_dtype dtype = cw_value_dtype(checked(call, start));
+  double steps = read_number(call, step) == 0 ? NAN
+                 : is_float(dtype) ? read_number(call, divide(subtract(limit, start), step))
+                                   : (double)read_integer(call, subtract(limit, start)) /
+                                         (double)read_integer(call, step);
+  REQUIRE(call, steps >= 0 && steps < 0x1p48, "steps of %g do not lead from %g to %g",
+          read_number(call, step), read_number(call, start), read_number(call, limit));
+  output(call, 0,
+         add(start, multiply(cw_iota(device_of(call), dtype, (int64_t)ceil(steps)), step)));
+}
+
 static void broadcast_to(op_call *call) {
   output(call, 0, broadcast(input(call, 0), input_sizes(call, 1)));
 }
@@ -60,18 +76,18 @@ static void broadcast_to(op_call *call) {
 static void tile(op_call *call) {
   cw_value *x = input(call, 0);
   integers shape = shape_of(call, x);
-  integers times = input_sizes(call, 1);
-  REQUIRE(call, times.count == shape.count, "the multiples %s do not match the shape %s",
-          shape_text(call, times), shape_text(call, shape));
+  integers multiples = input_sizes(call, 1);
+  REQUIRE(call, multiples.count == shape.count, "the multiples %s do not match the shape %s",
+          shape_text(call, multiples), shape_text(call, shape));
   /* Each repeated axis gets a new one before it to broadcast along, unless its size is 1. */
   integers source = {0};
   integers spread = {0};
   for (int axis = 0; axis < shape.count; axis++) {
-    bool splits = times.at[axis] != 1 && shape.at[axis] != 1;
+    bool splits = multiples.at[axis] != 1 && shape.at[axis] != 1;
     int64_t size = shape.at[axis];
-    shape.at[axis] *= times.at[axis];
+    shape.at[axis] *= multiples.at[axis];
     source = joined(call, source, splits ? SHAPE(1, size) : SHAPE(size));
-    spread = joined(call, spread, splits ? SHAPE(times.at[axis], size) : SHAPE(shape.at[axis]));
+    spread = joined(call, spread, splits ? SHAPE(multiples.at[axis], size) : SHAPE(shape.at[axis]));
   }
   output(call, 0, reshaped(broadcast(reshaped(x, source), spread), shape));
 }
@@ -91,6 +107,7 @@ static void pad(op_call *call) {
 
 /* ---- Rearranging and joining ---- */
 
+/* The variant says whether it also conjugates. */
 static void transpose(op_call *call) {
   cw_value *x = input(call, 0);
   integers axes = input_integers(call, 1);
@@ -98,14 +115,16 @@ static void transpose(op_call *call) {
           shape_text(call, axes), shape_text(call, shape_of(call, x)));
   int order[CW_MAX_RANK] = {0};
   for (int i = 0; i < axes.count; i++) order[i] = axis_within(call, axes.at[i], axes.count);
-  output(call, 0, cw_permute(x, order));
+  output(call, 0, cw_permute(variant(call) ? conjugated(x) : x, order));
 }
 
+/* The variant is the first part's index: the axis comes before the parts, or after them. */
 static void concatenate(op_call *call) {
   int count = input_count(call) - 1;
+  int first = variant(call);
   cw_value **parts = (cw_value **)scratch(call, count * sizeof(cw_value *));
-  for (int i = 0; i < count; i++) parts[i] = input(call, i);
-  int axis = axis_within(call, input_integer(call, count), cw_value_rank(parts[0]));
+  for (int i = 0; i < count; i++) parts[i] = input(call, first + i);
+  int axis = axis_within(call, input_integer(call, first ? 0 : count), cw_value_rank(parts[0]));
   output(call, 0, cw_concatenate(count, parts, axis));
 }
 
@@ -123,14 +142,20 @@ static void pack(op_call *call) {
 }
 
 const op_row shapes_ops[] = {{"BroadcastTo", broadcast_to, "T", ALL_DTYPES, "shape"},
+                             {"Concat", concatenate, "T", ALL_DTYPES, "concat_dim", 1},
                              {"ConcatV2", concatenate, "T", ALL_DTYPES, "axis"},
+                             {"ConjugateTranspose", transpose, "T", ALL_DTYPES, "perm", true},
+                             {"DeepCopy", identity, "T", ALL_DTYPES},
+                             {"Empty", zeros, "dtype", ALL_DTYPES, "shape", 0, ""},
                              {"ExpandDims", expand_dims, "T", DTYPE(CW_INT32), "dim"},
                              {"Fill", fill, "T", ALL_DTYPES, "dims"},
+                             {"GuaranteeConst", identity, "T", ALL_DTYPES},
                              {"Identity", identity, "T", DTYPE(CW_INT32)},
                              {"OnesLike", fill_like, "T", ALL_DTYPES, NULL, 1, "x y"},
                              {"Pack", pack, "T", ALL_DTYPES},
                              {"Pad", pad, "T", ALL_DTYPES, "paddings"},
                              {"PadV2", pad, "T", ALL_DTYPES, "paddings"},
+                             {"Range", range, "Tidx", REALS, "start limit delta"},
                              {"Reshape", reshape, "T", DTYPE(CW_INT32), "shape"},
                              {"Snapshot", identity, "T", ALL_DTYPES},
                              {"Squeeze", squeeze, "T", DTYPE(CW_INT32)},

@@ -56,7 +56,7 @@ static void unpack(op_call *call) {
   int axis = axis_within(call, attribute_integer(call, "axis"), shape.count);
   REQUIRE(call, shape.at[axis] == output_count(call), "axis %d of %s does not have %d elements",
           axis, shape_text(call, shape), output_count(call));
-  integers part = joined(call, part_of(shape, 0, axis), part_of(shape, axis + 1, shape.count));
+  integers part = without_axis(call, shape, axis);
   for (int i = 0; i < output_count(call); i++)
     output(call, i, reshaped(sliced(call, x, axis, i, 1), part));
 }

@@ -51,19 +51,6 @@ static void gather_nd(op_call *call) {
   output(call, 0, gathered_at(call, read_variable(call, 0, output_dtype(call, 0)), input(call, 1)));
 }
 
-/* The variant is a cw_scatter_mode, or one of these. */
-enum { SCATTER_SUBTRACT = CW_SCATTER_MODE_COUNT, SCATTER_DIVIDE };
-
-static cw_value *input_updates(op_call *call, cw_scatter_mode *mode) {
-  cw_value *updates = input(call, 2);
-  *mode = variant(call) == SCATTER_SUBTRACT ? CW_SCATTER_ADD
-          : variant(call) == SCATTER_DIVIDE ? CW_SCATTER_MULTIPLY
-                                            : (cw_scatter_mode)variant(call);
-  return variant(call) == SCATTER_SUBTRACT ? negative(updates)
-         : variant(call) == SCATTER_DIVIDE ? cw_unary(CW_RECIPROCAL, updates)
-                                           : updates;
-}
-
 static void scatter(op_call *call) {
   cw_scatter_mode mode;
   cw_value *updates = checked(call, input_updates(call, &mode));

@@ -76,6 +76,7 @@ cw_window window_over(op_call *call, integers shape, integers size, integers str
   }
   read_steps(call, "strides", strides, window.spatial, window.stride);
   integers dilations = attribute_integers(call, "dilations");
+  if (!dilations.count) dilations = attribute_integers(call, "rates");
   if (dilations.count) read_steps(call, "dilations", dilations, window.spatial, window.dilation);
   if (attribute_is(call, "padding", "SAME")) pad_same(&window, shape);
   if (attribute_is(call, "padding", "EXPLICIT")) pad_explicitly(call, &window);

@@ -1,0 +1,123 @@
+/* Ops that see each window's elements: patches, greyscale dilation, and pooling with positions. */
+#include "windows.h"
+
+#include <math.h>
+
+static cw_window window_of(op_call *call, cw_value *x, integers size) {
+  return window_over(call, shape_of(call, x), size, attribute_integers(call, "strides"));
+}
+
+static integers spatial_attribute(op_call *call, const char *name, int spatial) {
+  integers size = channels_last(call, name, attribute_integers(call, name), spatial);
+  if (size.at[0] != 1 || size.at[spatial + 1] != 1)
+    fail(call, TF_UNIMPLEMENTED, "%s must be 1 for the batch and the channels", name);
+  return part_of(size, 1, spatial + 1);
+}
+
+static void patches(op_call *call) {
+  int spatial = variant(call);
+  cw_value *x = input_image(call, 0, spatial);
+  integers size = spatial_attribute(call, "ksizes", spatial);
+  cw_window window = window_of(call, x, size);
+  integers result = windowed_shape(call, shape_of(call, x), &window);
+  result.at[spatial + 1] *= product(size, 0, spatial);
+  output(call, 0, reshaped(cw_windows(x, &window, NULL), result));
+}
+
+/* The axes of an image's windows that run over one window. */
+enum { WINDOW_AXES = 1U << 3 | 1U << 4 };
+
+/* Padding is lower than any element. */
+static cw_value *windows_for_maximum(cw_value *x, const cw_window *window) {
+  return cw_windows(x, window, cw_scalar_like(x, -INFINITY));
+}
+
+/* True at the first largest element of each window. */
+static cw_value *winners(op_call *call, cw_value *windows) {
+  integers shape = shape_of(call, windows);
+  cw_value *places = cw_iota(device_of(call), CW_INT64, product(shape, 3, 5));
+  return equal(cw_reduce(CW_REDUCE_ARGMAX, windows, WINDOW_AXES, true),
+               reshaped(places, SHAPE(shape.at[3], shape.at[4], 1)));
+}
+
+/* The element of `other`, an image like `x`, at the place where each window of `x` is largest. */
+static cw_value *at_winners(op_call *call, cw_value *x, const cw_window *window, cw_value *other) {
+  cw_value *is_winner = winners(call, windows_for_maximum(x, window));
+  return cw_reduce(CW_REDUCE_SUM, where(is_winner, cw_windows(other, window, NULL)), WINDOW_AXES,
+                   false);
+}
+
+/* ---- Dilation ---- */
+
+static cw_value *raised_windows(op_call *call, cw_window *window) {
+  cw_value *x = input_image(call, 0, 2);
+  integers filter = input_shape(call, 1);
+  require_shape(call, "the filter", filter,
+                joined(call, part_of(filter, 0, 2), SHAPE(cw_value_shape(x)[3])));
+  *window = window_of(call, x, part_of(filter, 0, 2));
+  windowed_shape(call, shape_of(call, x), window);
+  return add(windows_for_maximum(x, window), input(call, 1));
+}
+
+static void dilation(op_call *call) {
+  cw_window window;
+  output(call, 0, cw_reduce(CW_REDUCE_MAX, raised_windows(call, &window), WINDOW_AXES, false));
+}
+
+/* The variant is the input whose gradient is wanted. */
+static void dilation_gradient(op_call *call) {
+  cw_window window;
+  cw_value *is_winner = winners(call, raised_windows(call, &window));
+  integers image = input_shape(call, 0);
+  integers result = windowed_shape(call, image, &window);
+  require_shape(call, "the gradient", input_shape(call, 2), result);
+  integers each = joined(call, part_of(result, 0, 3), SHAPE(1, 1, result.at[3]));
+  cw_value *shares = where(is_winner, reshaped(input(call, 2), each));
+  output(call, 0,
+         variant(call) ? cw_reduce(CW_REDUCE_SUM, shares, 7, false)
+                       : cw_fold_windows(shares, image.at, &window));
+}
+
+/* ---- Maximum pooling ---- */
+
+static void pool_with_positions(op_call *call) {
+  cw_value *x = input_image(call, 0, 2);
+  integers shape = shape_of(call, x);
+  cw_window window = window_of(call, x, spatial_attribute(call, "ksize", 2));
+  windowed_shape(call, shape, &window);
+  integers counted = part_of(shape, !attribute_flag(call, "include_batch_in_index"), 4);
+  cw_value *places =
+      reshaped(cw_iota(device_of(call), CW_INT64, product(counted, 0, counted.count)), counted);
+  output(call, 0, cw_pool(CW_REDUCE_MAX, x, &window));
+  output(call, 1, at_winners(call, x, &window, broadcast(places, shape)));
+}
+
+static void gradient_from_positions(op_call *call) {
+  integers shape = input_shape(call, 0);
+  cw_value *gradient = input_image(call, 1, 2);
+  cw_value *places = input(call, 2);
+  require_rank(call, "the input", shape, 4);
+  require_shape(call, "the positions", shape_of(call, places), shape_of(call, gradient));
+  if (!attribute_flag(call, "include_batch_in_index"))
+    places = add(places, times(positions(call, CW_INT64, shape, 0), (double)product(shape, 1, 4)));
+  cw_value *zeros = filled(call, cw_value_dtype(gradient), SHAPE(product(shape, 0, 4)), 0);
+  output(call, 0, reshaped(cw_scatter(CW_SCATTER_ADD, zeros, places, gradient), shape));
+}
+
+/* The gradient of pooling's gradient, which gradient penalties need. */
+static void pool_second_gradient(op_call *call) {
+  cw_value *x = input_image(call, 0, 2);
+  require_shape(call, "the gradient", input_shape(call, 2), input_shape(call, 0));
+  cw_window window = window_of(call, x, spatial_attribute(call, "ksize", 2));
+  output_image(call, 0, at_winners(call, x, &window, input_image(call, 2, 2)));
+}
+
+const op_row patches_ops[] = {{"Dilation2D", dilation, "T", FLOATS},
+                              {"Dilation2DBackpropFilter", dilation_gradient, "T", FLOATS, NULL, 1},
+                              {"Dilation2DBackpropInput", dilation_gradient, "T", FLOATS, NULL, 0},
+                              {"ExtractImagePatches", patches, "T", ALL_DTYPES, NULL, 2},
+                              {"ExtractVolumePatches", patches, "T", REALS, NULL, 3},
+                              {"MaxPoolGradGrad", pool_second_gradient, "T", FLOATS},
+                              {"MaxPoolGradWithArgmax", gradient_from_positions, "T", FLOATS},
+                              {"MaxPoolWithArgmax", pool_with_positions, "T", FLOATS},
+                              {NULL}};

@@ -1,0 +1,207 @@
+/* Ops that combine rows by an id: segment reductions, histograms and sparse tensors' products. */
+#include "indexing.h"
+
+#include <float.h>
+
+/* Beside the cw_scatter_modes, these divide a sum by the count of its rows, or by its root. */
+enum { MEAN = CW_SCATTER_MODE_COUNT, ROOT_MEAN };
+
+static double largest(cw_dtype dtype) {
+  switch (dtype) {
+  case CW_FLOAT16: return 65504;
+  case CW_BFLOAT16: return 0x1.FEp127;
+  case CW_FLOAT32: return FLT_MAX;
+  default: return DBL_MAX; /* which an integer scalar takes as its dtype's limit */
+  }
+}
+
+static cw_value *counts_of(op_call *call, cw_value *ids, int64_t count) {
+  return cw_scatter(CW_SCATTER_ADD, filled(call, CW_INT32, SHAPE(count), 0), ids,
+                    cw_scalar(device_of(call), CW_INT32, 1));
+}
+
+/* A vector as a column that broadcasts along the rows of `x`. */
+static cw_value *by_row(op_call *call, cw_value *vector, cw_value *x) {
+  integers shape = shape_of(call, x);
+  for (int axis = 1; axis < shape.count; axis++) shape.at[axis] = 1;
+  return reshaped(vector, shape);
+}
+
+static cw_value *averaged(op_call *call, cw_value *x, cw_value *counts) {
+  if (variant(call) < MEAN) return x;
+  cw_dtype dtype = cw_value_dtype(checked(call, x));
+  cw_value *divisor = by_row(call, cw_cast(with_number(CW_MAXIMUM, counts, 1), dtype), x);
+  if (variant(call) == ROOT_MEAN) divisor = cw_unary(CW_SQRT, divisor);
+  return cw_binary(DTYPE(dtype) & INTEGERS ? CW_TRUNCATE_DIVIDE : CW_DIVIDE, x, divisor);
+}
+
+static cw_value *combined(op_call *call, cw_value *data, cw_value *ids, int64_t count) {
+  integers shape = shape_of(call, data);
+  integers given = shape_of(call, ids);
+  REQUIRE(call, given.count <= shape.count && same_shape(given, part_of(shape, 0, given.count)),
+          "the data's shape %s does not start with the segment ids' %s", shape_text(call, shape),
+          shape_text(call, given));
+  REQUIRE(call, count >= 0, "the number of segments, %ld, is negative", count);
+  cw_scatter_mode mode = variant(call) >= MEAN ? CW_SCATTER_ADD : variant(call);
+  double limit = largest(cw_value_dtype(data));
+  double start = mode == CW_SCATTER_MAX   ? -limit
+                 : mode == CW_SCATTER_MIN ? limit
+                                          : mode == CW_SCATTER_MULTIPLY;
+  data = checked(call, widened(data));
+  integers result = joined(call, SHAPE(count), part_of(shape, given.count, shape.count));
+  cw_value *totals = cw_scatter(mode, filled(call, cw_value_dtype(data), result, start), ids, data);
+  return variant(call) >= MEAN ? averaged(call, totals, counts_of(call, ids, count)) : totals;
+}
+
+static void unsorted(op_call *call) {
+  output(call, 0, combined(call, input(call, 0), input(call, 1), input_integer(call, 2)));
+}
+
+/* Sorted ids are a host argument, since the last gives the result's shape. */
+static int64_t count_sorted(op_call *call, int index) {
+  require_rank(call, "the segment ids", input_shape(call, index), 1);
+  int64_t count = 0;
+  const int64_t *ids = input_list(call, index, &count);
+  for (int64_t i = 0; i < count; i++)
+    REQUIRE(call, ids[i] >= (i ? ids[i - 1] : 0) && ids[i] < INT64_MAX,
+            "segment ids must be sorted and not negative, but id %ld is %ld", i, ids[i]);
+  return count ? ids[count - 1] + 1 : 0;
+}
+
+static void sorted(op_call *call) {
+  int64_t count = count_sorted(call, 1);
+  cw_value *ids = input(call, 1);
+  cw_value *totals = combined(call, input(call, 0), ids, count);
+  if (variant(call) == CW_SCATTER_MAX || variant(call) == CW_SCATTER_MIN)
+    totals = where(by_row(call, counts_of(call, ids, count), totals), totals);
+  output(call, 0, totals);
+}
+
+/* ---- The same over chosen rows ---- */
+
+static void sparse(op_call *call) {
+  int64_t count = input_count(call) > 3 ? input_integer(call, 3) : count_sorted(call, 2);
+  require_rank(call, "the indices", input_shape(call, 1), 1);
+  output(call, 0,
+         combined(call, cw_gather(input(call, 0), input(call, 1), 0), input(call, 2), count));
+}
+
+static void sparse_gradient(op_call *call) {
+  cw_value *gradient = widened(input(call, 0));
+  cw_value *ids = input(call, 2);
+  integers shape = shape_of(call, gradient);
+  require_axes(call, "the gradient", shape, 1);
+  require_shape(call, "the segment ids", shape_of(call, ids), input_shape(call, 1));
+  cw_value *shares = cw_gather(averaged(call, gradient, counts_of(call, ids, shape.at[0])), ids, 0);
+  shape.at[0] = input_integer(call, 3);
+  output(call, 0,
+         cw_scatter(CW_SCATTER_ADD, filled(call, cw_value_dtype(gradient), shape, 0),
+                    input(call, 1), shares));
+}
+
+/* ---- Histograms ---- */
+
+/* DenseBincount counts each row of a matrix by itself. */
+static void count_bins(op_call *call) {
+  cw_value *ids = input(call, 0);
+  integers shape = shape_of(call, ids);
+  int64_t size = input_integer(call, 1);
+  REQUIRE(call, size >= 0, "the size, %ld, is negative", size);
+  cw_dtype dtype = output_dtype(call, 0);
+  bool is_binary = attribute_flag(call, "binary_output");
+  cw_value *weights = input(call, 2);
+  if (cw_value_count(weights)) require_shape(call, "the weights", shape_of(call, weights), shape);
+  if (is_binary || !cw_value_count(weights)) weights = cw_scalar(device_of(call), dtype, 1);
+  integers result = SHAPE(size);
+  if (variant(call) && shape.count > 1) {
+    require_rank(call, "the input", shape, 2);
+    result = SHAPE(shape.at[0], size);
+    ids = flat_index(call, positions(call, CW_INT64, shape, 0), ids, size);
+  }
+  cw_value *bins = filled(call, dtype, SHAPE(product(result, 0, result.count)), 0);
+  output(call, 0,
+         reshaped(cw_scatter(is_binary ? CW_SCATTER_REPLACE : CW_SCATTER_ADD, bins, ids, weights),
+                  result));
+}
+
+static void histogram(op_call *call) {
+  require_shape(call, "the range", input_shape(call, 1), SHAPE(2));
+  cw_value *range = input(call, 1);
+  double lowest = read_number(call, sliced(call, range, 0, 0, 1));
+  double highest = read_number(call, sliced(call, range, 0, 1, 1));
+  int64_t count = input_integer(call, 2);
+  REQUIRE(call, lowest < highest && count > 0, "%ld bins cannot cover the range from %g to %g",
+          count, lowest, highest);
+  /* In float32, a value on the edge of a bin may fall on the other side than the CPU's. */
+  cw_dtype dtype = cw_device_describe(device_of(call))->has_float64 ? CW_FLOAT64 : CW_FLOAT32;
+  cw_value *place = with_number(CW_DIVIDE, plus(cw_cast(input(call, 0), dtype), -lowest),
+                                (highest - lowest) / (double)count);
+  output(call, 0, counts_of(call, cw_cast(clamp(place, 0, (double)count - 1), CW_INT32), count));
+}
+
+/* ---- Sparse tensors, given as indices, values and a shape ---- */
+
+static void sparse_to_dense(op_call *call) {
+  cw_value *indices = input(call, 0);
+  integers given = shape_of(call, indices);
+  integers shape = input_sizes(call, 1);
+  int64_t count = given.count ? given.at[0] : 1;
+  cw_value *base = broadcast(input_scalar(call, "the default", 3), shape);
+  output(call, 0,
+         scattered_at(call, CW_SCATTER_REPLACE, base, reshaped(indices, SHAPE(count, shape.count)),
+                      broadcast(input(call, 2), SHAPE(count))));
+}
+
+static void sparse_plus_dense(op_call *call) {
+  require_shape(call, "the dense term", input_shape(call, 3), input_sizes(call, 2));
+  output(call, 0,
+         scattered_at(call, CW_SCATTER_ADD, input(call, 3), input(call, 0), input(call, 1)));
+}
+
+static void sparse_times_dense(op_call *call) {
+  cw_value *values = widened(input(call, 1));
+  cw_value *dense = widened(input(call, 3));
+  int64_t count = cw_value_count(checked(call, values));
+  integers shape = input_sizes(call, 2);
+  require_rank(call, "the sparse matrix", shape, 2);
+  require_rank(call, "the dense matrix", shape_of(call, dense), 2);
+  require_shape(call, "the indices", input_shape(call, 0), SHAPE(count, 2));
+  int flips = attribute_flag(call, "adjoint_a");
+  if (attribute_flag(call, "adjoint_b")) dense = moved_axis(call, dense, 0, 1);
+  integers other = shape_of(call, dense);
+  REQUIRE(call, shape.at[!flips] == other.at[0],
+          "the sparse matrix has %ld columns, but the dense one %ld rows", shape.at[!flips],
+          other.at[0]);
+  cw_value *rows = reshaped(sliced(call, input(call, 0), 1, flips, 1), SHAPE(count));
+  cw_value *columns = reshaped(sliced(call, input(call, 0), 1, !flips, 1), SHAPE(count));
+  cw_value *terms = multiply(cw_gather(dense, columns, 0), reshaped(values, SHAPE(count, 1)));
+  cw_value *zeros = filled(call, cw_value_dtype(values), SHAPE(shape.at[flips], other.at[1]), 0);
+  output(call, 0, cw_scatter(CW_SCATTER_ADD, zeros, rows, terms));
+}
+
+const op_row segments_ops[] = {
+    {"Bincount", count_bins, "T", REALS, "size", false, ""},
+    {"DenseBincount", count_bins, "T", REALS, "size", true, ""},
+    {"HistogramFixedWidth", histogram, "T", REALS, "value_range nbins"},
+    {"SegmentMax", sorted, "T", REALS, "segment_ids", CW_SCATTER_MAX},
+    {"SegmentMean", sorted, "T", REALS, "segment_ids", MEAN},
+    {"SegmentMin", sorted, "T", REALS, "segment_ids", CW_SCATTER_MIN},
+    {"SegmentProd", sorted, "T", REALS, "segment_ids", CW_SCATTER_MULTIPLY},
+    {"SegmentSum", sorted, "T", NUMBERS, "segment_ids", CW_SCATTER_ADD},
+    {"SparseSegmentMean", sparse, "T", FLOATS, "segment_ids", MEAN},
+    {"SparseSegmentMeanGrad", sparse_gradient, "T", FLOATS, "output_dim0", MEAN},
+    {"SparseSegmentMeanWithNumSegments", sparse, "T", FLOATS, "num_segments", MEAN},
+    {"SparseSegmentSqrtN", sparse, "T", FLOATS, "segment_ids", ROOT_MEAN},
+    {"SparseSegmentSqrtNGrad", sparse_gradient, "T", FLOATS, "output_dim0", ROOT_MEAN},
+    {"SparseSegmentSqrtNWithNumSegments", sparse, "T", FLOATS, "num_segments", ROOT_MEAN},
+    {"SparseSegmentSum", sparse, "T", REALS, "segment_ids", CW_SCATTER_ADD},
+    {"SparseSegmentSumGrad", sparse_gradient, "T", FLOATS, "output_dim0", CW_SCATTER_ADD},
+    {"SparseSegmentSumWithNumSegments", sparse, "T", REALS, "num_segments", CW_SCATTER_ADD},
+    {"SparseTensorDenseAdd", sparse_plus_dense, "T", NUMBERS, "a_shape"},
+    {"SparseTensorDenseMatMul", sparse_times_dense, "T", REALS, "a_shape"},
+    {"SparseToDense", sparse_to_dense, "T", ALL_DTYPES, "output_shape"},
+    {"UnsortedSegmentMax", unsorted, "T", REALS, "num_segments", CW_SCATTER_MAX},
+    {"UnsortedSegmentMin", unsorted, "T", REALS, "num_segments", CW_SCATTER_MIN},
+    {"UnsortedSegmentProd", unsorted, "T", REALS, "num_segments", CW_SCATTER_MULTIPLY},
+    {"UnsortedSegmentSum", unsorted, "T", NUMBERS, "num_segments", CW_SCATTER_ADD},
+    {NULL}};
