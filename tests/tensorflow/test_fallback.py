@@ -12,27 +12,29 @@ pytestmark = pytest.mark.versions
 
 @pytest.mark.usefixtures("lenient")
 def test_a_fallback_is_right_reported_once_and_counted():
-    matrix = normal(4, 4)
+    matrix = normal(4, 4) + 5 * np.eye(4, dtype=np.float32)
     with tf.device("CPU"):
-        expected = tf.linalg.inv(matrix * 2, adjoint=True)
-    invert = lambda: tf.linalg.inv(tf.constant(matrix) * 2, adjoint=True)  # noqa: E731
-    traced = tf.function(lambda x: tf.linalg.inv(x * 2, adjoint=True))
-    with pytest.warns(FallbackWarning, match="MatrixInverse.*128 bytes") as caught:
-        results = [invert(), invert(), traced(matrix)]
+        expected = tf.linalg.sqrtm(matrix * 2)
+    root = lambda: tf.linalg.sqrtm(tf.constant(matrix) * 2)  # noqa: E731
+    traced = tf.function(lambda x: tf.linalg.sqrtm(x * 2))
+    with pytest.warns(FallbackWarning, match="MatrixSquareRoot.*128 bytes") as caught:
+        results = [root(), root(), traced(matrix)]
     assert [each.category for each in caught].count(FallbackWarning) == 1
     assert_close(results, [expected] * 3)
-    account = fallbacks()["MatrixInverse"]
+    account = fallbacks()["MatrixSquareRoot"]
     assert (account.calls, account.bytes_copied) == (3, 3 * 128)
     assert account.copy_seconds > 0
+    with pytest.warns(FallbackWarning, match="Svd"):
+        assert tf.linalg.svd(matrix[:2], full_matrices=True)[2].shape == (4, 4)
 
 
 def test_strict_mode_refuses_a_fallback():
-    with pytest.raises(tf.errors.UnimplementedError, match=r"MatrixDeterminant.*CLEARWING_STRICT"):
-        tf.linalg.det(normal(3, 3))
-    with pytest.raises(tf.errors.UnimplementedError, match="Sqrt"):
-        tf.sqrt(np.complex64([1j]))
+    with pytest.raises(tf.errors.UnimplementedError, match=r"SelfAdjointEigV2.*CLEARWING_STRICT"):
+        tf.linalg.eigvalsh(normal(3, 3))
+    with pytest.raises(tf.errors.UnimplementedError, match="Tanh"):
+        tf.tanh(np.complex64([1j]))
     with tf.device("CPU"):
-        assert tf.linalg.det(tf.eye(3)) == 1
+        assert tf.linalg.eigvalsh(tf.eye(1)) == 1
 
 
 def test_shape_arithmetic_strings_and_datasets_are_no_fallbacks():
@@ -40,11 +42,11 @@ def test_shape_arithmetic_strings_and_datasets_are_no_fallbacks():
     assert tf.reduce_prod(tf.stack([shape[0], tf.gather(shape, 2)])) == 8
     assert tf.strings.length(tf.stack(["ab", "c"])).numpy().tolist() == [2, 1]
     matrices = tf.data.Dataset.from_tensors(np.eye(2, dtype=np.float32) * 2)
-    assert next(iter(matrices.map(tf.linalg.det))).numpy() == pytest.approx(4)
+    assert next(iter(matrices.map(tf.linalg.eigvalsh))).numpy() == pytest.approx([2, 2])
 
 
 def test_the_listed_ops_are_tensorflows_own():
     ops = supported_ops()
     assert "float32" in ops["Conv2D"]
-    assert "MatrixInverse" not in ops
+    assert "MatrixSquareRoot" not in ops
     assert not any(name.startswith("Clearwing") for name in ops)

@@ -48,9 +48,9 @@ def test_a_notebook_session(notebook):
     notebook.run("assert tf.ones(2).device.endswith('OPENCL:0')")
     assert "Clearwing" not in notebook.run(f"{imports}; importlib.reload(clearwing.tensorflow)")
 
-    inverting = "tf.function(lambda x: tf.linalg.inv(x * 2))(np.eye(3, dtype='f4'))"
-    assert "MatrixInverse has no OpenCL kernel" in notebook.run(inverting)
-    assert "MatrixInverse" not in notebook.run(inverting)
+    rooting = "tf.function(lambda x: tf.linalg.sqrtm(x * 2))(np.eye(3, dtype='f4'))"
+    assert "MatrixSquareRoot has no OpenCL kernel" in notebook.run(rooting)
+    assert "MatrixSquareRoot" not in notebook.run(rooting)
 
     notebook.run(
         """
