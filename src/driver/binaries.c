@@ -25,7 +25,7 @@ static void store_binary(const driver_program *program, const void *binary, size
   text_release(&key);
 }
 
-void program_store(const driver_program *program) {
+static void store(const driver_program *program) {
   if (!cache_is_usable()) return;
   size_t bytes = 0;
   void *binary = opencl_binary(&program->device->opencl, program->handle, &bytes);
@@ -79,9 +79,7 @@ cw_status program_compile(driver_program *program) {
                 program->name, opencl_error_name(code));
   }
   counter_add(COUNTER_compiles, 1);
-  /* A CPU runtime compiles again at the first launch, and that code is worth storing too. */
-  program->awaits_storing = device->found->info.kind == CW_CPU;
-  if (!program->awaits_storing) program_store(program);
+  store(program);
   return CW_OK;
 }
 

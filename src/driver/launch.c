@@ -1,5 +1,4 @@
 /* Launches a kernel: the one place where arguments are bound. */
-#include <stdatomic.h>
 #include <string.h>
 
 #include "driver/program.h"
@@ -81,9 +80,5 @@ cw_status driver_enqueue(cw_device *device, const driver_launch *launch) {
                 cw_last_error());
   }
   counter_add(COUNTER_launches, 1);
-  if (program->awaits_storing && atomic_exchange(&program->awaits_storing, false)) {
-    TRY(queue_wait(device, batch));
-    program_store(program);
-  }
   return CW_OK;
 }

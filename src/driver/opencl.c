@@ -77,6 +77,8 @@ cw_status opencl_load(const char *library, opencl_device devices[OPENCL_MAX_DEVI
     setenv("RUSTICL_ENABLE", "radeonsi,iris", 0);
     setenv("RUSTICL_FEATURES", "fp64", 0);
   }
+  /* PoCL would compile each kernel again for its launch's sizes, which ours state in the source. */
+  if (strcasestr(library, "pocl")) setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
   void *handle = open_library(library);
   if (!handle) return fail(CW_ERROR_NO_DEVICE, "the driver cannot be loaded: %s", dlerror());
   platform_lister *list_platforms = find_platform_lister(handle);

@@ -30,7 +30,7 @@ typedef struct _cl_event *cl_event;
   X(FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, 128) X(CONTEXT_PLATFORM, 0x1084) X(MEM_READ_WRITE, 1)        \
   X(MEM_ALLOC_HOST_PTR, 16) X(MEM_COPY_HOST_PTR, 32) X(MAP_WRITE, 2)                               \
   X(PROGRAM_BINARY_SIZES, 0x1165) X(PROGRAM_BINARIES, 0x1166) X(PROGRAM_BUILD_LOG, 0x1183)         \
-  X(KERNEL_COMPILE_WORK_GROUP_SIZE, 0x11B1) X(EVENT_COMMAND_EXECUTION_STATUS, 0x11D3)
+  X(EVENT_COMMAND_EXECUTION_STATUS, 0x11D3)
 
 #define OPENCL_ERRORS(X)                                                                           \
   X(DEVICE_NOT_FOUND, -1) X(DEVICE_NOT_AVAILABLE, -2) X(COMPILER_NOT_AVAILABLE, -3)                \
@@ -78,7 +78,6 @@ enum {
   X(34, cl_kernel, CreateKernel, cl_program, const char *, int *)                                  \
   X(37, int, ReleaseKernel, cl_kernel)                                                             \
   X(38, int, SetKernelArg, cl_kernel, uint32_t, size_t, const void *)                              \
-  X(40, int, GetKernelWorkGroupInfo, cl_kernel, cl_device_id, OPENCL_QUERY)                        \
   X(41, int, WaitForEvents, uint32_t, const cl_event *)                                            \
   X(42, int, GetEventInfo, cl_event, OPENCL_QUERY)                                                 \
   X(43, int, RetainEvent, cl_event)                                                                \

@@ -32,8 +32,7 @@ struct driver_program {
   cl_program handle;
   cl_kernel kernel;
 
-  _Atomic bool awaits_storing; /* until its first launch has ended */
-  bound_arguments bound;       /* under the queue's lock */
+  bound_arguments bound; /* under the queue's lock */
   char strings[];
 };
 
@@ -41,7 +40,5 @@ struct driver_program {
 bool program_load(driver_program *program);
 cw_status program_compile(driver_program *program);
 cw_status program_compile_in(driver_program *program, child *compiler);
-/* Saves the program's binary for later processes. */
-void program_store(const driver_program *program);
 
 #endif
