@@ -71,6 +71,9 @@ CW_API const cw_device_info *cw_discovered_info(int index);
 CW_API int cw_device_count(void);
 CW_API cw_device *cw_device_get(int index);
 CW_API const cw_device_info *cw_device_describe(const cw_device *device);
+/* Settles which devices will be in use, and describes one; NULL past the last, or with an error if
+ * there is none. It loads no driver, so the process may still fork workers that use them. */
+CW_API const cw_device_info *cw_chosen_info(int index);
 /* The name of the tuning profile that the device runs with; NULL on failure. */
 CW_API const char *cw_device_profile(cw_device *device);
 

@@ -70,6 +70,7 @@ def _load() -> ctypes.CDLL:
         ("cw_version", ctypes.c_char_p),
         ("cw_last_error", ctypes.c_char_p),
         ("cw_discovered_info", information, ctypes.c_int),
+        ("cw_chosen_info", information, ctypes.c_int),
         ("cw_device_get", ctypes.c_void_p, ctypes.c_int),
         ("cw_device_describe", information, ctypes.c_void_p),
         ("cw_counter_name", ctypes.c_char_p, ctypes.c_int),
@@ -121,6 +122,14 @@ def discovered() -> list[Device]:
     """Return all that discovery found, usable or not, best first. This opens no device."""
     entries = map(library.cw_discovered_info, range(library.cw_discovered_count()))
     return [_decode(index, entry.contents) for index, entry in enumerate(entries)]
+
+
+def chosen_names() -> list[str]:
+    """Return the names of the devices that will be in use, without opening them; raise if none."""
+    entries = list(itertools.takewhile(bool, map(library.cw_chosen_info, itertools.count())))
+    if not entries:
+        raise last_error()
+    return [entry.contents.name.decode(errors="replace") for entry in entries]
 
 
 def in_use() -> list[Device]:

@@ -13,7 +13,8 @@
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static cw_device devices[DRIVER_MAX_DEVICES];
-static _Atomic int device_count;
+static _Atomic int device_count; /* 0 until they are open */
+static int chosen_count;
 static bool has_loaded_driver, is_forked;
 
 const char *cw_version(void) { return CW_VERSION; }
@@ -86,10 +87,6 @@ static cw_status find_again(const candidate *found, opencl_device *device) {
 
 /* Takes up where an earlier, failed attempt stopped. */
 static cw_status open_device(cw_device *device) {
-  device->budget = default_budget(&device->found->info);
-  device->is_pooled = true;
-  TRY(setting_bytes("CLEARWING_MEMORY_LIMIT", &device->budget));
-  TRY(setting_switch("CLEARWING_POOL", &device->is_pooled));
   if (!device->opencl.id) TRY(find_again(device->found, &device->opencl));
   if (!device->context) TRY(opencl_context_new(&device->opencl, &device->context));
   if (!device->side_queue) {
@@ -102,18 +99,41 @@ static cw_status open_device(cw_device *device) {
   return device->pool && device->staging && device->programs ? CW_OK : fail_host_memory();
 }
 
-static cw_status open_devices(void) {
-  if (device_count > 0) return CW_OK;
+static cw_status choose_devices(void) {
+  if (chosen_count > 0) return CW_OK;
   const candidate *chosen[DRIVER_MAX_DEVICES];
   int count = 0;
   TRY(discovery_choose(chosen, &count));
   for (int i = 0; i < count; i++) {
-    if (devices[i].found != chosen[i]) devices[i] = (cw_device){.index = i, .found = chosen[i]};
-    TRY(open_device(&devices[i]));
+    cw_device *device = &devices[i];
+    if (device->found != chosen[i]) *device = (cw_device){.index = i, .found = chosen[i]};
+    device->budget = default_budget(&device->found->info);
+    device->is_pooled = true;
+    TRY(setting_bytes("CLEARWING_MEMORY_LIMIT", &device->budget));
+    TRY(setting_switch("CLEARWING_POOL", &device->is_pooled));
   }
-  device_count = count;
+  chosen_count = count;
+  return CW_OK;
+}
+
+static cw_status open_devices(void) {
+  if (device_count > 0) return CW_OK;
+  TRY(choose_devices());
+  int count = chosen_count;
+  chosen_count = 0; /* after a failure, the next attempt may choose others */
+  for (int i = 0; i < count; i++) TRY(open_device(&devices[i]));
+  device_count = chosen_count = count;
   atexit(wait_for_devices);
   return CW_OK;
+}
+
+const cw_device_info *cw_chosen_info(int index) {
+  if (driver_check_process() != CW_OK) return NULL;
+  pthread_mutex_lock(&lock);
+  bool exists = choose_devices() == CW_OK && index >= 0 && index < chosen_count;
+  const cw_device_info *info = exists ? &devices[index].found->info : NULL;
+  pthread_mutex_unlock(&lock);
+  return info;
 }
 
 int cw_device_count(void) {

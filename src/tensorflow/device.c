@@ -44,6 +44,7 @@ int cw_tensorflow_take_error(char *message, size_t capacity) {
 }
 
 void cw_tensorflow_flush(void) {
+  if (cw_device_count() == 0) defer_engine_error();
   for (int i = 0; i < cw_device_count(); i++)
     if (cw_flush(cw_device_get(i)) != CW_OK) defer_engine_error();
 }
@@ -157,7 +158,8 @@ static TF_Bool call_host(const abi_device *device, void *stream, abi_host_functi
 /* ---- The platform ---- */
 
 static void device_count(const abi_platform *platform, int *count, TF_Status *status) {
-  *count = devices_are_hidden ? 0 : cw_device_count();
+  *count = 0;
+  while (!devices_are_hidden && cw_chosen_info(*count)) ++*count;
 }
 
 static void create_device(const abi_platform *platform, abi_device_request *request,

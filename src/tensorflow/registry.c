@@ -134,8 +134,8 @@ static void add_row(const op_row *row) {
 }
 
 uint32_t registry_dtypes(const op_row *row) {
-  for (int i = 0; i < cw_device_count(); i++)
-    if (!cw_device_describe(cw_device_get(i))->has_float64)
+  for (int i = 0; cw_chosen_info(i); i++)
+    if (!cw_chosen_info(i)->has_float64)
       return row->dtypes & ~(DTYPE(CW_FLOAT64) | DTYPE(CW_COMPLEX128));
   return row->dtypes;
 }

@@ -21,14 +21,26 @@ def test_forked_workers_and_exit_with_unread_work(on_device):
             return np.arange(count).sum()
 
         def on_the_device(_):
-            with pytest.raises(tf.errors.OpError, match="forked.*spawn"):
-                product().numpy()
+            return product().device.endswith("OPENCL:0") and (product().numpy() == 3).all()
 
-        assert product().device.endswith("OPENCL:0") and (product().numpy() == 3).all()
-        with multiprocessing.get_context("fork").Pool(2) as pool:
-            assert pool.map_async(on_the_host, [3, 4]).get(60) == [3, 6]
-            pool.map_async(on_the_device, range(2)).get(60)
-        assert (product().numpy() == 3).all()
+        def refused(_):
+            for work in (product, made.numpy, lambda: made + made, traced):
+                with pytest.raises((RuntimeError, tf.errors.OpError), match="forked.*spawn"):
+                    work()
+            with tf.device("CPU"):
+                return product().numpy().sum()
+
+        def in_workers(function):
+            with multiprocessing.get_context("fork").Pool(2) as pool:
+                return pool.map_async(function, [3, 4]).get(120)
+
+        tf.config.list_physical_devices("GPU"), tf.keras.backend.clear_session()
+        assert in_workers(on_the_device) == [True, True]
+        made, traced = product(), tf.function(product)
+        assert (traced().numpy() == 3).all()
+        assert in_workers(on_the_host) == [3, 6]
+        assert in_workers(refused) == [12, 12]
+        assert on_the_device(0)
 
         unread = tf.ones((8, 8)) @ tf.ones((8, 8))
         raise ValueError("uncaught")

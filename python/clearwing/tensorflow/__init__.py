@@ -20,15 +20,14 @@ def _activate() -> None:
     if _plugin.registered_ops():
         raise ImportError("an earlier import of clearwing.tensorflow broke off: restart Python")
     strict = _fallback.strict_setting()
-    devices = _library.devices()
+    names = _library.chosen_names()
     _plugin.prepare()
     _tensorflow.load_plugin(_plugin.PATH)
     _fallback.install(strict)
     _tensorflow.install()
     _gpu.install()
     _keras.install()
-    names = ", ".join(_library.describe(device).name.decode(errors="replace") for device in devices)
-    print(f"Clearwing: TensorFlow runs on {names}", file=sys.stderr)
+    print(f"Clearwing: TensorFlow runs on {', '.join(names)}", file=sys.stderr)
 
 
 # The mark is on TensorFlow, which outlives a reload of this package.

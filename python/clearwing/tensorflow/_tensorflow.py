@@ -4,6 +4,7 @@ import collections
 import contextlib
 import ctypes
 import gc
+import os
 import warnings
 import weakref
 from collections.abc import Callable, Iterable, Iterator
@@ -13,10 +14,12 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.core.framework import kernel_def_pb2
 from tensorflow.lite.python import convert
+from tensorflow.python import pywrap_tfe
 from tensorflow.python.client import session
 from tensorflow.python.data.util import structure
 from tensorflow.python.eager import context, def_function, execute, function
 from tensorflow.python.framework import (
+    constant_op,
     errors_impl,
     kernels,
     load_library,
@@ -118,8 +121,8 @@ def _share_eager_context() -> None:
 
 
 @contextlib.contextmanager
-def _devices_hidden(hidden: bool = True) -> Iterator[None]:
-    _plugin.library.cw_tensorflow_hide_devices(hidden)
+def _devices_hidden() -> Iterator[None]:
+    _plugin.library.cw_tensorflow_hide_devices(True)
     try:
         yield
     finally:
@@ -145,11 +148,14 @@ def _hide_devices_where_unusable() -> None:
 
     @wrap(context.Context, "ensure_initialized")
     def _context(original: Callable[..., None], self: Any) -> None:
-        if self._context_handle is None:
-            with _devices_hidden(not self.get_visible_devices(DEVICE_TYPE)):
-                original(self)
-        else:
+        if self._context_handle is not None:
             original(self)
+        elif self.get_visible_devices(DEVICE_TYPE):
+            _library.devices()  # opened this late, so that the program may fork until its first op
+            original(self)
+        else:
+            with _devices_hidden():
+                original(self)
 
 
 def _version_eager_assignments() -> None:
@@ -219,6 +225,27 @@ def _raise_failed_copies_from_python() -> None:
         return array
 
 
+def _refuse_work_after_a_fork() -> None:
+    """In a forked child, a copy to or from the device would wait for threads that are gone."""
+    if context.context()._context_handle is None:
+        return
+
+    def run(original: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+        if "CPU" not in context.context().device_name:
+            _library.devices()  # raises
+        return original(*arguments, **named)
+
+    def read(original: Callable[..., Any], self: Any) -> Any:
+        if DEVICE_TYPE in self.device:
+            _library.devices()
+        return original(self)
+
+    wrap(pywrap_tfe, "TFE_Py_FastPathExecute")(run)
+    wrap(pywrap_tfe, "TFE_Py_Execute")(run)
+    wrap(constant_op, "convert_to_eager_tensor")(run)
+    wrap(ops._EagerTensorBase, "_numpy")(read)
+
+
 def _keep_datasets_on_the_host() -> None:
     """TensorFlow would copy an array to the device and back just to put it in a dataset."""
     wrap(structure, "normalize_element")(on_cpu)
@@ -248,9 +275,10 @@ def _release_memory_with_the_session() -> None:
     @wrap(context.Context, "clear_kernel_cache")
     def _(original: Callable[..., None], self: Any) -> None:
         original(self)
-        gc.collect()
-        for device in _library.devices():
-            _library.library.cw_release_idle_memory(device)
+        if self._context_handle is not None:
+            gc.collect()
+            for device in _library.devices():
+                _library.library.cw_release_idle_memory(device)
 
 
 def install() -> None:
@@ -264,5 +292,6 @@ def install() -> None:
     _keep_datasets_on_the_host()
     _let_custom_gradients_die_with_their_graphs()
     _release_memory_with_the_session()
+    os.register_at_fork(after_in_child=_refuse_work_after_a_fork)
     if VERSION < (2, 19):
         _raise_failed_copies_from_python()
