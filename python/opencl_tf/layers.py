@@ -4,9 +4,11 @@ Each also takes, by keyword, every other argument of the layer that it derives f
 """
 
 from collections.abc import Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 import tensorflow as tf
+
+from opencl_tf._names import portable
 
 __all__ = [
     "OpenCLBatchNormalization",
@@ -19,20 +21,9 @@ __all__ = [
 ]
 
 _Pair = int | Sequence[int]
-_Class = TypeVar("_Class", bound=type)
 
 
-def _portable(layer: _Class) -> _Class:
-    """Register a layer for `load_model`, and have its weights saved as its stock parent's are.
-
-    Keras files a layer's weights under the name of its class.
-    """
-    tf.keras.utils.register_keras_serializable("opencl_tf")(layer)
-    layer.__name__ = layer.__bases__[0].__name__
-    return layer
-
-
-@_portable
+@portable
 class OpenCLConv2D(tf.keras.layers.Conv2D):
     """Conv2D, by default with "same" padding and no bias."""
 
@@ -51,7 +42,7 @@ class OpenCLConv2D(tf.keras.layers.Conv2D):
         super().__init__(filters, kernel_size, strides, padding, **options)
 
 
-@_portable
+@portable
 class OpenCLDepthwiseConv2D(tf.keras.layers.DepthwiseConv2D):
     """DepthwiseConv2D, by default with "same" padding and no bias. Its filter is `kernel`."""
 
@@ -73,7 +64,7 @@ class OpenCLDepthwiseConv2D(tf.keras.layers.DepthwiseConv2D):
         kernel = property(lambda self: self.depthwise_kernel)
 
 
-@_portable
+@portable
 class OpenCLBatchNormalization(tf.keras.layers.BatchNormalization):
     """BatchNormalization, whose moving variance is also called `moving_var`."""
 
@@ -86,7 +77,7 @@ class OpenCLBatchNormalization(tf.keras.layers.BatchNormalization):
         return self.moving_variance
 
 
-@_portable
+@portable
 class OpenCLDense(tf.keras.layers.Dense):
     """Dense, whose second argument is `use_bias`."""
 
@@ -107,7 +98,7 @@ class OpenCLDense(tf.keras.layers.Dense):
         super().__init__(units, use_bias=use_bias, **options)
 
 
-@_portable
+@portable
 class OpenCLUpSampling2D(tf.keras.layers.UpSampling2D):
     """UpSampling2D, always bilinear."""
 
@@ -122,12 +113,12 @@ class OpenCLUpSampling2D(tf.keras.layers.UpSampling2D):
         super().__init__(size, interpolation="bilinear", **options)
 
 
-@_portable
+@portable
 class OpenCLReLU(tf.keras.layers.ReLU):
     """ReLU."""
 
 
-@_portable
+@portable
 class OpenCLSigmoid(tf.keras.layers.Activation):
     """Activation("sigmoid")."""
 

@@ -1,5 +1,6 @@
 """OpenCL-Tensorflow's API, against stock TensorFlow on the CPU."""
 
+import contextlib
 import importlib
 import inspect
 
@@ -200,6 +201,19 @@ def test_layers_survive_save_and_load(trained, tmp_path, file):
     loaded = keras.models.load_model(tmp_path / file, compile=False)
     assert list(map(type, loaded.layers)) == list(map(type, trained.layers))
     assert_close(loaded(IMAGES), trained(IMAGES), 0)
+
+
+def test_weights_filed_under_the_old_class_names_load(trained, tmp_path):
+    file = str(tmp_path / "old.weights.h5")
+    with contextlib.ExitStack() as undo:
+        for layer in (getattr(layers, name) for name in layers.__all__):
+            undo.callback(setattr, layer, "__name__", layer.__name__)
+            layer.__name__ = layer.__qualname__
+        trained.save_weights(file)
+    model = our_model()
+    model.load_weights(file)
+    assert_close(model.get_weights(), trained.get_weights(), 0)
+    assert layers.OpenCLDense.__name__ == "Dense"
 
 
 def test_weights_move_to_stock_tensorflow_and_back(trained, program, tmp_path):

@@ -14,6 +14,10 @@ import clearwing
 from clearwing import _library
 
 
+def paired(gradients, variables):
+    return zip(gradients, variables)  # noqa: B905, since TensorFlow 2.10 cannot trace `strict`
+
+
 def twins(build):
     """Return a model on the device and one on the CPU, with the same weights."""
     with tf.device("CPU"):
@@ -112,7 +116,7 @@ def test_adam_takes_at_most_one_launch_a_variable():
     variables = [tf.Variable(normal(3 + i, 50)) for i in range(6)]
     gradients = [tf.constant(normal(3 + i, 50, seed=1)) for i in range(6)]
     optimizer = keras.optimizers.Adam()
-    step = tf.function(lambda given: optimizer.apply_gradients(zip(given, variables, strict=True)))
+    step = tf.function(lambda given: optimizer.apply_gradients(paired(given, variables)))
     step(gradients)
     with counting() as counts:
         step(gradients)
@@ -129,7 +133,7 @@ def test_a_handwritten_loop_matches_the_cpu(wrap):
             with tf.GradientTape() as tape:
                 loss = tf.reduce_mean(tf.square(model(x, training=True) - 1))
             weights = model.trainable_weights
-            optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights, strict=True))
+            optimizer.apply_gradients(paired(tape.gradient(loss, weights), weights))
             return loss
 
         step = wrap(step)

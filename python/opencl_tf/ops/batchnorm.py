@@ -25,11 +25,11 @@ class Gradients(NamedTuple):
 
 def _channels(x: Tensor, **vectors: Tensor) -> list[Tensor]:
     """Convert per-channel arguments, refusing those that would only broadcast."""
-    tensors = [floats(each) for each in vectors.values()]
-    for name, tensor in zip(vectors, tensors, strict=True):
+    tensors = {name: floats(each) for name, each in vectors.items()}
+    for name, tensor in tensors.items():
         if not tensor.shape.is_compatible_with(x.shape[-1:]):
             raise ValueError(f"{name} has shape {tensor.shape}, but x has {x.shape[-1]} channels")
-    return tensors
+    return list(tensors.values())
 
 
 def _batch_axes(x: Tensor) -> Tensor:

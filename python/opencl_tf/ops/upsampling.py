@@ -19,7 +19,7 @@ def upsampling_bilinear_2d(x: Tensor, size: Sequence[int]) -> Tensor:
     x, factors = floats(x), _factors(size)
     known = x.shape.with_rank(4)[1:3]
     sides = known.as_list() if known.is_fully_defined() else tf.unstack(tf.shape(x)[1:3])
-    new_sides = [side * factor for side, factor in zip(sides, factors, strict=True)]
+    new_sides = [sides[0] * factors[0], sides[1] * factors[1]]
     return tf.raw_ops.ResizeBilinear(images=x, size=new_sides, half_pixel_centers=True)
 
 
