@@ -9,7 +9,7 @@ import tempfile
 
 import clearwing
 
-_TESTED_TENSORFLOW = ("2.19", "2.21")
+_TENSORFLOW_RELEASES = [f"2.{minor}" for minor in range(10, 22)]
 _TENSORFLOW_PACKAGES = ("tensorflow", "tensorflow-cpu", "tf-nightly", "tf-nightly-cpu")
 
 
@@ -28,14 +28,15 @@ def _versions() -> dict[str, str]:
 
 
 def _tensorflow_warnings(versions: dict[str, str]) -> list[str]:
-    remedy = f"pip install 'tensorflow-cpu=={_TESTED_TENSORFLOW[-1]}.*'"
+    oldest, *_, newest = _TENSORFLOW_RELEASES
+    remedy = f"pip install 'tensorflow-cpu=={newest}.*'"
     installed = [versions[package] for package in _TENSORFLOW_PACKAGES if package in versions]
     if not installed:
         return [f"TensorFlow is not installed; to train Keras models, run {remedy}"]
     return [
-        f"TensorFlow {version} is untested with Clearwing; if it misbehaves, run {remedy}"
+        f"TensorFlow {version} is untested: Clearwing is for {oldest} to {newest}; run {remedy}"
         for version in installed
-        if ".".join(version.split(".")[:2]) not in _TESTED_TENSORFLOW
+        if ".".join(version.split(".")[:2]) not in _TENSORFLOW_RELEASES
     ]
 
 
