@@ -295,10 +295,22 @@ static void print_value(const function *f, kernel *k, int at) {
   text_print(out, rounds ? ");\n" : ";\n");
 }
 
+/* A CPU's own prefetcher loses its way among a fused kernel's many streams, and at each page. A
+ * broadcast operand is left alone, as it stays in the cache. */
+static void print_prefetch(const function *f, kernel *k, const step *access) {
+  int ahead = profile_number(f->work->tuning, "cpu_prefetch_bytes", 0);
+  int64_t elements =
+      f->work->out->slots[access->code].bytes / (int64_t)cw_dtype_size(access->dtype);
+  if (ahead == 0 || f->steps[access->inputs[0]].lane != 1 || 2 * elements < f->count) return;
+  text_print(&k->functions, "  PREFETCH(%s + %s, %d);\n", pointer_for(f, k, access).is,
+             name_of(f, access->inputs[0]).is, ahead);
+}
+
 void function_print(const function *f, kernel *k) {
   for (int at = 0; at < f->step_count && f->work->status == CW_OK; at++) {
     const step *s = &f->steps[at];
     if (!s->live || s->kind == STEP_COORDINATE) continue;
+    if (s->kind == STEP_LOAD || s->kind == STEP_STORE) print_prefetch(f, k, s);
     if (s->kind <= STEP_ADDRESS) {
       print_index(f, k, at);
     } else if (s->kind == STEP_STORE) {

@@ -12,3 +12,8 @@ cpu_group_spacing = 16
 cpu_gemm_depth = 256
 # The rows of its register tile; 0 chooses by the vector width.
 cpu_gemm_rows = 0
+
+# How far ahead of each load and store a generated kernel asks for memory; 0 never asks.
+cpu_prefetch_bytes = 8192
+# The rows that a column sum reads before it moves to the next columns.
+reduce.run = 4
