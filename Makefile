@@ -13,10 +13,12 @@ unexport PYTHONDONTWRITEBYTECODE
 TENSORFLOW_PACKAGE := tensorflow$(if $(filter x86_64,$(shell uname -m)),-cpu)
 # These releases need NumPy 1, and do not say so.
 NUMPY := $(if $(filter 2.10 2.11 2.14,$(TENSORFLOW)),'numpy<2')
+BENCH_MODELS ?= ResNet50-64 MobileNetV2-64 EfficientNetB0-64 UNet-16 GPT2-4
+RECORDINGS = $(BENCH_MODELS:%=$(BUILD)/recordings/%.rec)
 C_FILES = $(shell find include src tests bench examples -name '*.[ch]' -o -name '*.cl')
 
 .PHONY: demo test test-c test-python test-programs build setup tools lint format clean
-.PHONY: test-long test-version test-versions
+.PHONY: test-long test-version test-versions bench bench-cpu bench-gpu recordings
 .NOTPARALLEL:
 
 demo: setup
@@ -56,6 +58,24 @@ test-versions:
 	done
 	$(MAKE) test-version demo VENV=.venv-full TENSORFLOW_PACKAGE=tensorflow \
 	  DEMO_OPTIONS='--at-least 87'
+
+# Each figure of docs/performance.md beside its peer: PyTorch on an NVIDIA GPU, or else TensorFlow.
+bench: bench-$(if $(shell command -v nvidia-smi),gpu,cpu)
+
+bench-cpu: setup
+	for benchmark in gemm bandwidth fit; do $(VENV)/bin/python bench/$$benchmark.py || exit; done
+
+# $(PYTHON) needs NumPy and torchvision. With the recordings copied here, it needs no TensorFlow.
+bench-gpu: build $(RECORDINGS)
+	PYTHONPATH=python $(PYTHON) bench/gemm.py
+	PYTHONPATH=python $(PYTHON) bench/bandwidth.py
+	PYTHONPATH=python $(PYTHON) bench/models.py $(RECORDINGS)
+
+recordings: $(RECORDINGS)
+
+$(BUILD)/recordings/%.rec:
+	@$(MAKE) setup && mkdir -p $(@D)
+	$(VENV)/bin/clearwing record bench/train.py -o $@ $(subst -, ,$*)
 
 # Builds the libraries into the Python package, so that PYTHONPATH=python works. Installs nothing.
 build: $(BUILD)/CMakeCache.txt

@@ -45,6 +45,7 @@ CASES: dict[str, tuple[int, Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]]]
 
 
 def copy_seconds(array: Any, is_cpu: bool) -> float:
+    wait: Callable[[], None]
     if is_cpu:
         target = array.copy()
         copy, wait = functools.partial(np.copyto, target, array), lambda: None

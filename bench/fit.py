@@ -20,6 +20,8 @@ CASES = [
     "ResNet50:4",
     "EfficientNetB0:8",
     "UNet:4",
+    "Transformer:16",
+    "LSTM:32",
 ]
 EPOCHS = 4
 CACHE_VARIABLES = ["CLEARWING_CACHE_DIR", "POCL_CACHE_DIR", "MESA_SHADER_CACHE_DIR"]

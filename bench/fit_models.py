@@ -45,10 +45,56 @@ def unet() -> Any:
     return keras.Model(image, layers.Conv2D(1, 1, activation="sigmoid")(x))
 
 
+class Tokens(layers.Layer):
+    """Embeds tokens and their positions; given vectors, scores each token with the same table."""
+
+    def __init__(self, words: int, length: int, width: int) -> None:
+        super().__init__()
+        self.words = self.add_weight(shape=(words, width), initializer="random_normal")
+        self.positions = self.add_weight(shape=(length, width), initializer="random_normal")
+
+    def call(self, x: Any, score: bool = False) -> Any:
+        if score:
+            return keras.ops.einsum("btc,wc->btw", x, self.words)
+        return keras.ops.take(self.words, x, axis=0) + self.positions
+
+
+def decoder(words: int, length: int, width: int, heads: int, blocks: int) -> Any:
+    """GPT-2's architecture, without dropout."""
+    tokens, table = keras.Input((length,), dtype="int32"), Tokens(words, length, width)
+    x = table(tokens)
+    for _ in range(blocks):
+        y = layers.LayerNormalization()(x)
+        x = x + layers.MultiHeadAttention(heads, width // heads)(y, y, use_causal_mask=True)
+        x = x + layers.Dense(width)(layers.Dense(4 * width, "gelu")(layers.LayerNormalization()(x)))
+    return keras.Model(tokens, table(layers.LayerNormalization()(x), score=True))
+
+
+def two_layer_lstm(words: int, length: int, width: int) -> Any:
+    x = tokens = keras.Input((length,), dtype="int32")
+    x = layers.Embedding(words, width)(x)
+    for _ in range(2):
+        x = layers.LSTM(width, return_sequences=True)(x)
+    return keras.Model(tokens, layers.Dense(words)(x))
+
+
+LANGUAGE_MODELS = {
+    "Transformer": lambda: decoder(words=2000, length=128, width=128, heads=4, blocks=4),
+    "GPT2": lambda: decoder(words=50257, length=1024, width=768, heads=12, blocks=12),
+    "LSTM": lambda: two_layer_lstm(words=2000, length=64, width=128),
+}
+
+
 def compiled_with_data(name: str, rows: int) -> tuple[Any, Any, Any]:
     """Returns the model, its inputs and its targets. Other names come from keras.applications."""
     keras.utils.set_random_seed(0)
     generator = np.random.default_rng(0)
+    if name in LANGUAGE_MODELS:
+        model = LANGUAGE_MODELS[name]()
+        model.compile("adam", keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+        _, length, words = model.output_shape
+        text = generator.integers(words, size=(rows, length + 1), dtype=np.int32)
+        return model, text[:, :-1], text[:, 1:]
     own = {"uwb_loc_v3": uwb_loc_v3, "UNet": unet}.get(name)
     model = own() if own else getattr(keras.applications, name)(weights=None)
     model.compile("adam", "mse" if own else "sparse_categorical_crossentropy")

@@ -16,6 +16,7 @@ from clearwing import _library
 from clearwing._instruments import Replay, StepCost
 
 STEPS = 15
+GPT2_WORDS, GPT2_LENGTH = 50257, 1024
 TORCHVISION_NAMES = {
     "ResNet50": "resnet50",
     "MobileNetV2": "mobilenet_v2",
@@ -35,7 +36,7 @@ def torch_unet(torch: Any) -> Any:
         return nn.Sequential(*layers)
 
     def forward(x: Any) -> Any:
-        skips = []
+        skips: list[Any] = []
         for block in model.down:
             x = block(nn.functional.max_pool2d(x, 2) if skips else x)
             skips.append(x)
@@ -52,24 +53,55 @@ def torch_unet(torch: Any) -> Any:
     return model
 
 
+def torch_gpt2(torch: Any) -> Any:
+    """The same network as fit_models.decoder, with PyTorch's fused attention."""
+    nn = torch.nn
+    width = 768
+
+    def forward(tokens: Any) -> Any:
+        x = model.words(tokens) + model.positions
+        for block in model.blocks:
+            x = block(x, model.mask, is_causal=True)
+        return nn.functional.linear(model.norm(x), model.words.weight).flatten(0, 1)
+
+    model = nn.Module()
+    model.words = nn.Embedding(GPT2_WORDS, width)
+    model.positions = nn.Parameter(torch.zeros(GPT2_LENGTH, width))
+    model.mask = nn.Buffer(nn.Transformer.generate_square_subsequent_mask(GPT2_LENGTH))
+    model.blocks = nn.ModuleList(
+        nn.TransformerEncoderLayer(
+            width, 12, 4 * width, 0, "gelu", batch_first=True, norm_first=True
+        )
+        for _ in range(12)
+    )
+    model.norm = nn.LayerNorm(width)
+    model.forward = forward
+    return model
+
+
 def torch_step(torch: Any, name: str, batch: int, layout: Any) -> tuple[float, int]:
     """Returns a step's median seconds and its peak bytes."""
-    if name == "UNet":
-        model, side, loss = torch_unet(torch), 128, torch.nn.functional.mse_loss
-        targets = torch.rand(batch, 1, side, side, device="cuda")
+    loss = torch.nn.functional.cross_entropy
+    if name == "GPT2":
+        model = torch_gpt2(torch)
+        inputs = torch.randint(GPT2_WORDS, (batch, GPT2_LENGTH), device="cuda")
+        targets = inputs.roll(-1).flatten()
+    elif name == "UNet":
+        model, loss = torch_unet(torch), torch.nn.functional.mse_loss
+        inputs = torch.rand(batch, 3, 128, 128, device="cuda")
+        targets = torch.rand(batch, 1, 128, 128, device="cuda")
     else:
         model = importlib.import_module("torchvision").models.get_model(TORCHVISION_NAMES[name])
-        side, loss = 224, torch.nn.functional.cross_entropy
+        inputs = torch.rand(batch, 3, 224, 224, device="cuda")
         targets = torch.randint(1000, (batch,), device="cuda")
-    model = model.cuda().to(memory_format=layout)
-    images = torch.rand(batch, 3, side, side, device="cuda").contiguous(memory_format=layout)
+    model, inputs = model.cuda().to(memory_format=layout), inputs.contiguous(memory_format=layout)
     optimizer = torch.optim.Adam(model.parameters())
     seconds = []
     for _ in range(STEPS + 3):
         torch.cuda.reset_peak_memory_stats()
         started = time.perf_counter()
         optimizer.zero_grad()
-        loss(model(images), targets).backward()
+        loss(model(inputs), targets).backward()
         optimizer.step()
         torch.cuda.synchronize()
         seconds.append(time.perf_counter() - started)
@@ -104,7 +136,7 @@ def main() -> None:
         ours, digest = replayed(path, resident=True)
         uploading, second_digest = replayed(path, resident=False)
         assert digest == second_digest, "two runs must give the same bits"
-        layouts = torch.contiguous_format, torch.channels_last
+        layouts = [torch.contiguous_format] + [torch.channels_last] * (name != "GPT2")
         runs = [torch_step(torch, name, int(batch), layout) for layout in layouts]
         seconds, peak = map(min, zip(*runs, strict=True))
         print(

@@ -9,7 +9,7 @@ STEPS = 8
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", help="uwb_loc_v3, UNet or a name in keras.applications")
+    parser.add_argument("model", help="a name in fit_models.py or in keras.applications")
     parser.add_argument("batch", type=int)
     arguments = parser.parse_args()
     model, x, y = fit_models.compiled_with_data(arguments.model, arguments.batch * STEPS)

@@ -35,6 +35,9 @@ foreach(source IN LISTS test_sources)
                     CLEARWING_FUSION=1)
       register_test(${name}:${profile}:unfused ${program} CLEARWING_PROFILE=${profile}
                     CLEARWING_FUSION=0)
+      # Side by side, the two would each compile the kernels that they have in common.
+      set_tests_properties(${name}:${profile}:fused ${name}:${profile}:unfused
+                           PROPERTIES RESOURCE_LOCK ${name}:${profile})
     endforeach()
   else()
     register_test(${name} ${program})

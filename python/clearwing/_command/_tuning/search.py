@@ -79,7 +79,9 @@ class Search:
 
     def _choices(self) -> Iterator[Settings]:
         for key, values in (_CPU_CHOICES if self._is_cpu else _GPU_CHOICES).items():
-            yield from ({key: (n,)} for n in values if self._shipped.get(key, (0,)) != (n,))
+            for value in values:
+                if self._shipped.get(key, (0,)) != (value,):
+                    yield {key: (value,)}
 
     def _try(self, change: Settings) -> None:
         """Keep a change if it wins twice, against a rival that was timed in between."""
