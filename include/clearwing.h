@@ -314,6 +314,50 @@ typedef enum {
 CW_API cw_value *cw_random(cw_distribution distribution, cw_dtype dtype, int rank,
                            const int64_t *shape, cw_value *key, cw_value *counter);
 
+/* ---- Foreign kernels: a program's own OpenCL C, run on cells ---- */
+
+typedef struct cw_kernel cw_kernel;
+
+/* The library owns these, and later releases only append fields. */
+typedef struct {
+  uint64_t largest_group; /* the work-items that the driver promises for this kernel */
+  uint64_t local_bytes, private_bytes;
+  uint64_t device_largest_group, device_local_bytes;
+} cw_kernel_info;
+
+/* Builds one kernel function of OpenCL C 1.2 source, or takes it from the cache. */
+CW_API cw_kernel *cw_kernel_new(cw_device *device, const char *name, const char *source);
+CW_API void cw_kernel_release(cw_kernel *kernel);
+CW_API const cw_kernel_info *cw_kernel_describe(const cw_kernel *kernel);
+
+/* A cell fills two parameters: a `global` pointer, and a `ulong` count of bytes to add to it. A
+ * cell that is NULL or empty gives a null pointer and zero. */
+typedef enum {
+  CW_ARGUMENT_BYTES,   /* `bytes` bytes from `data`, by value */
+  CW_ARGUMENT_READ,    /* `cell`, from its byte number `bytes` */
+  CW_ARGUMENT_WRITTEN, /* the same; what the kernel does not write in the cell becomes undefined */
+  CW_ARGUMENT_UPDATED, /* the same, read and written */
+  CW_ARGUMENT_LOCAL    /* a `local` pointer to `bytes` bytes */
+} cw_argument_kind;
+
+typedef struct {
+  cw_argument_kind kind;
+  cw_dtype dtype; /* of a cell's elements */
+  cw_cell *cell;
+  const void *data;
+  size_t bytes;
+} cw_argument;
+
+/* On each axis, the number of work-groups and of work-items in each. Unused axes have ones. */
+typedef struct {
+  size_t groups[3], items[3];
+} cw_range;
+
+/* Runs the kernel after the work that its cells depend on, without waiting for it. Values that were
+ * read from the cells earlier do not change. The arguments may take 1,024 bytes, a cell 16. */
+CW_API cw_status cw_kernel_launch(cw_kernel *kernel, const cw_range *range, int count,
+                                  const cw_argument *arguments);
+
 #ifdef __cplusplus
 }
 #endif

@@ -15,6 +15,8 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static cw_device devices[DRIVER_MAX_DEVICES];
 static _Atomic int device_count; /* 0 until they are open */
 static int chosen_count;
+/* Devices that are open but not in use fill the array from its end. */
+static _Atomic int first_extra = DRIVER_MAX_DEVICES;
 static bool has_loaded_driver, is_forked;
 
 const char *cw_version(void) { return CW_VERSION; }
@@ -38,7 +40,9 @@ cw_status driver_check_process(void) {
 
 /* A driver's threads crash if its destructors run under them. Nothing is released. */
 static void wait_for_devices(void) {
-  for (int i = 0; i < device_count && !is_forked; i++) queue_drain(&devices[i]);
+  for (int i = 0; i < DRIVER_MAX_DEVICES && !is_forked; i++) {
+    if (i < device_count || i >= first_extra) queue_drain(&devices[i]);
+  }
 }
 
 static void wait_as_thread_ends(void *unused) {
@@ -89,6 +93,8 @@ static cw_status find_again(const candidate *found, opencl_device *device) {
 static cw_status open_device(cw_device *device) {
   if (!device->opencl.id) TRY(find_again(device->found, &device->opencl));
   if (!device->context) TRY(opencl_context_new(&device->opencl, &device->context));
+  device->handles = (cw_opencl_handles){device->opencl.platform, device->opencl.id, device->context,
+                                        *(void **)device->opencl.platform};
   if (!device->side_queue) {
     TRY(opencl_queue_new(&device->opencl, device->context, &device->side_queue));
   }
@@ -99,19 +105,21 @@ static cw_status open_device(cw_device *device) {
   return device->pool && device->staging && device->programs ? CW_OK : fail_host_memory();
 }
 
+static cw_status assign(int index, const candidate *found) {
+  cw_device *device = &devices[index];
+  if (device->found != found) *device = (cw_device){.index = index, .found = found};
+  device->budget = default_budget(&found->info);
+  device->is_pooled = true;
+  TRY(setting_bytes("CLEARWING_MEMORY_LIMIT", &device->budget));
+  return setting_switch("CLEARWING_POOL", &device->is_pooled);
+}
+
 static cw_status choose_devices(void) {
   if (chosen_count > 0) return CW_OK;
   const candidate *chosen[DRIVER_MAX_DEVICES];
   int count = 0;
   TRY(discovery_choose(chosen, &count));
-  for (int i = 0; i < count; i++) {
-    cw_device *device = &devices[i];
-    if (device->found != chosen[i]) *device = (cw_device){.index = i, .found = chosen[i]};
-    device->budget = default_budget(&device->found->info);
-    device->is_pooled = true;
-    TRY(setting_bytes("CLEARWING_MEMORY_LIMIT", &device->budget));
-    TRY(setting_switch("CLEARWING_POOL", &device->is_pooled));
-  }
+  for (int i = 0; i < count; i++) TRY(assign(i, chosen[i]));
   chosen_count = count;
   return CW_OK;
 }
@@ -177,6 +185,39 @@ const cw_device_info *cw_discovered_info(int index) {
   if (index >= 0 && index < count) return &list[index].info;
   if (list) fail(CW_ERROR_ARGUMENT, "there is no entry %d among the %d discovered", index, count);
   return NULL;
+}
+
+static cw_status open_discovered(const cw_device_info *info, cw_device **device) {
+  if (info->problem) return fail(CW_ERROR_NO_DEVICE, "%s: %s", info->name, info->problem);
+  TRY(choose_devices());
+  for (int i = 0; i < DRIVER_MAX_DEVICES; i++) {
+    if ((i >= chosen_count && i < first_extra) || &devices[i].found->info != info) continue;
+    *device = &devices[i];
+    return i < chosen_count ? open_devices() : CW_OK;
+  }
+  if (first_extra == chosen_count) {
+    return fail(CW_ERROR_UNSUPPORTED, "at most %d devices can be open", DRIVER_MAX_DEVICES);
+  }
+  /* The description is its candidate's first member. */
+  TRY(assign(first_extra - 1, (const candidate *)info));
+  TRY(open_device(&devices[first_extra - 1]));
+  *device = &devices[--first_extra];
+  atexit(wait_for_devices);
+  return CW_OK;
+}
+
+cw_device *cw_opencl_open(int index) {
+  const cw_device_info *info = cw_discovered_info(index);
+  if (!info) return NULL;
+  cw_device *device = NULL;
+  pthread_mutex_lock(&lock);
+  cw_status status = open_discovered(info, &device);
+  pthread_mutex_unlock(&lock);
+  return status == CW_OK ? device : NULL;
+}
+
+const cw_opencl_handles *cw_opencl_describe(const cw_device *device) {
+  return device ? &device->handles : NULL;
 }
 
 const cw_device_info *cw_device_describe(const cw_device *device) {

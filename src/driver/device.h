@@ -3,6 +3,7 @@
 #ifndef CW_DRIVER_DEVICE_H
 #define CW_DRIVER_DEVICE_H
 
+#include "clearwing_opencl.h"
 #include "driver/discovery.h"
 
 enum { VENDOR_INTEL = 0x8086, VENDOR_NVIDIA = 0x10DE };
@@ -19,6 +20,7 @@ struct cw_device {
   const candidate *found;
   opencl_device opencl;
   cl_context context;
+  cw_opencl_handles handles;
   /* For making memory ready without waiting behind the work in the main queue. */
   cl_command_queue side_queue;
   uint64_t budget;

@@ -49,6 +49,24 @@ cw_status driver_upload(cw_device *device, const driver_block *block, size_t off
 cw_status driver_download(cw_device *device, const driver_block *block, size_t offset, void *data,
                           size_t bytes);
 
+/* Both are ordered with launches. The pattern's size is a power of two that divides the block's. */
+cw_status driver_fill(cw_device *device, const driver_block *block, const void *pattern,
+                      size_t pattern_bytes);
+cw_status driver_copy(cw_device *device, const driver_block *to, size_t to_offset,
+                      const driver_block *from, size_t from_offset, size_t bytes);
+
+/* ---- Buffers and events of a program's own OpenCL calls ---- */
+
+/* Whether a sub-buffer may have this offset. */
+bool driver_may_start_buffer(const cw_device *device, size_t offset);
+/* A cl_mem, for the caller to release, over part of a block. */
+cw_status driver_block_export(cw_device *device, const driver_block *block, size_t offset,
+                              size_t bytes, void **buffer);
+/* A block that retains a cl_mem, and is no part of the pool. */
+cw_status driver_block_import(cw_device *device, void *buffer, driver_block **block);
+/* Submits a marker, which waits for the cl_event `after` and gives one. Either may be NULL. */
+cw_status driver_mark(cw_device *device, void *after, void **event);
+
 /* ---- Programs ---- */
 
 /* One kernel function. Equal sources give the same program. */
@@ -76,6 +94,18 @@ typedef struct {
 } driver_launch;
 
 cw_status driver_enqueue(cw_device *device, const driver_launch *launch);
+
+/* With no data, it is local memory. */
+typedef struct {
+  size_t bytes;
+  const void *data;
+} driver_parameter;
+
+cw_device *driver_kernel_device(const cw_kernel *kernel);
+/* `bytes` is the size of the memory that it is given. */
+cw_status driver_enqueue_foreign(cw_kernel *kernel, const cw_range *range, int count,
+                                 const driver_parameter *parameters, double bytes);
+
 /* Hands what is enqueued to the device, without waiting. */
 cw_status driver_submit(cw_device *device);
 cw_status driver_finish(cw_device *device);

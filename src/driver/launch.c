@@ -1,4 +1,4 @@
-/* Launches a kernel: the one place where arguments are bound. */
+/* Launches the engine's own kernels: the one place where their arguments are bound. */
 #include <string.h>
 
 #include "driver/program.h"
@@ -38,11 +38,8 @@ static int bind(cw_device *device, const driver_launch *launch) {
   return OCL_SUCCESS;
 }
 
-static int enqueue_kernel(cw_device *device, cl_command_queue handle, const void *details,
-                          cl_event *event) {
-  const driver_launch *launch = details;
-  int code = bind(device, launch);
-  if (code != OCL_SUCCESS) return code;
+int launch_bound(cw_device *device, cl_command_queue handle, const driver_launch *launch,
+                 cl_event *event) {
   size_t global[3];
   size_t local[3];
   for (int i = 0; i < 3; i++) {
@@ -51,13 +48,19 @@ static int enqueue_kernel(cw_device *device, cl_command_queue handle, const void
   }
   cl_event timed = NULL;
   if (device->timing && !event) event = &timed;
-  code = device->opencl.cl.EnqueueNDRangeKernel(handle, launch->program->kernel, 3, NULL, global,
-                                                local, 0, NULL, event);
+  int code = device->opencl.cl.EnqueueNDRangeKernel(handle, launch->program->kernel, 3, NULL,
+                                                    global, local, 0, NULL, event);
   if (device->timing && code == OCL_SUCCESS) {
     if (!timed) device->opencl.cl.RetainEvent(*event);
     timing_note(device, launch, *event);
   }
   return code;
+}
+
+static int enqueue_kernel(cw_device *device, cl_command_queue handle, const void *details,
+                          cl_event *event) {
+  int code = bind(device, details);
+  return code == OCL_SUCCESS ? launch_bound(device, handle, details, event) : code;
 }
 
 cw_status driver_enqueue(cw_device *device, const driver_launch *launch) {

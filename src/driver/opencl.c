@@ -135,7 +135,7 @@ static cw_status fail_build(const opencl_device *device, cl_program program, con
   fail(CW_ERROR_BUILD,
        "the driver could not build kernel '%s' (%s); update the driver, or choose another with "
        "CLEARWING_DEVICE.%s%.3000s",
-       name, opencl_error_name(code), *log ? " Its compiler said:\n" : "", log);
+       name, opencl_error_name(code), *log ? BUILD_LOG_HEADING : "", log);
   free(log);
   return CW_ERROR_BUILD;
 }

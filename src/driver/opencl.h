@@ -30,7 +30,10 @@ typedef struct _cl_event *cl_event;
   X(FP_CORRECTLY_ROUNDED_DIVIDE_SQRT, 128) X(CONTEXT_PLATFORM, 0x1084) X(MEM_READ_WRITE, 1)        \
   X(MEM_ALLOC_HOST_PTR, 16) X(MEM_COPY_HOST_PTR, 32) X(MAP_WRITE, 2)                               \
   X(PROGRAM_BINARY_SIZES, 0x1165) X(PROGRAM_BINARIES, 0x1166) X(PROGRAM_BUILD_LOG, 0x1183)         \
-  X(EVENT_COMMAND_EXECUTION_STATUS, 0x11D3)
+  X(DEVICE_MEM_BASE_ADDR_ALIGN, 0x1019) X(MEM_SIZE, 0x1102) X(MEM_CONTEXT, 0x1106)                 \
+  X(MEM_ASSOCIATED_MEMOBJECT, 0x1107) X(MEM_OFFSET, 0x1108) X(BUFFER_CREATE_TYPE_REGION, 0x1220)   \
+  X(KERNEL_NUM_ARGS, 0x1191) X(KERNEL_WORK_GROUP_SIZE, 0x11B0) X(KERNEL_LOCAL_MEM_SIZE, 0x11B2)    \
+  X(KERNEL_PRIVATE_MEM_SIZE, 0x11B4) X(EVENT_COMMAND_EXECUTION_STATUS, 0x11D3)
 
 #define OPENCL_ERRORS(X)                                                                           \
   X(DEVICE_NOT_FOUND, -1) X(DEVICE_NOT_AVAILABLE, -2) X(COMPILER_NOT_AVAILABLE, -3)                \
@@ -65,7 +68,9 @@ enum {
   X(9, cl_command_queue, CreateCommandQueue, cl_context, cl_device_id, uint64_t, int *)            \
   X(11, int, ReleaseCommandQueue, cl_command_queue)                                                \
   X(14, cl_mem, CreateBuffer, cl_context, uint64_t, size_t, void *, int *)                         \
+  X(17, int, RetainMemObject, cl_mem)                                                              \
   X(18, int, ReleaseMemObject, cl_mem)                                                             \
+  X(20, int, GetMemObjectInfo, cl_mem, OPENCL_QUERY)                                               \
   X(26, cl_program, CreateProgramWithSource, cl_context, uint32_t, const char **, const size_t *,  \
     int *)                                                                                         \
   X(27, cl_program, CreateProgramWithBinary, cl_context, uint32_t, const cl_device_id *,           \
@@ -78,6 +83,8 @@ enum {
   X(34, cl_kernel, CreateKernel, cl_program, const char *, int *)                                  \
   X(37, int, ReleaseKernel, cl_kernel)                                                             \
   X(38, int, SetKernelArg, cl_kernel, uint32_t, size_t, const void *)                              \
+  X(39, int, GetKernelInfo, cl_kernel, OPENCL_QUERY)                                               \
+  X(40, int, GetKernelWorkGroupInfo, cl_kernel, cl_device_id, OPENCL_QUERY)                        \
   X(41, int, WaitForEvents, uint32_t, const cl_event *)                                            \
   X(42, int, GetEventInfo, cl_event, OPENCL_QUERY)                                                 \
   X(43, int, RetainEvent, cl_event)                                                                \
@@ -89,10 +96,15 @@ enum {
     OPENCL_WAIT_LIST)                                                                              \
   X(49, int, EnqueueWriteBuffer, cl_command_queue, cl_mem, uint32_t, size_t, size_t, const void *, \
     OPENCL_WAIT_LIST)                                                                              \
+  X(50, int, EnqueueCopyBuffer, cl_command_queue, cl_mem, cl_mem, size_t, size_t, size_t,          \
+    OPENCL_WAIT_LIST)                                                                              \
   X(56, void *, EnqueueMapBuffer, cl_command_queue, cl_mem, uint32_t, uint64_t, size_t, size_t,    \
     OPENCL_WAIT_LIST, int *)                                                                       \
   X(59, int, EnqueueNDRangeKernel, cl_command_queue, cl_kernel, uint32_t, const size_t *,          \
     const size_t *, const size_t *, OPENCL_WAIT_LIST)                                              \
+  X(82, cl_mem, CreateSubBuffer, cl_mem, uint64_t, uint32_t, const void *, int *)                  \
+  X(102, int, EnqueueFillBuffer, cl_command_queue, cl_mem, const void *, size_t, size_t, size_t,   \
+    OPENCL_WAIT_LIST)                                                                              \
   X(105, int, EnqueueMarkerWithWaitList, cl_command_queue, OPENCL_WAIT_LIST)
 /* clang-format on */
 
@@ -126,7 +138,8 @@ cw_status opencl_queue_new(const opencl_device *device, cl_context context,
 uint64_t opencl_number(const opencl_device *device, uint32_t property);
 /* The options that every program is built with. */
 const char *opencl_build_options(const opencl_device *device);
-/* Compiles `source`. A failure quotes the compiler's log. */
+/* Compiles `source`. A failure quotes the compiler's log, after this heading. */
+#define BUILD_LOG_HEADING " Its compiler said:\n"
 cw_status opencl_compile(const opencl_device *device, cl_context context, const char *name,
                          const char *source, cl_program *program);
 /* A built program's binary, for the caller to free; or NULL. */

@@ -265,6 +265,12 @@ void driver_block_release(cw_device *device, driver_block *block) {
   pool *p = device->pool;
   span *piece = (span *)block;
   chunk *home = piece->chunk;
+  if (!home) {
+    device->buffers_released++;
+    device->opencl.cl.ReleaseMemObject(block->buffer);
+    free(piece);
+    return;
+  }
   pthread_mutex_lock(&p->lock);
   p->in_use -= block->bytes;
   counter_add(COUNTER_bytes_in_use, -(int64_t)block->bytes);

@@ -33,6 +33,8 @@ struct driver_program {
   cl_kernel kernel;
 
   bound_arguments bound; /* under the queue's lock */
+  bool is_measured;      /* this and the next are for foreign kernels, under their own lock */
+  uint64_t local_bytes;
   char strings[];
 };
 
@@ -40,5 +42,9 @@ struct driver_program {
 bool program_load(driver_program *program);
 cw_status program_compile(driver_program *program);
 cw_status program_compile_in(driver_program *program, child *compiler);
+
+/* Enqueues a kernel whose arguments are set, and returns OpenCL's code. Needs the queue's lock. */
+int launch_bound(cw_device *device, cl_command_queue handle, const driver_launch *launch,
+                 cl_event *event);
 
 #endif

@@ -9,7 +9,7 @@
 typedef struct span {
   driver_block block; /* first, so that a block is its span; `bytes` is what was asked for */
   size_t room;
-  struct chunk *chunk;
+  struct chunk *chunk;         /* NULL for an imported buffer */
   struct span *before, *after; /* its neighbours in the chunk */
   bool is_free;
   list_link in_bin;

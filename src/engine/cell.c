@@ -1,19 +1,12 @@
 /* Cells: mutable, untyped slots, built on the public ops. */
-#include <pthread.h>
+#include "engine/cell.h"
+
 #include <stdlib.h>
 
-#include "engine/node.h"
 #include "engine/ownership.h"
+#include "engine/record/record.h"
 #include "support/error.h"
 #include "support/numbers.h"
-
-struct cw_cell {
-  pthread_mutex_t lock;
-  cw_device *device;
-  int64_t bytes;
-  cw_value *contents; /* NULL until it is written */
-  _Atomic cw_dtype dtype;
-};
 
 cw_cell *cw_cell_new(cw_device *device, size_t bytes) {
   cw_cell *cell = malloc(sizeof *cell);
@@ -21,12 +14,20 @@ cw_cell *cw_cell_new(cw_device *device, size_t bytes) {
     fail_host_memory();
     return NULL;
   }
-  *cell = (cw_cell){PTHREAD_MUTEX_INITIALIZER, device, (int64_t)bytes, NULL, CW_UINT8};
+  *cell = (cw_cell){PTHREAD_MUTEX_INITIALIZER, device, (int64_t)bytes, NULL, CW_UINT8, 0};
   return cell;
 }
 
 void cw_cell_release(cw_cell *cell) {
   if (!cell) return;
+  if (cell->sharers > 0) {
+    /* An imported buffer's owner may now change it at any time. */
+    engine_lock();
+    bool is_read = cell->contents->references > 1;
+    cell_finish_readers(cell);
+    engine_unlock();
+    if (is_read) driver_finish(cell->device);
+  }
   cw_release(cell->contents);
   free(cell);
 }
@@ -68,23 +69,33 @@ cw_value *cw_cell_read(cw_cell *cell, cw_dtype dtype, const cw_layout *layout) {
   cw_value *value = contents_as(cell, dtype);
   if (value && !(covers(cell, dtype, layout) && is_shaped(value, layout)))
     value = cw_view(value, layout);
-  cw_retain(value);
-  pthread_mutex_unlock(&cell->lock);
+  value = cell->sharers > 0 ? shared_snapshot(value) : cw_retain(value);
   cw_scope_close(scope);
+  pthread_mutex_unlock(&cell->lock);
   return hand_over(value);
 }
 
-cw_status cw_cell_write(cw_cell *cell, const cw_layout *layout, cw_value *source) {
-  if (!source)
-    return cw_last_status() == CW_OK ? fail(CW_ERROR_ARGUMENT, "the source is NULL")
-                                     : cw_last_status();
-  if (cw_value_device(source) != cell->device) {
-    return fail(CW_ERROR_ARGUMENT,
-                "the source is on another device; download it and upload it here");
-  }
+/* Only a packed run of elements is written by itself. */
+static cw_status write_shared(cw_cell *cell, const cw_layout *layout, cw_value *source) {
   cw_dtype dtype = cw_value_dtype(source);
   size_t scope = cw_scope_open();
-  pthread_mutex_lock(&cell->lock);
+  cw_value *old = contents_as(cell, dtype);
+  cw_status status = old ? check_layout(old, layout) : cw_last_status();
+  bool is_run = status == CW_OK && is_packed(layout->rank, layout->shape, layout->strides);
+  cw_value *next = NULL;
+  if (status == CW_OK) {
+    next = cw_retain(is_run ? cw_broadcast(source, layout->rank, layout->shape)
+                            : cw_update(hand_over(shared_snapshot(old)), layout, source));
+  }
+  cw_scope_close(scope);
+  status = shared_write(cell, is_run ? (size_t)layout->offset * cw_dtype_size(dtype) : 0, next);
+  cw_release(next);
+  return status;
+}
+
+static cw_status write_private(cw_cell *cell, const cw_layout *layout, cw_value *source) {
+  cw_dtype dtype = cw_value_dtype(source);
+  size_t scope = cw_scope_open();
   cw_value *next = source;
   if (!covers(cell, dtype, layout)) {
     next = cw_update(contents_as(cell, dtype), layout, source);
@@ -96,7 +107,20 @@ cw_status cw_cell_write(cw_cell *cell, const cw_layout *layout, cw_value *source
     cell->contents = next;
     cell->dtype = dtype;
   }
-  pthread_mutex_unlock(&cell->lock);
   cw_scope_close(scope);
   return next ? CW_OK : cw_last_status();
+}
+
+cw_status cw_cell_write(cw_cell *cell, const cw_layout *layout, cw_value *source) {
+  if (!source)
+    return cw_last_status() == CW_OK ? fail(CW_ERROR_ARGUMENT, "the source is NULL")
+                                     : cw_last_status();
+  if (cw_value_device(source) != cell->device) {
+    return fail(CW_ERROR_ARGUMENT,
+                "the source is on another device; download it and upload it here");
+  }
+  pthread_mutex_lock(&cell->lock);
+  cw_status status = (cell->sharers > 0 ? write_shared : write_private)(cell, layout, source);
+  pthread_mutex_unlock(&cell->lock);
+  return status;
 }

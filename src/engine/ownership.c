@@ -27,7 +27,7 @@ cw_value *cw_retain(cw_value *value) {
   return value;
 }
 
-static void let_go(cw_value *value) {
+void node_let_go(cw_value *value) {
   if (--value->holds == 0 && engine_observer) engine_observer->let_go(value);
   node_release(value);
 }
@@ -35,7 +35,7 @@ static void let_go(cw_value *value) {
 void cw_release(cw_value *value) {
   if (!value) return;
   engine_lock();
-  let_go(value);
+  node_let_go(value);
   engine_unlock();
 }
 
@@ -46,7 +46,7 @@ void cw_scope_close(size_t scope) {
   scopes.depth = scope >> DEPTH_SHIFT;
   if (scopes.count <= kept) return;
   engine_lock();
-  while (scopes.count > kept) let_go(scopes.values[--scopes.count]);
+  while (scopes.count > kept) node_let_go(scopes.values[--scopes.count]);
   engine_unlock();
 }
 

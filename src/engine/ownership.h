@@ -6,5 +6,7 @@
 
 /* Passes an owned value, or NULL, to the thread's innermost scope if it has one. */
 cw_value *hand_over(cw_value *value);
+/* cw_release, with the engine's lock held. */
+void node_let_go(cw_value *value);
 
 #endif

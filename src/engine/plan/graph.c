@@ -89,7 +89,7 @@ static void mark_roots(walk *w, const root *roots, size_t root_count) {
 static void mark_survivors(walk *w) {
   for (size_t i = w->count; i-- > 0;) {
     entry *e = &w->entries[w->order[i]];
-    e->survives |= e->value->references > e->uses;
+    e->survives |= e->value->references > e->uses || e->value->is_imported;
     for (int j = 0; e->survives && !e->wanted && j < e->value->op.input_count; j++) {
       if (e->inputs[j] >= 0) w->entries[e->inputs[j]].survives = true;
     }

@@ -1,0 +1,177 @@
+/* Builds and launches kernels that users wrote, whose parameters may be of any type. */
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "driver/program.h"
+#include "driver/queue.h"
+#include "support/counters.h"
+#include "support/error.h"
+
+/* Nothing says how long a foreign kernel runs, so one of this many work-items is submitted by
+ * itself: it starts at once on every driver, and no batch of them meets a watchdog. */
+enum { LONE_ITEMS = 1 << 14, FLOPS_PER_ITEM = 100 };
+
+struct cw_kernel {
+  driver_program *program;
+  cw_kernel_info info;
+  uint32_t parameter_count;
+};
+
+typedef struct {
+  driver_launch launch;
+  const driver_parameter *parameters;
+  int count;
+  int *refused, *code; /* the parameter that the driver refused, and how the launch ended */
+} foreign_launch;
+
+static uint64_t kernel_number(const driver_program *program, uint32_t property) {
+  const opencl_device *device = &program->device->opencl;
+  uint64_t number = 0;
+  device->cl.GetKernelWorkGroupInfo(program->kernel, device->id, property, sizeof number, &number,
+                                    NULL);
+  return number;
+}
+
+/* A launch's local arguments would count as the kernel's own memory, so that is asked only once. */
+static uint64_t own_local_bytes(driver_program *program) {
+  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  pthread_mutex_lock(&lock);
+  if (!program->is_measured)
+    program->local_bytes = kernel_number(program, OCL_KERNEL_LOCAL_MEM_SIZE);
+  program->is_measured = true;
+  pthread_mutex_unlock(&lock);
+  return program->local_bytes;
+}
+
+static cw_status build(cw_device *device, const char *name, const char *source, cw_kernel *kernel) {
+  TRY(driver_program_new(device, name, source, &kernel->program));
+  cw_status status = driver_programs_build(device, &kernel->program, 1);
+  /* The fault is likely to be the source's, so the advice to change drivers goes. */
+  const char *log = status == CW_ERROR_BUILD ? strstr(cw_last_error(), BUILD_LOG_HEADING) : NULL;
+  if (log) return fail(status, "kernel '%s' does not build.%s", name, log);
+  TRY(status);
+  kernel->info = (cw_kernel_info){
+      .largest_group = kernel_number(kernel->program, OCL_KERNEL_WORK_GROUP_SIZE),
+      .local_bytes = own_local_bytes(kernel->program),
+      .private_bytes = kernel_number(kernel->program, OCL_KERNEL_PRIVATE_MEM_SIZE),
+      .device_largest_group = opencl_number(&device->opencl, OCL_DEVICE_MAX_WORK_GROUP_SIZE),
+      .device_local_bytes = opencl_number(&device->opencl, OCL_DEVICE_LOCAL_MEM_SIZE)};
+  return opencl_check(device->opencl.cl.GetKernelInfo(kernel->program->kernel, OCL_KERNEL_NUM_ARGS,
+                                                      sizeof kernel->parameter_count,
+                                                      &kernel->parameter_count, NULL),
+                      "describe a kernel");
+}
+
+cw_kernel *cw_kernel_new(cw_device *device, const char *name, const char *source) {
+  if (!device) {
+    if (cw_last_status() == CW_OK) fail(CW_ERROR_ARGUMENT, "the device is NULL; use cw_device_get");
+    return NULL;
+  }
+  cw_kernel *kernel = calloc(1, sizeof *kernel);
+  if (!kernel) {
+    fail_host_memory();
+  } else if (build(device, name, source, kernel) != CW_OK) {
+    cw_kernel_release(kernel);
+    kernel = NULL;
+  }
+  return kernel;
+}
+
+void cw_kernel_release(cw_kernel *kernel) {
+  if (kernel) driver_program_release(kernel->program);
+  free(kernel);
+}
+
+const cw_kernel_info *cw_kernel_describe(const cw_kernel *kernel) { return &kernel->info; }
+
+cw_device *driver_kernel_device(const cw_kernel *kernel) { return kernel->program->device; }
+
+static int enqueue_kernel(cw_device *device, cl_command_queue handle, const void *details,
+                          cl_event *event) {
+  const foreign_launch *foreign = details;
+  for (int i = 0; i < foreign->count; i++) {
+    const driver_parameter *parameter = &foreign->parameters[i];
+    /* OpenCL has no empty local memory. */
+    size_t bytes = parameter->bytes ? parameter->bytes : 1;
+    *foreign->code = device->opencl.cl.SetKernelArg(foreign->launch.program->kernel, (uint32_t)i,
+                                                    bytes, parameter->data);
+    if (*foreign->code == OCL_SUCCESS) continue;
+    *foreign->refused = i;
+    return *foreign->code;
+  }
+  return *foreign->code = launch_bound(device, handle, &foreign->launch, event);
+}
+
+/* Some drivers abort the process on these. */
+static cw_status check_launch(const cw_kernel *kernel, const cw_range *range, int count,
+                              const driver_parameter *parameters) {
+  const char *name = kernel->program->name;
+  if ((uint32_t)count != kernel->parameter_count) {
+    return fail(CW_ERROR_ARGUMENT, "kernel '%s' has %u parameters, but its arguments fill %d", name,
+                kernel->parameter_count, count);
+  }
+  double local_bytes = (double)kernel->info.local_bytes;
+  for (int i = 0; i < count; i++)
+    local_bytes += parameters[i].data ? 0 : (double)parameters[i].bytes;
+  if (local_bytes > (double)kernel->info.device_local_bytes) {
+    return fail(
+        CW_ERROR_UNSUPPORTED,
+        "kernel '%s' needs %.0f bytes of local (shared) memory, and the device has %zu; use "
+        "smaller tiles",
+        name, local_bytes, (size_t)kernel->info.device_local_bytes);
+  }
+  double items = 1;
+  double groups = 1;
+  for (int axis = 0; axis < 3; axis++) {
+    items *= (double)range->items[axis];
+    groups *= (double)range->groups[axis];
+  }
+  if (items < 1 || items > (double)kernel->info.device_largest_group || groups > UINT32_MAX) {
+    return fail(CW_ERROR_ARGUMENT,
+                "kernel '%s' was given %.0f groups (blocks) of %.0f work-items (threads); the "
+                "device takes fewer than 2^32 groups, of 1 to %zu",
+                name, groups, items, (size_t)kernel->info.device_largest_group);
+  }
+  return CW_OK;
+}
+
+static cw_status explain(const cw_kernel *kernel, const foreign_launch *foreign, cw_status status) {
+  const char *name = kernel->program->name;
+  const size_t *local = foreign->launch.local;
+  int code = *foreign->code;
+  if (*foreign->refused >= 0) {
+    return fail(CW_ERROR_ARGUMENT, "parameter %d of kernel '%s' does not take its argument (%s)",
+                *foreign->refused, name, opencl_error_name(code));
+  }
+  if (code == OCL_INVALID_WORK_GROUP_SIZE || code == OCL_INVALID_WORK_ITEM_SIZE ||
+      code == OCL_OUT_OF_RESOURCES) {
+    return fail(CW_ERROR_ARGUMENT,
+                "kernel '%s' cannot run in groups (blocks) of %zu x %zu x %zu (%s); its driver "
+                "promises %zu work-items at most",
+                name, local[0], local[1], local[2], opencl_error_name(code),
+                (size_t)kernel->info.largest_group);
+  }
+  return fail(status, "kernel '%s': %s", name, cw_last_error());
+}
+
+cw_status driver_enqueue_foreign(cw_kernel *kernel, const cw_range *range, int count,
+                                 const driver_parameter *parameters, double bytes) {
+  TRY(check_launch(kernel, range, count, parameters));
+  cw_device *device = driver_kernel_device(kernel);
+  int refused = -1;
+  int code = OCL_SUCCESS;
+  foreign_launch foreign = {{.program = kernel->program}, parameters, count, &refused, &code};
+  double items = 1;
+  for (int axis = 0; axis < 3; axis++) {
+    foreign.launch.local[axis] = range->items[axis];
+    foreign.launch.global[axis] = range->items[axis] * range->groups[axis];
+    items *= (double)foreign.launch.global[axis];
+  }
+  command work = {enqueue_kernel, &foreign, "launch it", FLOPS_PER_ITEM * items, bytes};
+  ticket batch = 0;
+  cw_status status = queue_add(device, &work, &batch);
+  if (status != CW_OK) return explain(kernel, &foreign, status);
+  counter_add(COUNTER_launches, 1);
+  return items >= LONE_ITEMS ? driver_submit(device) : CW_OK;
+}

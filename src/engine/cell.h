@@ -1,0 +1,40 @@
+/* A cell, as the files that read, write and lend its memory share it. Its lock is taken before the
+ * engine's, and several cells are locked in order of address. */
+#ifndef CW_ENGINE_CELL_H
+#define CW_ENGINE_CELL_H
+
+#include <pthread.h>
+
+#include "engine/node.h"
+
+struct cw_cell {
+  pthread_mutex_t lock;
+  cw_device *device;
+  int64_t bytes;
+  cw_value *contents; /* NULL until it is written */
+  _Atomic cw_dtype dtype;
+  /* Exports, and one for an import. While there are any, `contents` is stored and stays. */
+  int sharers;
+};
+
+/* ---- storage.c: these need the cell's lock and the engine's ---- */
+
+/* Gives the stored node, retained, in whose block a cell that is not empty lies packed. If the
+ * access writes, nothing else can see that block. `dtype` is what a cell with no contents becomes.
+ */
+cw_status cell_storage(cw_cell *cell, cw_argument_kind access, cw_dtype dtype, node **storage);
+/* Makes a node of the cell's size its contents. Storage that is only written needs this after. */
+void cell_adopt(cw_cell *cell, node *contents);
+/* A flat stored node that is yet to be given its block. */
+node *make_storage(const cw_cell *cell, cw_dtype dtype);
+/* Computes what still has to read a shared cell's present contents. */
+cw_status cell_finish_readers(const cw_cell *cell);
+
+/* ---- sharing.c: these need the cell's lock alone ---- */
+
+/* An owned value equal to a view of a shared cell, that will not see later writes. */
+cw_value *shared_snapshot(cw_value *view);
+/* Puts the bytes of `source` at an offset in a shared cell. */
+cw_status shared_write(cw_cell *cell, size_t offset, cw_value *source);
+
+#endif

@@ -1,0 +1,121 @@
+/* Finds a cell's contents in device memory, for code that the engine cannot see into. */
+#include "engine/cell.h"
+#include "engine/flush.h"
+#include "engine/ownership.h"
+#include "engine/record/record.h"
+#include "support/error.h"
+
+typedef struct {
+  node *base;      /* what has the cell's bytes, in their order */
+  bool is_held;    /* by something besides the cell */
+  bool is_visible; /* held, or read by pending work */
+} footing;
+
+static bool keeps_bytes(const node *value) {
+  return value->op.kind == TERM_VERSION || value->op.kind == TERM_REINTERPRET ||
+         (value->op.kind == TERM_VIEW && is_reshape(&value->op, &value->inputs[0]->op));
+}
+
+static footing footing_of(const cw_cell *cell) {
+  engine_drop_temporaries();
+  footing found = {0};
+  for (found.base = cell->contents;; found.base = found.base->inputs[0]) {
+    found.is_held |= found.base->holds > (found.base == cell->contents);
+    found.is_visible |= found.base->references > 1;
+    if (!keeps_bytes(found.base)) return found;
+  }
+}
+
+void cell_adopt(cw_cell *cell, node *contents) {
+  if (contents == cell->contents) return;
+  node_retain(contents)->holds++;
+  if (cell->contents) node_let_go(cell->contents);
+  cell->contents = contents;
+  cell->dtype = contents->op.dtype;
+}
+
+node *make_storage(const cw_cell *cell, cw_dtype dtype) {
+  if (cell->bytes % (int64_t)cw_dtype_size(dtype) != 0) dtype = CW_UINT8;
+  int64_t count = cell->bytes / (int64_t)cw_dtype_size(dtype);
+  return node_make_unique(
+      cell->device, &(operation){.kind = TERM_STORED, .dtype = dtype, .rank = 1, .shape = &count},
+      NULL);
+}
+
+static cw_status allocate(const cw_cell *cell, cw_dtype dtype, node **fresh) {
+  *fresh = make_storage(cell, dtype);
+  if (!*fresh) return cw_last_status();
+  return driver_block_new(cell->device, (size_t)cell->bytes, BLOCK_LASTING, &(*fresh)->block);
+}
+
+/* With no scalar, it is zeros. */
+static cw_status store_repeated(cw_cell *cell, cw_dtype dtype, const node *scalar) {
+  int64_t pattern[2] = {0};
+  if (scalar) scalar_to_bytes(scalar, pattern);
+  node *fresh = NULL;
+  TRY(allocate(cell, dtype, &fresh));
+  TRY(driver_fill(cell->device, fresh->block, pattern,
+                  cw_dtype_size((scalar ? scalar : fresh)->op.dtype)));
+  cell_adopt(cell, fresh);
+  return CW_OK;
+}
+
+static cw_status store_contents(cw_cell *cell, cw_dtype dtype) {
+  if (!cell->contents) return store_repeated(cell, dtype, NULL);
+  node *base = footing_of(cell).base;
+  if (base->op.kind == TERM_STORED) return base->block ? CW_OK : fail_lost();
+  node *viewed = base->op.kind == TERM_VIEW ? base->inputs[0] : base;
+  if (node_is_scalar(viewed)) return store_repeated(cell, cell->dtype, viewed);
+  if (viewed != base) {
+    base = make_copy(node_resolve(cell->contents));
+    if (!base) return cw_last_status();
+    cell_adopt(cell, base);
+  }
+  node_retain(base);
+  engine_drop_temporaries();
+  cw_status status = flush(cell->device, base);
+  node_release(base);
+  /* A version may have gone back to some other value. */
+  return status == CW_OK ? store_contents(cell, dtype) : status;
+}
+
+cw_status cell_finish_readers(const cw_cell *cell) {
+  return footing_of(cell).is_visible ? flush(cell->device, NULL) : CW_OK;
+}
+
+/* Pending readers have to be computed some time, which is cheaper than a copy as well. */
+static cw_status own_contents(cw_cell *cell) {
+  if (!footing_of(cell).is_held) TRY(cell_finish_readers(cell));
+  footing found = footing_of(cell);
+  if (!found.is_visible && found.base == cell->contents) return CW_OK;
+  node *own = NULL;
+  if (found.is_visible) {
+    TRY(allocate(cell, cell->dtype, &own));
+    TRY(driver_copy(cell->device, own->block, 0, found.base->block, 0, (size_t)cell->bytes));
+  } else {
+    own = make_storage(cell, cell->dtype);
+    if (!own) return cw_last_status();
+    own->block = found.base->block;
+    found.base->block = NULL;
+  }
+  cell_adopt(cell, own);
+  return CW_OK;
+}
+
+static bool may_be_overwritten(const cw_cell *cell) {
+  return cell->contents && cell->contents->block && !footing_of(cell).is_visible;
+}
+
+cw_status cell_storage(cw_cell *cell, cw_argument_kind access, cw_dtype dtype, node **storage) {
+  node *fresh = NULL;
+  if (cell->sharers > 0) {
+    if (access & CW_ARGUMENT_WRITTEN) TRY(cell_finish_readers(cell));
+  } else if (access == CW_ARGUMENT_WRITTEN) {
+    if (!may_be_overwritten(cell)) TRY(allocate(cell, dtype, &fresh));
+  } else {
+    TRY(store_contents(cell, dtype));
+    if (access & CW_ARGUMENT_WRITTEN) TRY(own_contents(cell));
+  }
+  *storage = node_retain(fresh ? fresh : footing_of(cell).base);
+  return CW_OK;
+}
