@@ -84,6 +84,33 @@ static void test_a_split_sum_repeats_exactly(void **state) {
   tensor_release(&b);
 }
 
+static void test_the_sum_of_a_batch(void **state) {
+  (void)state;
+  if (!is_selected(false)) skip();
+  const int64_t batch = 6, rows = 19, columns = 21, depth = 13;
+  for (int flips = 0; flips < 4; flips++) {
+    bool flip_a = flips & 1, flip_b = flips & 2;
+    size_t scope = cw_scope_open();
+    tensor a = tensor_random(CW_FLOAT32, 4,
+                             (int64_t[]){2, 3, flip_a ? depth : rows, flip_a ? rows : depth});
+    tensor b = tensor_random(CW_FLOAT32, 4,
+                             (int64_t[]){2, 3, flip_b ? columns : depth, flip_b ? depth : columns});
+    tensor sum = tensor_zeros(CW_FLOAT32, 2, (int64_t[]){rows, columns});
+    for (int64_t at = 0; at < sum.count * batch * depth; at++) {
+      int64_t k = at % depth, n = at / depth % batch, element = at / depth / batch;
+      int64_t i = element / columns, j = element % columns;
+      sum.data[element] += a.data[n * rows * depth + (flip_a ? k * rows + i : i * depth + k)] *
+                           b.data[n * columns * depth + (flip_b ? j * depth + k : k * columns + j)];
+    }
+    cw_value *products = cw_matmul(tensor_upload(&a), tensor_upload(&b), flip_a, flip_b);
+    assert_result(scope, cw_reduce(CW_REDUCE_SUM, products, 1 | 2, false), &sum, batch * depth,
+                  "the sum of a batch");
+    tensor_release(&a);
+    tensor_release(&b);
+    tensor_release(&sum);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(test_every_transpose),
@@ -92,6 +119,7 @@ int main(void) {
       cmocka_unit_test(test_prologues_and_epilogues),
       cmocka_unit_test(test_dtypes),
       cmocka_unit_test(test_empty_sizes),
+      cmocka_unit_test(test_the_sum_of_a_batch),
       cmocka_unit_test(test_a_split_sum_repeats_exactly),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -103,6 +103,26 @@ node *make_matmul(node *a, node *b, bool transpose_a, bool transpose_b) {
                    dtype);
 }
 
+/* Joins the batch of a flat operand to its depth, which is its outer axis if `depth_first`. */
+static node *deepened(node *x, const matmul_shape *sizes, int64_t lines, bool depth_first) {
+  if (depth_first) return x;
+  x = make_reshape(x, 3, (int64_t[]){sizes->batch, lines, sizes->depth});
+  return make_permute(x, (int64_t[]){1, 0, 2});
+}
+
+bool is_batch_of_products(const node *x, int64_t count) {
+  return x->op.kind == TERM_MATMUL && ((const matmul_shape *)x->op.attributes)->batch == count;
+}
+
+node *make_sum_of_products(node *products, int rank, const int64_t *shape) {
+  matmul_shape sizes = *(const matmul_shape *)products->op.attributes;
+  node *a = deepened(products->inputs[0], &sizes, sizes.rows, sizes.transpose_a);
+  node *b = deepened(products->inputs[1], &sizes, sizes.columns, !sizes.transpose_b);
+  sizes.depth *= sizes.batch;
+  sizes.batch = 1;
+  return multiply(a, b, sizes, rank, shape);
+}
+
 /* The three tensors of a convolution, whichever of them is being computed. */
 typedef struct {
   int rank;

@@ -79,6 +79,9 @@ cw_status check_axis(const node *x, int64_t axis);
 /* ---- products.c ---- */
 
 node *make_matmul(node *a, node *b, bool transpose_a, bool transpose_b);
+bool is_batch_of_products(const node *x, int64_t count);
+/* The sum of such a batch, as one deeper product. */
+node *make_sum_of_products(node *products, int rank, const int64_t *shape);
 node *make_convolve(node *x, node *filter, const cw_window *window);
 node *make_input_gradient(const int64_t *input_shape, node *filter, node *gradient,
                           const cw_window *window);

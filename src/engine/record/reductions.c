@@ -45,6 +45,16 @@ static node *deviating_value(const node *squares, uint32_t axes) {
   return x->op.count == squares->op.count && is_mean_of(difference->inputs[1], x, axes) ? x : NULL;
 }
 
+/* Whether `axes` are the whole batch of a matrix product, as in a shared matrix's gradient. */
+static bool sums_products(node *x, uint32_t axes) {
+  int64_t leading = 1;
+  for (int axis = 0; axes >> axis; axis++) {
+    if (!(axes >> axis & 1) && x->op.shape[axis] != 1) return false;
+    leading *= x->op.shape[axis];
+  }
+  return state_of(x->device)->fusion && is_batch_of_products(unshaped(x), leading);
+}
+
 static node *reduce_nothing(cw_reduction reduction, node *x, const cw_layout *result) {
   bool has_identity = reduction <= CW_REDUCE_PRODUCT || reduction == CW_REDUCE_VARIANCE ||
                       reduction == CW_REDUCE_ANY || reduction == CW_REDUCE_ALL;
@@ -67,6 +77,9 @@ static node *reduce(cw_reduction reduction, node *x, uint32_t axes, const cw_lay
     }
     if (reduction == CW_REDUCE_VARIANCE) x = make_binary(CW_SUBTRACT, x, x);
     return make_reshape(x, result->rank, result->shape);
+  }
+  if (reduction == CW_REDUCE_SUM && sums_products(x, axes)) {
+    return make_sum_of_products(unshaped(x), result->rank, result->shape);
   }
   node *deviating = reduction == CW_REDUCE_SUM ? deviating_value(x, axes) : NULL;
   if (deviating) return reduce(CW_REDUCE_VARIANCE, deviating, axes, result);
