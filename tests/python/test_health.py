@@ -35,7 +35,7 @@ def test_the_self_test_notices_wrong_numbers(monkeypatch, factor):
 
 
 def test_stress_runs_three_phases(command):
-    arguments = ("stress", "--duration", 0.3, "--size", 96, "--platform", _library.in_use()[0].name)
+    arguments = ("stress", "--duration", 0.1, "--size", 96, "--platform", _library.in_use()[0].name)
     phases = json.loads(command(*arguments, "--json").stdout)["phases"]
     assert [phase["unit"] for phase in phases] == ["GFLOP/s", "GB/s", "GFLOP/s"]
     assert all(phase["rate"] > 0 and phase["wrong_rounds"] == 0 for phase in phases)

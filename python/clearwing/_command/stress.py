@@ -12,13 +12,12 @@ from typing import Any
 
 from clearwing import _hardware, _library
 
-_PHASES = 3
 _LARGEST_SIZE = 16384
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add this subcommand's arguments."""
-    parser.add_argument("--duration", type=float, default=60, help="seconds in all (default: 60)")
+    parser.add_argument("--duration", type=float, default=60, help="seconds a phase (default: 60)")
     parser.add_argument("--size", type=int, default=1024, help="of the matrices (default: 1024)")
     parser.add_argument("--platform", help="part of a platform's or a device's name")
     parser.add_argument("--json", action="store_true", help="print JSON instead of live figures")
@@ -64,10 +63,10 @@ def main(arguments: argparse.Namespace) -> int:
     device = _library.in_use()[0]
     output = console()
     output.quiet = arguments.json
-    output.print(f"Stressing {device.name} ({device.platform}) for {arguments.duration:g} s")
+    output.print(f"Stressing {device.name} ({device.platform}), {arguments.duration:g} s a phase")
     phases = {}
     with Live(console=output, auto_refresh=False) as live:
-        for phase in _figures(device, arguments.size, arguments.duration / _PHASES):
+        for phase in _figures(device, arguments.size, arguments.duration):
             phases[phase["name"]] = phase
             live.update("".join(f"{_line(each)}\n" for each in phases.values()), refresh=True)
     if arguments.json:
