@@ -43,7 +43,7 @@ test-python: setup
 
 test-long: setup
 	@scripts/install-packages dataset-fashion-mnist
-	$(VENV)/bin/pip install --quiet --no-compile huggingface_hub nbclient numba safetensors
+	$(VENV)/bin/pip install --quiet --no-compile huggingface_hub numba safetensors scikit-image
 	$(VENV)/bin/python -m pytest -m long $(PYTEST_OPTIONS)
 
 # What can differ between TensorFlows, on the one in $(VENV).

@@ -95,7 +95,12 @@ def test_row_writes_move_only_their_rows():
     with counting() as counts:
         for index in range(5):
             table.scatter_update(tf.IndexedSlices(row, [index]))
-    assert 0 < counts["bytes_written"] <= 2 * 5 * row.numpy().nbytes
+    assert counts["bytes_written"] <= 2 * 5 * row.numpy().nbytes
+    earlier = table.read_value()
+    with counting() as counts:  # now the table has to be copied, which shows that a copy counts
+        table.scatter_update(tf.IndexedSlices(row, [5]))
+    assert counts["bytes_written"] >= earlier.numpy().nbytes
+    assert (table.numpy() == row.numpy()).all(axis=1).sum() == 6
 
 
 RATE, PENALTIES = {"lr": 0.1}, {"l1": 0.05, "l2": 0.2}
