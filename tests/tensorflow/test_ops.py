@@ -45,11 +45,17 @@ def test_other_float_types(dtype, tolerance):
 def test_casts_and_selection():
     dtypes = (tf.int32, tf.int64, tf.bool, tf.float16, tf.float64)
     check(lambda x: [tf.cast(x, dtype) for dtype in dtypes], normal(9) * 5, gradients=False)
-    check(lambda x: [tf.bitcast(x, dtype) for dtype in (tf.uint8, tf.int64, tf.int32)], normal(3, 2))
+    check(
+        lambda x: [tf.bitcast(x, dtype) for dtype in (tf.uint8, tf.int64, tf.int32)], normal(3, 2)
+    )
     check(lambda a, b: tf.where(a > 0, a, b), normal(3, 4), normal(4))
     check(lambda a, b: tf.compat.v1.where(a[:, 0] > 0, a, b), normal(3, 4), normal(3, 4, seed=1))
     check(lambda a, b: tf.clip_by_value(tf.add_n([a, b, a]), -1, 1), normal(6), normal(6, seed=1))
-    check(lambda a, b: tf.raw_ops.Equal(x=a, y=b, incompatible_shape_error=False), [1.0] * 2, [1.0] * 3)
+    check(
+        lambda a, b: tf.raw_ops.Equal(x=a, y=b, incompatible_shape_error=False),
+        [1.0] * 2,
+        [1.0] * 3,
+    )
 
 
 def test_activations_and_biases():
@@ -81,7 +87,9 @@ def test_reductions(axis):
 def test_other_reductions():
     check(lambda x: tf.reduce_prod(x, 1, keepdims=True), normal(3, 4), gradients=False)
     check(lambda x: each_of("reduce_all reduce_any")(x > 0, 0), normal(2, 9))
-    check(lambda x: [tf.argmax(x, 1), tf.argmin(x, 0, tf.int32)], np.float32([[1, 3, 3], [1, 0, 5]]))
+    check(
+        lambda x: [tf.argmax(x, 1), tf.argmin(x, 0, tf.int32)], np.float32([[1, 3, 3], [1, 0, 5]])
+    )
     check(lambda x: tf.reduce_mean(x, 1), np.int64([[1, 2], [-4, 1]]))
     empty = each_of("reduce_sum reduce_max reduce_prod reduce_mean")
     check(lambda x: empty(x, 0), normal(0, 3), gradients=False)
@@ -116,7 +124,8 @@ def test_convolution_variants():
         x,
         normal(3, 3, 2, 6),
         reference=lambda x, w: tf.concat(
-            [tf.nn.conv2d(*pair, 1, "SAME") for pair in zip(tf.split(x, 2, 3), tf.split(w, 2, 3))], 3
+            [tf.nn.conv2d(*pair, 1, "SAME") for pair in zip(tf.split(x, 2, 3), tf.split(w, 2, 3))],
+            3,
         ),
     )
     check(
@@ -172,7 +181,13 @@ def test_rearranging():
 
 @pytest.mark.parametrize(
     "index",
-    [np.s_[1:, -1], np.s_[..., None, ::-2], np.s_[-9:9, 3:0:-1, None, 2], np.s_[2:1], np.s_[0, ...]],
+    [
+        np.s_[1:, -1],
+        np.s_[..., None, ::-2],
+        np.s_[-9:9, 3:0:-1, None, 2],
+        np.s_[2:1],
+        np.s_[0, ...],
+    ],
     ids=str,
 )
 def test_strided_slices(index):
@@ -225,7 +240,10 @@ def test_control_flow_and_tensor_lists():
     [
         (lambda: tf.ones((2, 3)) + tf.ones(4), r"2, ?3.*4"),
         (lambda: tf.ones((2, 3)) @ tf.ones((4, 5)), r"2, ?3.*4, ?5"),
-        (lambda: tf.nn.conv2d(tf.ones((1, 4, 4, 3)), tf.ones((2, 2, 2, 1)), 1, "SAME"), "3 channels"),
+        (
+            lambda: tf.nn.conv2d(tf.ones((1, 4, 4, 3)), tf.ones((2, 2, 2, 1)), 1, "SAME"),
+            "3 channels",
+        ),
         (lambda: tf.nn.conv2d(tf.ones((1, 2, 2, 1)), tf.ones((5, 5, 1, 1)), 1, "VALID"), "not fit"),
         (lambda: tf.ones(3)[3], "out of bounds"),
         (lambda: tf.reduce_sum(tf.ones(3), 1), "axis 1"),

@@ -296,12 +296,12 @@ static void print_value(const function *f, kernel *k, int at) {
 }
 
 /* A CPU's own prefetcher loses its way among a fused kernel's many streams, and at each page. A
- * broadcast operand is left alone, as it stays in the cache. */
+ * row that is broadcast, which one inner index addresses, stays in the cache without help. */
 static void print_prefetch(const function *f, kernel *k, const step *access) {
   int ahead = profile_number(f->work->tuning, "cpu_prefetch_bytes", 0);
-  int64_t elements =
-      f->work->out->slots[access->code].bytes / (int64_t)cw_dtype_size(access->dtype);
-  if (ahead == 0 || f->steps[access->inputs[0]].lane != 1 || 2 * elements < f->count) return;
+  const affine *address = &f->forms[access->inputs[0]];
+  bool is_row = address->count == 1 && address->summands[0].variable != 0;
+  if (ahead == 0 || f->steps[access->inputs[0]].lane != 1 || is_row) return;
   text_print(&k->functions, "  PREFETCH(%s + %s, %d);\n", pointer_for(f, k, access).is,
              name_of(f, access->inputs[0]).is, ahead);
 }
