@@ -18,7 +18,7 @@ RECORDINGS = $(BENCH_MODELS:%=$(BUILD)/recordings/%.rec)
 C_FILES = $(shell find include src tests bench examples -name '*.[ch]' -o -name '*.cl')
 
 .PHONY: demo test test-c test-python test-programs build setup tools lint format clean
-.PHONY: test-long test-version test-versions bench bench-cpu bench-gpu recordings
+.PHONY: test-long test-version test-versions bench bench-cpu bench-gpu recordings docs
 .NOTPARALLEL:
 
 demo: setup
@@ -38,7 +38,8 @@ test-programs: tools $(BUILD)/CMakeCache.txt
 	cmake --build $(BUILD) --target all examples bench
 
 test-python: setup
-	@scripts/install-packages dataset-fashion-mnist pocl-opencl-icd libtcmalloc-minimal4 clang-15 libclc-15
+	@scripts/install-packages dataset-fashion-mnist pocl-opencl-icd mesa-opencl-icd \
+	  libtcmalloc-minimal4 clang-15 libclc-15
 	$(VENV)/bin/python -m pytest $(PYTEST_OPTIONS)
 
 test-long: setup
@@ -109,8 +110,11 @@ lint: test-programs $(VENV)/bin/ruff
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
-	shellcheck scripts/* .ci/run
+	shellcheck scripts/install-* .ci/run
 	@echo $(filter %.c,$(C_FILES)) | xargs -n 4 -P "$$(nproc)" clang-tidy --quiet -p $(BUILD)
+
+docs: setup
+	CLEARWING_DEVICE=cpu $(VENV)/bin/python scripts/ops_table.py >docs/ops.md
 
 format: tools $(VENV)/bin/ruff
 	@scripts/install-packages clang-format

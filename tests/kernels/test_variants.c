@@ -57,7 +57,7 @@ static int cpu_failures(const profile *base) {
 static int gpu_failures(const profile *base) {
   int failures = 0, tried = 0;
   for (int kept = 1; kept <= MOST_TILES; kept++) {
-    char key[16];
+    char key[32];
     snprintf(key, sizeof key, "tile_%d", kept);
     if (profile_number(base, key, 0) == 0) continue;
     text lines = {0};

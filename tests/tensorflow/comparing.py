@@ -14,6 +14,17 @@ def each_of(names, module=tf.math):
     return lambda *inputs: [getattr(module, name)(*inputs) for name in names.split()]
 
 
+def subclasses(module, base, excluded):
+    """Return a module's classes by name, but for those that `excluded` lists under a reason."""
+    found = {
+        each.__name__: each
+        for each in vars(module).values()
+        if isinstance(each, type) and issubclass(each, base)
+    }
+    left_out = " ".join(excluded.values()).split()
+    return {name: found[name] for name in sorted(found) if name not in left_out}
+
+
 def uniform(*shape, seed=0):
     return np.random.default_rng([seed, *shape]).random(shape, np.float32)
 
@@ -67,7 +78,7 @@ def _evaluate(function, arrays, gradients):
     targets = [each for each in outputs if each.dtype.is_floating]
     if not (gradients and floats and targets):
         return outputs
-    weights = [tf.constant(normal(*y.shape, dtype=y.dtype.as_numpy_dtype)) for y in targets]
+    weights = [tf.constant(normal(*y.shape, seed=9, dtype=y.dtype.as_numpy_dtype)) for y in targets]
     found = tape.gradient(targets, floats, weights)
     return outputs + [tf.convert_to_tensor(each) for each in found if each is not None]
 

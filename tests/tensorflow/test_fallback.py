@@ -1,5 +1,7 @@
 """Ops that the device lacks run on the CPU visibly, or not at all."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -50,3 +52,9 @@ def test_the_listed_ops_are_tensorflows_own():
     assert "float32" in ops["Conv2D"]
     assert "MatrixSquareRoot" not in ops
     assert not any(name.startswith("Clearwing") for name in ops)
+
+
+def test_the_table_of_ops_is_current(python):
+    root = Path(__file__).parents[2]
+    printed = python(root / "scripts/ops_table.py", CLEARWING_DEVICE="cpu").stdout
+    assert printed == (root / "docs/ops.md").read_text(), "run `make docs`"

@@ -1,6 +1,9 @@
 """The device in a real Jupyter kernel."""
 
+import json
+import re
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -85,3 +88,15 @@ def test_a_notebook_session(notebook):
         assert after["bytes_reserved"] <= before["bytes_reserved"] + 2**21, after
         """
     )
+
+
+@pytest.mark.long
+def test_the_fine_tuning_example_improves_on_its_frozen_network(notebook, tmp_path):
+    examples = Path(__file__).parents[2] / "examples"
+    notebook.run(f"import os, sys; os.chdir({str(tmp_path)!r}); sys.path.append({str(examples)!r})")
+    cells = json.loads((examples / "fine_tune.ipynb").read_text())["cells"]
+    code = ("".join(cell["source"]) for cell in cells if cell["cell_type"] == "code")
+    shown = "".join(map(notebook.run, code))
+    frozen, tuned = map(float, re.findall(r"Test accuracy: ([\d.]+)%", shown))
+    assert 50 < frozen < tuned
+    assert "{}" in shown and (tmp_path / "fine_tuned.keras").exists()

@@ -124,7 +124,10 @@ def test_convolution_variants():
         x,
         normal(3, 3, 2, 6),
         reference=lambda x, w: tf.concat(
-            [tf.nn.conv2d(*pair, 1, "SAME") for pair in zip(tf.split(x, 2, 3), tf.split(w, 2, 3))],
+            [
+                tf.nn.conv2d(*pair, 1, "SAME")
+                for pair in zip(tf.split(x, 2, 3), tf.split(w, 2, 3), strict=True)
+            ],
             3,
         ),
     )

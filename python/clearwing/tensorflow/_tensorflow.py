@@ -178,6 +178,16 @@ def _version_eager_assignments() -> None:
         return None
 
 
+def _keep_variables_where_they_can_be_updated() -> None:
+    """On a device without float64, such variables go to the CPU, and their updates follow them."""
+    lacking = {tf.float64, tf.complex128} - _variable_dtypes()
+
+    @wrap(gen_resource_variable_ops, "var_handle_op")
+    def _(original: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
+        with tf.device("CPU") if named.get("dtype") in lacking else contextlib.nullcontext():
+            return original(*arguments, **named)
+
+
 def _raise_waiting_error() -> None:
     if error := _plugin.take_error():
         raise errors_impl.exception_type_from_error_code(error[0])(None, None, error[1])
@@ -288,6 +298,7 @@ def install() -> None:
     _share_eager_context()
     _hide_devices_where_unusable()
     _version_eager_assignments()
+    _keep_variables_where_they_can_be_updated()
     _plan_each_call_whole()
     _keep_datasets_on_the_host()
     _let_custom_gradients_die_with_their_graphs()
