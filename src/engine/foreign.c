@@ -90,9 +90,9 @@ static cw_status enqueue(cw_kernel *kernel, const cw_range *range, int count,
                                    argument->kind == CW_ARGUMENT_BYTES ? argument->data : NULL};
       continue;
     }
-    const driver_block *block =
-        has_memory(argument) ? place_of(list, argument->cell)->storage->block : &nowhere;
-    *offset = has_memory(argument) ? block->offset + argument->bytes : 0;
+    const node *storage = has_memory(argument) ? place_of(list, argument->cell)->storage : NULL;
+    const driver_block *block = storage ? storage->block : &nowhere;
+    *offset = storage ? block->offset + argument->bytes : 0;
     *next++ = (driver_parameter){sizeof block->buffer, &block->buffer};
     *next++ = (driver_parameter){sizeof *offset, offset++};
     bytes += (double)block->bytes;
@@ -106,8 +106,7 @@ cw_status cw_kernel_launch(cw_kernel *kernel, const cw_range *range, int count,
     return cw_last_status() == CW_OK ? fail(CW_ERROR_ARGUMENT, "the kernel is NULL")
                                      : cw_last_status();
   }
-  cell_list list;
-  list.count = 0;
+  cell_list list = {0};
   TRY(driver_check_process());
   TRY(list_cells(driver_kernel_device(kernel), count, arguments, &list));
   if (!range->groups[0] || !range->groups[1] || !range->groups[2]) return CW_OK;

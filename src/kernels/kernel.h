@@ -63,9 +63,9 @@ kernel *kernel_new(job *work, const char *name);
  * scatter's indices) is loaded as its own type. */
 int kernel_load(kernel *k, const char *function, int operand, coordinates space, int widest);
 /* kernel_load in two stages, so that other work can hide the wait for memory. It defines the type
- * `function_reads`; `function_begin`, which takes the same arguments and only starts the reads; and
- * `scalarW function_end(PARAMETERS, function_reads)`, which runs the prologue. */
-int kernel_staged_load(kernel *k, const char *function, int operand, coordinates space, int widest);
+ * `NAME_reads`; `NAME_begin`, which takes the same arguments and only starts the reads; and
+ * `scalarW NAME_end(PARAMETERS, NAME_reads)`, which runs the prologue. */
+int kernel_staged_load(kernel *k, const char *name, int operand, coordinates space, int widest);
 /* Defines `void function(PARAMETERS, int c0, ..., scalarW result)` on the same terms. The job must
  * store each element of its result exactly once, and cannot read it back. A result that is not of
  * the job's dtype (a sort's positions) is passed as its own type. */

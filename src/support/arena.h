@@ -19,6 +19,7 @@ void arena_release(arena *memory);
 /* Makes room for one more element in a malloc'ed array; false, with an error, on failure. */
 bool array_grow(void *array_pointer, size_t count, size_t *capacity, size_t size);
 #define ARRAY_GROW(array, count, capacity)                                                         \
-  ((size_t)(count) < (capacity) || array_grow(&(array), count, &(capacity), sizeof *(array)))
+  (((array) && (size_t)(count) < (capacity)) ||                                                    \
+   array_grow(&(array), count, &(capacity), sizeof *(array)))
 
 #endif

@@ -6,11 +6,16 @@
 #include <stdint.h>
 #include <string.h>
 
+/* An invariant that the static analyser cannot see for itself. The sanitised build checks it. */
+#define ASSUME(condition) ((condition) ? (void)0 : __builtin_unreachable())
 #define COUNT_OF(array) ((int)(sizeof(array) / sizeof((array)[0])))
 
 static inline int64_t smaller(int64_t a, int64_t b) { return a < b ? a : b; }
 static inline int64_t larger(int64_t a, int64_t b) { return a > b ? a : b; }
-static inline int64_t divide_up(int64_t a, int64_t b) { return (a + b - 1) / b; }
+static inline int64_t divide_up(int64_t a, int64_t b) {
+  ASSUME(b != 0);
+  return (a + b - 1) / b;
+}
 static inline int64_t round_up(int64_t a, int64_t b) { return divide_up(a, b) * b; }
 
 static inline int64_t product(int count, const int64_t *factors) {

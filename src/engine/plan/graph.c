@@ -47,6 +47,7 @@ static cw_status enter(walk *w, node *value, int caller) {
 static cw_status collect(walk *w, node *start) {
   if (start->visit == w->visit) return CW_OK;
   TRY(enter(w, start, -1));
+  ASSUME(w->entries);
   for (int at = start->place; at >= 0;) {
     entry *e = &w->entries[at];
     if (e->next_input == e->value->op.input_count) {
@@ -75,6 +76,7 @@ static cw_status collect(walk *w, node *start) {
 static bool is_in(const walk *w, const node *value) { return value && value->visit == w->visit; }
 
 static void mark_roots(walk *w, const root *roots, size_t root_count) {
+  ASSUME(w->entries);
   for (size_t i = 0; i < root_count; i++) {
     entry *e = &w->entries[roots[i].value->place];
     e->wanted = true;
@@ -173,7 +175,7 @@ static void number_roots(walk *w, graph *g, ranking *ranks) {
     if (e->wanted) ranks[count++] = (ranking){(int)i, e->depth, e->below};
   }
   qsort(ranks, count, sizeof *ranks, deepest_first);
-  int64_t passes = larger(4, TIE_BUDGET / (int64_t)w->count);
+  int64_t passes = larger(4, TIE_BUDGET / (int64_t)(w->count + 1));
   for (size_t first = 0, end = 0; first < count; first = end) {
     while (end < count && deepest_first(&ranks[first], &ranks[end]) == 0) end++;
     for (size_t next = first; next < end; next++) {

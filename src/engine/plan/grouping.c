@@ -206,6 +206,7 @@ static cw_status finish_groups(grouper *w) {
     into->members[into->member_count++] = at;
     into->wide |= p->footprints[at].wide;
     for (size_t i = w->first_source[at]; i < w->first_source[at + 1]; i++) {
+      ASSUME(w->sources);
       if (p->group_of[w->sources[i].term] != p->group_of[at]) add_source(into, w->sources[i]);
     }
   }

@@ -54,9 +54,7 @@ static void pass_demand_to_input(chooser *c, int at, int which) {
   bool is_view = t->op->kind == TERM_VIEW;
   bool stored = c->p->stored[at];
   input->heavy |= is_heavy(t->op->kind) || (is_view && !stored && own->heavy);
-  if (!is_fusable(t->op->kind)) {
-    add_reader(input, at, 1);
-  } else if (!keeps_positions(g, at)) {
+  if (is_fusable(t->op->kind) && !keeps_positions(g, at)) {
     double growth = (double)t->op->count / (double)g->terms[t->inputs[which]].op->count;
     add_reader(input, at, (stored ? 1 : own->times) * growth);
   } else if (stored || (!is_view && is_contested(own))) {

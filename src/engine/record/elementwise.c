@@ -29,6 +29,7 @@ static node *fit(node *x, int rank, const int64_t *shape) {
 }
 
 static node *make_pointwise(operation op, node *const *operands) {
+  ASSUME(op.input_count > 0);
   int64_t shape[CW_MAX_RANK];
   int rank = 0;
   for (int i = 0; i < op.input_count; i++) {
@@ -125,7 +126,8 @@ node *make_iota(cw_device *device, cw_dtype dtype, int64_t count) {
 static cw_dtype operand_dtype(const op_row *row, node *const *operands) {
   int first = row->rule == RULE_SELECT;
   cw_dtype dtype = operands[first]->op.dtype;
-  for (int i = first + 1; i < row->arity; i++) dtype = cw_promote(dtype, operands[i]->op.dtype);
+  for (int i = first + 1; i < row->arity && operands[i]; i++)
+    dtype = cw_promote(dtype, operands[i]->op.dtype);
   switch (row->rule) {
   case RULE_NUMERIC:
   case RULE_COMPARE: return dtype == CW_BOOL ? CW_INT8 : dtype;
@@ -159,6 +161,7 @@ static cw_op for_bool(cw_op op) {
 
 node *make_elementwise(cw_op op, node *const *operands) {
   const op_row *row = &op_table[op];
+  ASSUME(row->arity > (row->rule == RULE_SELECT));
   for (int i = 0; i < row->arity; i++) {
     if (!operands[i]) return NULL;
   }
@@ -170,7 +173,7 @@ node *make_elementwise(cw_op op, node *const *operands) {
   }
   if (dtype == CW_BOOL) op = for_bool(op);
   if (op == CW_MULTIPLY && operands[0] == operands[1]) return make_unary(CW_SQUARE, operands[0]);
-  node *cast[MAX_INPUTS];
+  node *cast[MAX_INPUTS] = {0};
   for (int i = 0; i < row->arity; i++) {
     cast[i] = make_cast(operands[i], row->rule == RULE_SELECT && i == 0 ? CW_BOOL : dtype);
   }

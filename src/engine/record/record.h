@@ -26,8 +26,8 @@ void scalar_to_bytes(const node *scalar, void *data);
 /* One element in memory, of a dtype that is not complex, to and from a double. */
 double element_to_real(cw_dtype dtype, const void *data);
 void element_from_real(cw_dtype dtype, double real, void *data);
-node *make_scalar(cw_device *device, cw_dtype dtype, double number);
-node *make_scalar_like(const node *like, double number);
+node *make_scalar(cw_device *device, cw_dtype dtype, double value);
+node *make_scalar_like(const node *like, double value);
 /* Whether it is a real scalar equal to `number`, and not negative zero. */
 bool scalar_equals(const node *value, double number);
 /* Computes an op of scalars on the host. False, with no error, for ops that are left to kernels. */
@@ -51,7 +51,7 @@ node *make_iota(cw_device *device, cw_dtype dtype, int64_t count);
 cw_status check_layout(const node *x, const cw_layout *layout);
 /* Widens `shape` so that another broadcasts to it; false if they do not fit together. */
 bool broadcast_shapes(int *rank, int64_t *shape, int other_rank, const int64_t *other);
-node *make_view(node *x, const cw_layout *layout);
+node *make_view(node *x, const cw_layout *wanted);
 node *make_reshape(node *x, int rank, const int64_t *shape);
 node *make_permute(node *x, const int64_t *order);
 node *make_slice(node *x, const int64_t *start, const int64_t *size, const int64_t *step);

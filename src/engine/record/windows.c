@@ -27,6 +27,7 @@ cw_status window_positions(const cw_window *window, int rank, const int64_t *sha
 }
 
 static uint32_t window_axes(const cw_window *window) {
+  ASSUME(window->spatial > 0);
   return ((1U << window->spatial) - 1) << (1 + window->spatial);
 }
 

@@ -258,7 +258,7 @@ static void print_expression(const function *f, kernel *k, int at) {
   text *out = &k->functions;
   const step *s = &f->steps[at];
   int width = width_of(f, at);
-  phrase operands[MAX_INPUTS];
+  phrase operands[MAX_INPUTS] = {0};
   for (int i = s->kind == STEP_GUARD; s->kind >= STEP_OP && i < s->input_count; i++) {
     operands[i] = operand_of(f, k, s->inputs[i], width);
   }

@@ -210,6 +210,7 @@ static cw_status launch_pass(const reduction *r, const coverage *c, int parts, b
 
 static cw_status plan_passes(reduction *r) {
   TRY(lower_reduction(r));
+  ASSUME(r->width > 0 && r->total_width > 0);
   coverage first = cover(r, r->along_rows ? r->reduced / r->width : r->reduced, false);
   if (first.parts == 1) return launch_pass(r, &first, -1, false);
   int parts = job_scratch(r->work, first.parts * (r->kept / r->total_width) *

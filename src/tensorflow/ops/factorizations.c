@@ -216,13 +216,12 @@ static void determinant(op_call *call) {
 
 static void solve_triangular(op_call *call) {
   stack a = square_stack_of(call, input_coefficients(call));
-  stack b = stack_of(call, input(call, 1));
   /* The product is never computed: it checks the shapes, and broadcasts the batches. */
   integers shape = shape_of(call, cw_matmul(input(call, 0), input(call, 1), false, false));
   integers batch = part_of(shape, 0, shape.count - 2);
   cw_value *each = reshaped(a.value, input_shape(call, 0));
   a = stack_of(call, broadcast(each, joined(call, batch, SHAPE(a.rows, a.rows))));
-  b = stack_of(call, broadcast(input(call, 1), shape));
+  stack b = stack_of(call, broadcast(input(call, 1), shape));
   bool is_lower = attribute_flag(call, "lower") != attribute_flag(call, "adjoint");
   cw_value *x = b.value;
   for (int64_t i = 0; i < a.rows; i++) {
