@@ -30,40 +30,50 @@ FAMILIES = {
 }
 
 
-def first_steps(build, x, y, steps=2, rate=1e-3):
-    """Return a seeded model's losses, and how its first step changed its weights."""
+def first_steps(build, batches, y, rate):
+    """For each batch, train a seeded model twice. Yield its losses, and its first update."""
     keras.backend.clear_session()
     keras.utils.set_random_seed(1)
     model = build()
     model.compile(keras.optimizers.SGD(rate), "sparse_categorical_crossentropy")
     flat = lambda: np.concatenate([np.ravel(each) for each in model.trainable_weights])  # noqa: E731
-    start = flat()
-    losses = [model.train_on_batch(x, y)]
-    change = flat() - start
-    losses += [model.train_on_batch(x, y) for _ in range(steps - 1)]
-    return np.float32(losses), change
+    weights, start = model.get_weights(), flat()
+    for x in batches:
+        model.set_weights(weights)
+        first = model.train_on_batch(x, y)
+        change = flat() - start
+        yield np.float32(first), np.float32(model.train_on_batch(x, y)), change
 
 
-def assert_steps_match(build, x, y, tolerance=1e-3, **options):
+def distances(steps, expected):
+    norm = np.linalg.norm
+    return np.array([norm(a - b) / norm(b) for a, b in zip(steps, expected, strict=True)])
+
+
+def assert_steps_match(build, x, y, rate=0.1, twins=()):
+    """Errors must be under 1e-4, or like those that the CPU gets from nearly equal `twins` of x."""
     with tf.device("CPU"):
-        expected_losses, expected_change = first_steps(build, x, y, **options)
+        expected, *others = first_steps(build, [x, *twins], y, rate)
     with counting() as counts:
-        losses, change = first_steps(build, x, y, **options)
-    error = np.linalg.norm(change - expected_change) / np.linalg.norm(expected_change)
-    print(f"losses {losses} and {expected_losses}; the updates differ by {error:.1e}")
+        (steps,) = first_steps(build, [x], y, rate)
+    errors = distances(steps, expected)
+    noise = np.max([0 * errors, *(distances(each, expected) for each in others)], axis=0)
+    print(f"errors of two losses and the update: {errors}; the CPU's own: {noise}")
     assert counts["launches"] > 0
-    assert_close(losses, expected_losses, 1e-3)
-    assert error < tolerance
+    assert errors[0] < 1e-4
+    assert (errors < 1e-4 + 3 * noise).all()
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("name", FAMILIES)
 def test_each_family_of_applications(name):
-    """A ReLU that rounds to the other side of zero changes gradients by far more than rounding, so
-    on these untrained networks the CPU's own two back ends differ by a few percent too."""
+    """A ReLU that rounds to the other side of zero changes an untrained network's gradients by far
+    more than rounding. Inputs that differ in their last bits show how much."""
     shape = (FAMILIES[name], FAMILIES[name], 3)
     build = lambda: getattr(keras.applications, name)(weights=None, input_shape=shape, classes=10)  # noqa: E731
-    assert_steps_match(build, normal(4, *shape), np.arange(4), tolerance=0.05, rate=1e-6)
+    x = normal(4, *shape)
+    twins = [x + 1e-6 * normal(*x.shape, seed=seed) for seed in range(1, 7)]
+    assert_steps_match(build, x, np.arange(4), 1e-5, twins)
 
 
 def tokens(*shape):
@@ -72,20 +82,20 @@ def tokens(*shape):
 
 @pytest.mark.long
 def test_a_decoder():
-    assert_steps_match(sequence_models.decoder, tokens(4, 12), tokens(4, 12)[::-1], rate=0.1)
+    assert_steps_match(sequence_models.decoder, tokens(4, 12), tokens(4, 12)[::-1])
 
 
 @pytest.mark.long
 def test_a_vision_transformer():
     build = sequence_models.vision_transformer
-    assert_steps_match(build, normal(4, 16, 16, 3), tokens(4), rate=0.1)
+    assert_steps_match(build, normal(4, 16, 16, 3), tokens(4))
 
 
 @pytest.mark.long
 @pytest.mark.parametrize("masked", [False, True])
 def test_a_two_layer_lstm(masked):
     build = lambda: sequence_models.two_layer_lstm(mask_zero=masked)  # noqa: E731
-    assert_steps_match(build, tokens(4, 12), tokens(4), rate=0.1)
+    assert_steps_match(build, tokens(4, 12), tokens(4))
 
 
 @pytest.mark.versions
@@ -99,7 +109,7 @@ def test_a_two_layer_lstm(masked):
 )
 def test_default_recurrent_layers_need_no_cudnn(layer):
     build = lambda: keras.Sequential([keras.Input((5, 3)), layer(), L.Softmax()])  # noqa: E731
-    assert_steps_match(build, normal(2, 5, 3), np.arange(2), rate=0.1)
+    assert_steps_match(build, normal(2, 5, 3), np.arange(2))
 
 
 @pytest.mark.parametrize(
