@@ -2,7 +2,6 @@
 
 import ctypes
 import gzip
-import math
 import statistics
 import time
 import zlib
@@ -11,10 +10,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from clearwing import _library
+from clearwing._checksums import Checksums
 from clearwing._library import check, library
 
 _MOST_RECORDING_BYTES = 1 << 28
-_TOLERANCE = 1e-3
 
 
 def start_recording() -> None:
@@ -43,38 +42,6 @@ def _read_recording(path: Path) -> bytes:
 
 
 @dataclass
-class Checksums:
-    """What the first step computed: norms of the values read and of each variable's change."""
-
-    reads: list[float]
-    changes: list[float]
-    digest: str
-
-    def are_finite(self) -> bool:
-        """Say whether every norm is a number."""
-        return all(map(math.isfinite, self.reads + self.changes))
-
-    def distance(self, other: "Checksums") -> float:
-        """Return the largest relative difference between two runs' norms.
-
-        A change is measured against the typical change when it is smaller than that, since some
-        gradients, such as a bias's before batch norm, are nothing but rounding.
-        """
-        if (len(self.reads), len(self.changes)) != (len(other.reads), len(other.changes)):
-            raise ValueError("the checksums are of another recording; replay the same file")
-        if not (self.are_finite() and other.are_finite()):
-            return math.inf
-        typical = statistics.median(self.changes or [0])
-        pairs = [(a, b, 0.0) for a, b in zip(self.reads, other.reads, strict=True)]
-        pairs += [(a, b, typical) for a, b in zip(self.changes, other.changes, strict=True)]
-        return max((abs(a - b) / max(a, b, floor) for a, b, floor in pairs if a != b), default=0)
-
-    def agrees_with(self, other: "Checksums") -> bool:
-        """Say whether two runs differ by no more than rounding explains."""
-        return self.distance(other) <= _TOLERANCE
-
-
-@dataclass
 class StepCost:
     """Medians over some steps."""
 
@@ -87,13 +54,14 @@ class StepCost:
 class Replay:
     """A recorded step, loaded on the first device with seeded data."""
 
-    def __init__(self, path: Path, resident: bool = False) -> None:
+    def __init__(self, path: Path, resident: bool = False, scale: float = 1) -> None:
         """Load the file. With `resident`, the batch is uploaded once instead of at every step."""
-        self._handle = ctypes.c_void_p()
+        self._path, self._handle = path, ctypes.c_void_p()
         data = _read_recording(path)
         self.device = _library.devices()[0]
         size, result = ctypes.c_size_t(len(data)), ctypes.byref(self._handle)
-        check(library.cw_private_replay_new(self.device, data, size, resident, result))
+        factor = ctypes.c_double(scale)
+        check(library.cw_private_replay_new(self.device, data, size, resident, factor, result))
 
     def close(self) -> None:
         """Give back its device memory."""
@@ -111,6 +79,14 @@ class Replay:
         norms, digest = (ctypes.c_double * count)(), ctypes.c_uint64()
         check(library.cw_private_replay_checked_step(self._handle, norms, ctypes.byref(digest)))
         return Checksums(list(norms)[:reads], list(norms)[reads:], f"{digest.value:016x}")
+
+    def nudged_checksums(self) -> Checksums:
+        """Close this replay, and return the checksums from data that differs in its last bits."""
+        self.close()
+        nudged = Replay(self._path, scale=1 + 2**-20)
+        checksums = nudged.checked_step()
+        nudged.close()
+        return checksums
 
     def measure(self, steps: int) -> StepCost:
         """Time some steps, after one that is not timed."""

@@ -12,9 +12,10 @@ CW_API cw_status cw_private_recording(const char **bytes, size_t *size);
 
 typedef struct replay replay;
 
-/* With `resident`, a step's uploads are made once, as a peer's benchmark would have them. */
+/* With `resident`, a step's uploads are made once, as a peer's benchmark would have them. `scale`
+ * multiplies the seeded floats. */
 CW_API cw_status cw_private_replay_new(cw_device *device, const char *bytes, size_t size,
-                                       bool resident, replay **result);
+                                       bool resident, double scale, replay **result);
 CW_API void cw_private_replay_release(replay *r);
 CW_API cw_status cw_private_replay_step(replay *r);
 CW_API int cw_private_replay_read_count(const replay *r);

@@ -19,7 +19,7 @@ static struct {
   int step; /* 0 until variables have first been computed */
   int value_count;
   int64_t plans_before;
-  bool does_arithmetic, finished;
+  bool does_arithmetic, updates_weights, finished;
   cw_status status;
   text problem;
 } recorder;
@@ -147,6 +147,9 @@ static void on_call(const call *c, node *result) {
   if (c->kind == CALL_bitcast) put_retype(c->inputs[0], result);
   recorder.does_arithmetic |=
       c->kind == CALL_reduce || c->kind == CALL_matmul || c->kind == CALL_convolve;
+  /* Giving variables their first values can look steady too. */
+  recorder.updates_weights |=
+      c->kind == CALL_version && c->input_count == 2 && dtype_is_float(result->op.dtype);
   if (recorder.out.length > MOST_BYTES) {
     stop(fail(CW_ERROR_UNSUPPORTED,
               "no variable was updated in 256 MB of calls; record a training script"));
@@ -173,14 +176,14 @@ static void on_flush(void) {
 
 static void on_trained(void) {
   int64_t plans = cw_counter("plans_made");
-  if (recorder.does_arithmetic && plans == recorder.plans_before) {
+  if (recorder.does_arithmetic && recorder.updates_weights && plans == recorder.plans_before) {
     stop(recorder.out.failed ? fail_host_memory() : CW_OK);
     return;
   }
   recorder.step++;
   recorder.plans_before = plans;
   recorder.value_count = 0;
-  recorder.does_arithmetic = false;
+  recorder.does_arithmetic = recorder.updates_weights = false;
   recorder.out.length = 0;
   text_print(&recorder.out, RECORDING_MAGIC);
   put(RECORDING_VERSION);

@@ -16,6 +16,7 @@ typedef struct {
   recording *out;
   const unsigned char *next, *end;
   uint64_t most_bytes;
+  double scale;
   bool damaged;
   size_t *makers, maker_capacity; /* for each value, its event */
 } parser;
@@ -55,7 +56,8 @@ static void fill_range(parser *p, cw_dtype dtype, unsigned char *data, int64_t b
     state = state * 6364136223846793005U + 1442695040888963407U;
     double share = (double)(state >> 11) * 0x1p-53;
     double element = least * (1 - share) + (most + whole) * share;
-    element_from_real(dtype, fmin(whole ? floor(element) : element, most), data + at);
+    element = whole ? fmin(floor(element), most) : fmin(element, most) * p->scale;
+    element_from_real(dtype, element, data + at);
   }
 }
 
@@ -145,7 +147,8 @@ static cw_status take_events(parser *p) {
   return CW_OK;
 }
 
-cw_status recording_read(recording *r, const char *bytes, size_t size, uint64_t most_bytes) {
+cw_status recording_read(recording *r, const char *bytes, size_t size, uint64_t most_bytes,
+                         double scale) {
   *r = (recording){0};
   size_t magic = strlen(RECORDING_MAGIC);
   if (size < magic || memcmp(bytes, RECORDING_MAGIC, magic) != 0) {
@@ -154,7 +157,8 @@ cw_status recording_read(recording *r, const char *bytes, size_t size, uint64_t 
   parser p = {.out = r,
               .next = (const unsigned char *)bytes + magic,
               .end = (const unsigned char *)bytes + size,
-              .most_bytes = most_bytes};
+              .most_bytes = most_bytes,
+              .scale = scale};
   int64_t version = take(&p);
   if (version > RECORDING_VERSION) {
     return fail(CW_ERROR_FILE,

@@ -25,8 +25,10 @@ typedef struct {
   arena memory;
 } recording;
 
-/* Release it even if this fails. Data larger than `most_bytes` is refused. */
-cw_status recording_read(recording *r, const char *bytes, size_t size, uint64_t most_bytes);
+/* Release it even if this fails. Data larger than `most_bytes` is refused. Seeded floats are
+ * multiplied by `scale`. */
+cw_status recording_read(recording *r, const char *bytes, size_t size, uint64_t most_bytes,
+                         double scale);
 void recording_release(recording *r);
 
 #endif

@@ -104,11 +104,11 @@ void cw_private_replay_release(replay *r) {
 }
 
 cw_status cw_private_replay_new(cw_device *device, const char *bytes, size_t size, bool resident,
-                                replay **result) {
+                                double scale, replay **result) {
   replay *r = calloc(1, sizeof *r);
   if (!r) return fail_host_memory();
   r->device = device;
-  cw_status status = recording_read(&r->played, bytes, size, driver_memory_budget(device));
+  cw_status status = recording_read(&r->played, bytes, size, driver_memory_budget(device), scale);
   if (status == CW_OK) status = prepare(r, resident);
   if (status != CW_OK) cw_private_replay_release(r);
   *result = status == CW_OK ? r : NULL;

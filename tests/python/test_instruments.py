@@ -8,6 +8,7 @@ from pathlib import Path
 
 import pytest
 
+from clearwing._checksums import Checksums
 from clearwing._instruments import Replay
 
 HERE = Path(__file__).parent
@@ -49,6 +50,34 @@ def test_a_broken_kernel_fails_the_check_that_a_sound_gpu_passes(command, tmp_pa
     assert "Mock" in command(*check, CLEARWING_CACHE_DIR="sound", **gpu).stdout
     gpu |= {"CLEARWING_CACHE_DIR": "broken", "MOCK_FAULTS": "bad-gradients"}
     assert "the checksums differ" in command(*check, status=1, **gpu).stderr
+
+
+def test_one_variable_may_differ_only_as_far_as_rounding_moves_it():
+    def run(loss=1.0, first=1.0, rest=1.0):
+        return Checksums([loss], [first] + [rest] * 500, "")
+
+    calm, sensitive = run, lambda: run(first=1.02)
+    assert run().agrees_with(run(first=1.0005), calm)
+    assert not run().agrees_with(run(first=1.05), calm)
+    assert run().agrees_with(run(first=1.05), sensitive)
+    for wrong in (run(first=1.2), run(rest=1.002), run(loss=1.002), run(first=float("nan"))):
+        assert not run().agrees_with(wrong, sensitive)
+
+
+def test_nudged_data_changes_bits_and_little_else():
+    replay = Replay(RELEASED)
+    plain, nudged = replay.checked_step(), replay.nudged_checksums()
+    assert plain.digest != nudged.digest
+    assert plain.differences(nudged).worst_change < 1e-4
+
+
+def test_initialising_variables_is_no_step(command, tmp_path):
+    (tmp_path / "build.py").write_text(
+        "import tensorflow as tf\n"
+        "make = tf.function(lambda: tf.reduce_sum(tf.random.normal((4, 8)), 0))\n"
+        "variables = [tf.Variable(make()) for _ in range(8)]"
+    )
+    assert "before a steady step" in command("record", "build.py", "-o", "step", status=1).stderr
 
 
 def test_profile_lists_every_launch_and_writes_a_timeline(command, tmp_path):

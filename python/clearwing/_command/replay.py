@@ -11,7 +11,8 @@ import math
 from pathlib import Path
 
 from clearwing import _library
-from clearwing._instruments import Checksums, Replay
+from clearwing._checksums import Checksums
+from clearwing._instruments import Replay
 
 _REPORT_VERSION = 1
 
@@ -61,11 +62,13 @@ def main(arguments: argparse.Namespace) -> int:
             f"Variables    {len(checksums.changes)}, moved by {math.hypot(*checksums.changes):.7g}"
         )
         print(f"Digest       {checksums.digest}")
+        if expected:
+            print(f"Differences  {checksums.differences(expected)}")
     if not checksums.are_finite():
         raise RuntimeError("the step computed NaN or infinity")
-    if expected and not checksums.agrees_with(expected):
+    if expected and not checksums.agrees_with(expected, replay.nudged_checksums):
         raise RuntimeError(
-            f"the checksums differ from {arguments.expect} by {checksums.distance(expected):.2g}, "
+            f"the checksums differ from {arguments.expect} by {checksums.differences(expected)}, "
             "so one of the two devices computes wrongly; please report it with the recording"
         )
     return 0

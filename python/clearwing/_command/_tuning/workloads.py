@@ -12,9 +12,10 @@ from pathlib import Path
 
 import numpy as np
 
+from clearwing._checksums import Checksums
 from clearwing._command._layers import Layer, Work, device_seconds, random
 from clearwing._command._tensor import Tensor, relative_error
-from clearwing._instruments import Checksums, Replay
+from clearwing._instruments import Replay
 
 WRONG_STATUS = 3
 
@@ -65,9 +66,12 @@ def _run_recording(recording: Path, saved: Path) -> float:
     checksums = replay.checked_step()
     if not saved.exists():
         saved.write_text(json.dumps(dataclasses.asdict(checksums)))
-    if not checksums.agrees_with(Checksums(**json.loads(saved.read_text()))):
+    seconds = replay.measure(_REPEATS).seconds
+    if not checksums.agrees_with(
+        Checksums(**json.loads(saved.read_text())), replay.nudged_checksums
+    ):
         sys.exit(WRONG_STATUS)
-    return replay.measure(_REPEATS).seconds
+    return seconds
 
 
 def _run(folder: str, workload: str, argument: str) -> float:
