@@ -37,6 +37,7 @@ class Checksums:
     reads: list[float]
     changes: list[float]
     digest: str
+    noise: float = 0  # `worst_change` from nudging the data, where that has been measured
 
     def are_finite(self) -> bool:
         """Say whether every norm is a number."""
@@ -69,5 +70,6 @@ class Checksums:
             return False
         return (
             found.worst_change <= _TOLERANCE
+            or found.worst_change <= _NOISE_MARGIN * other.noise
             or found.worst_change <= _NOISE_MARGIN * self.differences(nudged()).worst_change
         )

@@ -60,6 +60,7 @@ def test_one_variable_may_differ_only_as_far_as_rounding_moves_it():
     assert run().agrees_with(run(first=1.0005), calm)
     assert not run().agrees_with(run(first=1.05), calm)
     assert run().agrees_with(run(first=1.05), sensitive)
+    assert run().agrees_with(Checksums([1], [1.05] + [1] * 500, "", noise=0.02), calm)
     for wrong in (run(first=1.2), run(rest=1.002), run(loss=1.002), run(first=float("nan"))):
         assert not run().agrees_with(wrong, sensitive)
 

@@ -32,7 +32,7 @@ def _read_expected(path: Path) -> Checksums:
     try:
         saved = json.loads(path.read_bytes())["checksums"]
         reads, changes = ([float(norm) for norm in saved[key]] for key in ("reads", "changes"))
-        return Checksums(reads, changes, saved["digest"])
+        return Checksums(reads, changes, saved["digest"], float(saved.get("noise", 0)))
     except (ValueError, KeyError, TypeError) as error:
         raise ValueError(f"{path} is no report; save one with `replay --json`") from error
 
@@ -47,6 +47,7 @@ def main(arguments: argparse.Namespace) -> int:
     cost = replay.measure(arguments.steps) if arguments.steps else None
     device = _library.describe(replay.device).name.decode()
     if arguments.json:
+        checksums.noise = checksums.differences(replay.nudged_checksums()).worst_change
         report = {"version": _REPORT_VERSION, "device": device}
         report |= dataclasses.asdict(cost) if cost else {}
         print(json.dumps(report | {"checksums": dataclasses.asdict(checksums)}))
