@@ -8,10 +8,12 @@ import argparse
 import importlib
 import json
 import os
+import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from typing import Any
 
 CASES = [
     "uwb_loc_v3:8",
@@ -29,9 +31,23 @@ CACHE_VARIABLES = ["CLEARWING_CACHE_DIR", "POCL_CACHE_DIR", "MESA_SHADER_CACHE_D
 Figures = dict[str, float]
 
 
+def host_seconds(model: Any, x: Any, y: Any) -> float:
+    """TensorFlow's share of a step: its call on an idle device, less planning and launching."""
+    tf, clearwing = map(importlib.import_module, ("tensorflow", "clearwing"))
+    step, batch = tf.function(model.train_step), (tf.identity(x), tf.identity(y))
+    times: list[float] = []
+    for _ in range(2 * EPOCHS):
+        clearwing.synchronize()
+        planned, start = clearwing.stats()["plan_nanoseconds"], time.perf_counter()
+        step(batch)
+        elapsed = time.perf_counter() - start
+        times.append(elapsed - (clearwing.stats()["plan_nanoseconds"] - planned) / 1e9)
+    return statistics.median(times)
+
+
 def measure(case: str, backend: str) -> Figures:
     """Trains in this process."""
-    if backend == "clearwing":
+    if backend != "stock":
         importlib.import_module("clearwing.tensorflow")
     name, _, size = case.partition(":")
     batch, steps = int(size), 60 if name == "uwb_loc_v3" else 6
@@ -44,8 +60,12 @@ def measure(case: str, backend: str) -> Figures:
         return (time.perf_counter() - start) / count, history.history["loss"][0]
 
     first_seconds, first_loss = fit(1)
-    step_seconds = min(fit(steps)[0] for _ in range(EPOCHS))
-    return {"first_seconds": first_seconds, "first_loss": first_loss, "step_seconds": step_seconds}
+    figures = {"first_seconds": first_seconds, "first_loss": first_loss}
+    if backend != "cold":
+        figures["step_seconds"] = min(fit(steps)[0] for _ in range(EPOCHS))
+    if backend == "warm":
+        figures["host_seconds"] = host_seconds(model, x[:batch], y[:batch])
+    return figures
 
 
 def measure_in_child(case: str, backend: str, cache: str) -> Figures:
@@ -61,16 +81,16 @@ def measure_in_child(case: str, backend: str, cache: str) -> Figures:
 def compare(case: str) -> str:
     """Returns the case's row of the table."""
     with tempfile.TemporaryDirectory() as cache:
-        cold = measure_in_child(case, "clearwing", cache)
+        cold = measure_in_child(case, "cold", cache)
         stock = measure_in_child(case, "stock", cache)
-        warm = measure_in_child(case, "clearwing", cache)
+        warm = measure_in_child(case, "warm", cache)
     if not abs(warm["first_loss"] / stock["first_loss"] - 1) < 0.05:
         sys.exit(f"{case}: the first loss is {warm['first_loss']}, not {stock['first_loss']}")
     ours, theirs = warm["step_seconds"], stock["step_seconds"]
     firsts = " | ".join(f"{run['first_seconds']:.1f}" for run in (stock, cold, warm))
     return (
         f"| {case} | {theirs * 1e3:.1f} | {ours * 1e3:.1f} | {ours / theirs:.2f} | {firsts} "
-        f"| {os.getloadavg()[0]:.1f} |"
+        f"| {warm['host_seconds'] * 1e3:.1f} | {os.getloadavg()[0]:.1f} |"
     )
 
 
@@ -84,16 +104,16 @@ def checked_case(case: str) -> str:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("cases", nargs="*", default=CASES, type=checked_case, metavar="MODEL:BATCH")
-    parser.add_argument("--child", choices=["stock", "clearwing"], help=argparse.SUPPRESS)
+    parser.add_argument("--child", choices=["stock", "cold", "warm"], help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.child:
         print(json.dumps(measure(arguments.cases[0], arguments.child)))
         return
     print(
         "| Model:batch | Stock step, ms | Clearwing step, ms | Ratio | Stock first step, s "
-        "| Empty caches, s | Warm caches, s | Load |"
+        "| Empty caches, s | Warm caches, s | TensorFlow's host time, ms | Load |"
     )
-    print("|---" * 8 + "|")
+    print("|---" * 9 + "|")
     for case in arguments.cases:
         print(compare(case), flush=True)
 
