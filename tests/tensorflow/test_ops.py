@@ -159,7 +159,7 @@ def test_pooling(size, strides, padding):
     pools = each_of("max_pool avg_pool", tf.nn)
     check(lambda x: pools(x, size, strides, padding), normal(2, 7, 8, 3))
     if padding == "SAME":
-        check(lambda x: pools(x, size, strides, padding), normal(1, 5, 4, 6, 2))
+        check(lambda x: pools(x, size, strides, padding, "NDHWC"), normal(1, 5, 4, 6, 2))
 
 
 @pytest.mark.parametrize("size", [(10, 12), (3, 17), (1, 1)])
