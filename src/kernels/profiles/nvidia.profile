@@ -23,3 +23,5 @@ depthwise_rows = 2
 depthwise_columns = 8
 depthwise_strip = 7
 depthwise_groups = 4
+
+reduce.unroll = 4

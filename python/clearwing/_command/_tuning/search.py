@@ -27,7 +27,7 @@ _GPU_CHOICES = {
     "depthwise_strip": (2, 4, 8),
     "depthwise_groups": (4, 8, 16, 32),
     "reduce.groups_per_unit": (2, 8, 16),
-    "reduce.unroll": (1, 4),
+    "reduce.unroll": (1, 2, 4, 8),
     "fused.group": (64, 128),
     "tile_overhead": (8, 24, 64),
     "partial_cost": (15, 40, 120),
