@@ -59,20 +59,32 @@ def test_a_notebook_session(notebook):
         """
         before = clearwing.stats()
         model = tf.keras.Sequential([tf.keras.Input((1024,)), tf.keras.layers.Dense(4096)])
-        model.compile("sgd", "mse")
+        model.compile("sgd", "mse", steps_per_execution=200)
         x, y = np.ones((64, 1024), "f4"), np.ones((64, 4096), "f4")
-        announce = lambda epoch, _: epoch == 1 and print("under way", flush=True)
-        announcer = tf.keras.callbacks.LambdaCallback(on_epoch_begin=announce)
+        import threading
+        soon = threading.Timer(0.05, lambda: print("under way", flush=True))
+        announce = lambda batch, logs: batch == 200 and soon.start()
+        announcer = tf.keras.callbacks.LambdaCallback(on_train_batch_begin=announce)
+
+        def plans_of_a_fit():
+            plans = clearwing.stats()["plans_run"]
+            losses = model.fit(x, y, batch_size=8, epochs=2, verbose=0).history["loss"]
+            assert losses[1] < losses[0]
+            return clearwing.stats()["plans_run"] - plans
+
+        plans_of_a_fit()
+        usual = plans_of_a_fit()
         """
     )
-    endless = "model.fit(x, y, batch_size=8, epochs=10**6, verbose=0, callbacks=[announcer])"
+    # The interrupt falls within a long call: between calls, it can damage stock TensorFlow too.
+    endless = """
+        batches = tf.data.Dataset.from_tensors((x[:8], y[:8])).repeat()
+        model.fit(batches, steps_per_epoch=10**9, verbose=0, callbacks=[announcer])
+        """
     notebook.run(endless, interrupt_at="under way", raises="KeyboardInterrupt")
     notebook.run(
         """
-        plans = clearwing.stats()["plans_made"]
-        losses = model.fit(x, y, batch_size=8, epochs=2, verbose=0).history["loss"]
-        assert losses[1] < losses[0]
-        assert clearwing.stats()["plans_made"] == plans
+        assert plans_of_a_fit() == usual
         assert clearwing.stats()["bytes_in_use"] >= before["bytes_in_use"] + 2**24
         """
     )

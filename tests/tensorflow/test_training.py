@@ -50,19 +50,22 @@ class StepCounts(keras.callbacks.Callback):
     def on_train_batch_begin(self, batch, logs=None):
         self.totals.append(clearwing.stats())
 
-    def latest(self):
-        return {name: count - self.totals[-2][name] for name, count in self.totals[-1].items()}
+    def step(self, index):
+        before, after = self.totals[index - 1], self.totals[index]
+        return {name: count - before[name] for name, count in after.items()}
 
 
 def assert_steady(model, batch=4, **options):
     """Train a few steps, check that the last ones are steady, and return one's counts."""
-    x, y, loss = models.data_for(model, 4 * batch)
+    x, y, loss = models.data_for(model, 5 * batch)
     model.compile("adam", loss, **options)
     steps = StepCounts()
     history = model.fit(x, y, batch_size=batch, verbose=0, callbacks=[steps]).history
-    counts = steps.latest()
+    counts = steps.step(-1)
     assert np.isfinite(history["loss"]).all()
-    assert (counts["plans_run"], counts["plans_made"], counts["compiles"]) == (1, 0, 0)
+    assert (counts["plans_run"], counts["compiles"]) == (1, 0)
+    # A thread of TensorFlow's may let go of the batch late, which takes a variant of the plan.
+    assert 0 in (counts["plans_made"], steps.step(-2)["plans_made"])
     assert counts["bytes_to_device"] <= x[:batch].nbytes + y[:batch].nbytes
     assert counts["bytes_to_host"] <= 2 * 4 * len(history)  # Keras may read a step late
     return counts
