@@ -6,6 +6,7 @@ PYTHON ?= python3
 TENSORFLOW ?= 2.21
 VERSIONS ?= 2.10 2.13
 CMAKE_OPTIONS ?=
+PYTEST_OPTIONS ?= --numprocesses 2 --dist worksteal
 
 # Packages are installed uncompiled, and without cached bytecode each import of TensorFlow is slow.
 unexport PYTHONDONTWRITEBYTECODE
