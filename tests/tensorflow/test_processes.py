@@ -68,7 +68,7 @@ IMPORTS = {
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("order", itertools.permutations(IMPORTS), ids="-".join)
+@pytest.mark.parametrize("order", list(itertools.permutations(IMPORTS)), ids="-".join)
 def test_three_copies_of_llvm_in_any_order(program, tmp_path, order):
     caches = dict.fromkeys(("CLEARWING_CACHE_DIR", "POCL_CACHE_DIR"), str(tmp_path / "cache"))
     work = """
