@@ -102,10 +102,15 @@ def test_optimizer(name):
         {"global_clipnorm": 0.5, "weight_decay": 0.2},
         {"clipvalue": 0.3, "use_ema": True, "ema_momentum": 0.5, "ema_overwrite_frequency": 2},
         {"gradient_accumulation_steps": 2},
-        {"learning_rate": keras.optimizers.schedules.CosineDecay(0.0, 3, 0.1, "decay", 0.1, 1)},
     ],
     ids=" ".join,
 )
 def test_optimizer_options(options):
     step = stepped(lambda: keras.optimizers.Adam(**{"learning_rate": 0.1} | options))
+    check(step, normal(4, 5), normal(4, 5, seed=1), gradients=False, tolerance=1e-4)
+
+
+def test_a_learning_rate_schedule():
+    rate = keras.optimizers.schedules.CosineDecay(0.0, 3, 0.1, "decay", 0.1, 1)
+    step = stepped(lambda: keras.optimizers.Adam(rate))
     check(step, normal(4, 5), normal(4, 5, seed=1), gradients=False, tolerance=1e-4)

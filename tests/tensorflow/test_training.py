@@ -119,7 +119,11 @@ def test_adam_takes_at_most_one_launch_a_variable():
     variables = [tf.Variable(normal(3 + i, 50)) for i in range(6)]
     gradients = [tf.constant(normal(3 + i, 50, seed=1)) for i in range(6)]
     optimizer = keras.optimizers.Adam()
-    step = tf.function(lambda given: optimizer.apply_gradients(paired(given, variables)))
+
+    @tf.function
+    def step(given):
+        optimizer.apply_gradients(paired(given, variables))
+
     step(gradients)
     with counting() as counts:
         step(gradients)
