@@ -10,9 +10,9 @@ import sys
 import time
 from pathlib import Path
 
-import keras
 import numpy as np
 from numpy.typing import NDArray
+from tensorflow import keras
 
 SIDE = 28
 BATCH = 50  # divides both sets, so every batch has one shape
