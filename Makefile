@@ -43,6 +43,8 @@ test-python: setup
 	  libtcmalloc-minimal4 clang-15 libclc-15
 	$(VENV)/bin/python -m pytest $(PYTEST_OPTIONS)
 
+# The CPU reference needs oneDNN for grouped convolutions, and not every processor has it on.
+test-long: export TF_ENABLE_ONEDNN_OPTS = 1
 test-long: setup
 	@scripts/install-packages dataset-fashion-mnist
 	$(VENV)/bin/pip install --quiet --no-compile huggingface_hub numba safetensors scikit-image
