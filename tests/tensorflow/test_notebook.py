@@ -57,11 +57,11 @@ def test_a_notebook_session(notebook):
 
     notebook.run(
         """
+        import threading
         before = clearwing.stats()
         model = tf.keras.Sequential([tf.keras.Input((1024,)), tf.keras.layers.Dense(4096)])
         model.compile("sgd", "mse", steps_per_execution=200)
         x, y = np.ones((64, 1024), "f4"), np.ones((64, 4096), "f4")
-        import threading
         soon = threading.Timer(0.05, lambda: print("under way", flush=True))
         announce = lambda batch, logs: batch == 200 and soon.start()
         announcer = tf.keras.callbacks.LambdaCallback(on_train_batch_begin=announce)
@@ -84,6 +84,8 @@ def test_a_notebook_session(notebook):
     notebook.run(endless, interrupt_at="under way", raises="KeyboardInterrupt")
     notebook.run(
         """
+        doubled = tf.function(lambda x: x * 2)(x[:1])
+        assert clearwing.stats()["ops_pending"] == 0, "a call no longer ends in a flush"
         assert plans_of_a_fit() == usual
         assert clearwing.stats()["bytes_in_use"] >= before["bytes_in_use"] + 2**24
         """
