@@ -64,8 +64,8 @@ def test_metric(name):
     check(measure, labels, scores, gradients=False, tolerance=1e-4)
 
 
-def stepped(make):
-    """Return a function that takes three steps on a matrix, a bias and some rows of a table."""
+def check_steps(make):
+    """Compare an optimiser's three steps on a matrix, a bias and some rows of a table."""
 
     def step(start, gradient):
         tf.config.set_soft_device_placement(True)  # Adafactor has an int32 variable
@@ -85,14 +85,13 @@ def stepped(make):
         optimizer.finalize_variable_values(variables)
         return [tf.identity(each) for each in variables]
 
-    return step
+    check(step, normal(4, 5), normal(4, 5, seed=1), gradients=False, tolerance=1e-4)
 
 
 @pytest.mark.parametrize("name", OPTIMIZERS)
 def test_optimizer(name):
     inner = lambda: [keras.optimizers.SGD(100.0)] * (name == "LossScaleOptimizer") or [0.1]  # noqa: E731
-    step = stepped(lambda: OPTIMIZERS[name](*inner()))
-    check(step, normal(4, 5), normal(4, 5, seed=1), gradients=False, tolerance=1e-4)
+    check_steps(lambda: OPTIMIZERS[name](*inner()))
 
 
 @pytest.mark.parametrize(
@@ -106,11 +105,9 @@ def test_optimizer(name):
     ids=" ".join,
 )
 def test_optimizer_options(options):
-    step = stepped(lambda: keras.optimizers.Adam(**{"learning_rate": 0.1} | options))
-    check(step, normal(4, 5), normal(4, 5, seed=1), gradients=False, tolerance=1e-4)
+    check_steps(lambda: keras.optimizers.Adam(**{"learning_rate": 0.1} | options))
 
 
 def test_a_learning_rate_schedule():
     rate = keras.optimizers.schedules.CosineDecay(0.0, 3, 0.1, "decay", 0.1, 1)
-    step = stepped(lambda: keras.optimizers.Adam(rate))
-    check(step, normal(4, 5), normal(4, 5, seed=1), gradients=False, tolerance=1e-4)
+    check_steps(lambda: keras.optimizers.Adam(rate))
