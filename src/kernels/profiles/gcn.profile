@@ -21,3 +21,5 @@ depthwise_rows = 2
 depthwise_columns = 4
 depthwise_strip = 4
 depthwise_groups = 16
+
+reduce.unroll = 2
