@@ -2,6 +2,7 @@
 
 import functools
 import importlib
+import importlib.util
 import sys
 from collections.abc import Callable, Sequence
 from importlib.machinery import ModuleSpec
@@ -13,6 +14,16 @@ from typing import Any
 _COMPANIONS = {
     "tensorflow": ("tensorflow", "clearwing.tensorflow"),
     "keras": ("tensorflow", "clearwing.tensorflow"),
+}
+# The libraries whose place a module of ours takes, submodules and all.
+_REPLACEMENTS = {
+    "cupy": "clearwing.array",
+    "cupyx": "clearwing.array.cupyx",
+    "numba.cuda": "clearwing.jit",
+    "numba.ocl": "clearwing.jit",
+    "numba.roc": "clearwing.jit",
+    "opencl4py": "clearwing.opencl",
+    "cl_utils": "clearwing.cl_utils",
 }
 
 
@@ -52,7 +63,59 @@ class _Watcher:
         return spec
 
 
+class _Replacer:
+    """A finder and loader that gives our own module, the very same object, for another name."""
+
+    def __init__(self) -> None:
+        self.replacements: dict[str, str] = {}
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        for theirs, ours in self.replacements.items():
+            if _is_within(name, theirs) and not name.endswith(".__main__"):
+                own_name = ours + name.removeprefix(theirs)
+                if own := importlib.util.find_spec(own_name):
+                    is_package = own.submodule_search_locations is not None
+                    loader: Any = self
+                    return ModuleSpec(
+                        name,
+                        loader,
+                        origin=own.origin,
+                        loader_state=own_name,
+                        is_package=is_package,
+                    )
+        return None
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        return None
+
+    def exec_module(self, module: Any) -> None:
+        # An import gives whatever is left in sys.modules.
+        sys.modules[module.__name__] = importlib.import_module(module.__spec__.loader_state)
+
+
+def _is_within(name: str, package: str) -> bool:
+    return f"{name}.".startswith(f"{package}.")
+
+
 _watcher = _Watcher()
+_replacer = _Replacer()
+
+
+def replace(library: str, ours: str) -> None:
+    """Make every later import of `library`, or of a module in it, give that of `ours`."""
+    if _replacer in sys.meta_path:
+        sys.meta_path.remove(_replacer)
+    sys.meta_path.insert(0, _replacer)
+    if library in _replacer.replacements:
+        return
+    _replacer.replacements[library] = ours
+    for name in [name for name in sys.modules if _is_within(name, library)]:
+        del sys.modules[name]
+    parent, _, child = library.rpartition(".")
+    if parent in sys.modules:
+        vars(sys.modules[parent]).pop(child, None)
 
 
 def after_import(library: str, companion: Callable[[], object]) -> None:
@@ -67,14 +130,18 @@ def after_import(library: str, companion: Callable[[], object]) -> None:
 def alias(*names: str) -> None:
     """Make the named libraries run on Clearwing, as `clearwing run` does; all, if none is named.
 
-    The names are "tensorflow" and "keras". A library that is already imported is switched at once,
-    and any other when the program imports it.
+    The names are "tensorflow", "keras", "cupy" (with "cupyx"), "numba.cuda", "numba.ocl",
+    "numba.roc", "opencl4py" and "cl_utils". TensorFlow is switched at once if it is already
+    imported. The others are ours in every later import.
     """
+    known = [*_COMPANIONS, *_REPLACEMENTS]
     for name in names:
-        if name not in _COMPANIONS:
-            raise ValueError(
-                f"there is no alias for {name!r}; choose from {', '.join(_COMPANIONS)}"
-            )
-    for name in names or _COMPANIONS:
-        library, companion = _COMPANIONS[name]
-        after_import(library, functools.partial(importlib.import_module, companion))
+        if name not in known:
+            raise ValueError(f"there is no alias for {name!r}; choose from {', '.join(known)}")
+    for name in names or known:
+        if name in _COMPANIONS:
+            library, companion = _COMPANIONS[name]
+            after_import(library, functools.partial(importlib.import_module, companion))
+        else:
+            for library in ("cupy", "cupyx") if name.startswith("cupy") else (name,):
+                replace(library, _REPLACEMENTS[library])

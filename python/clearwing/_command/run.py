@@ -1,4 +1,4 @@
-"""Run an unchanged Python program, with its TensorFlow and Keras on the OpenCL device.
+"""Run an unchanged Python program, with its TensorFlow, CuPy and Numba on the OpenCL device.
 
 The Python processes that it starts, such as workers and Jupyter kernels, get the device too.
 """
