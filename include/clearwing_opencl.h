@@ -41,7 +41,7 @@ CW_API cw_device *cw_opencl_open(int index);
 CW_API struct _cl_mem *cw_opencl_export(cw_cell *cell, size_t offset, size_t bytes);
 CW_API void cw_opencl_end_export(cw_cell *cell);
 /* A shared cell over the whole of a buffer of the device's context, which it retains. The buffer's
- * size is a multiple of the dtype's. */
+ * size is a multiple of the dtype's, and host memory that it uses is aligned as a sub-buffer is. */
 CW_API cw_cell *cw_opencl_import(cw_device *device, struct _cl_mem *buffer, cw_dtype dtype);
 
 /* Starts all pending work, and gives an event, for the caller to release, that follows it. */

@@ -101,6 +101,15 @@ cw_status driver_block_import(cw_device *device, void *buffer, driver_block **bl
   }
   TRY(opencl_check(cl->GetMemObjectInfo(buffer, OCL_MEM_SIZE, sizeof bytes, &bytes, NULL),
                    "describe a buffer"));
+  /* Kernels read whole vectors, and a CPU's driver hands them the host's pointer as it is. */
+  void *host = NULL;
+  cl->GetMemObjectInfo(buffer, OCL_MEM_HOST_PTR, sizeof host, &host, NULL);
+  if (!driver_may_start_buffer(device, (uintptr_t)host)) {
+    return fail(CW_ERROR_ARGUMENT,
+                "the host memory under the buffer must start at a multiple of %zu bytes; align it, "
+                "or use CL_MEM_COPY_HOST_PTR",
+                buffer_alignment(device));
+  }
   span *whole = calloc(1, sizeof *whole);
   if (!whole) return fail_host_memory();
   cl->RetainMemObject(buffer);
