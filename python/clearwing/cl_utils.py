@@ -36,7 +36,7 @@ def _address(handle: Any) -> int:
 
 def cl_check(status: int | ctypes.c_int32, info: str | None = None) -> None:
     """Raise a RuntimeError, which shows `info`, unless an OpenCL status is success."""
-    if code := getattr(status, "value", status):
+    if code := status.value if isinstance(status, ctypes.c_int32) else status:
         details = f"\n\n{info}" if info else ""
         raise CLRuntimeError(f"OpenCL Error {code}: {describe(code)}{details}", code)
 

@@ -15,7 +15,8 @@ sys.stdin = io.StringIO("0:1\\n")
 assert chosen("") == ["0:0"]
 assert chosen(" 0 : 1\\r\\n") == chosen("1") == chosen(":1") == ["0:1"]
 assert chosen("0:1,0") == ["0:1", "0:0"]
-for text, error in {"gpu": ValueError, "0:-1": ValueError, "1:0": IndexError, "0:2": IndexError}.items():
+errors = {"gpu": ValueError, "0:-1": ValueError, "1:0": IndexError, "0:2": IndexError}
+for text, error in errors.items():
     with pytest.raises(error, match="PYOPENCL_CTX"):
         chosen(text)
 sys.stdin.isatty = lambda: True
@@ -69,7 +70,8 @@ if os.fork() == 0:
     del queue, buffer
     raise SystemExit
 assert os.wait()[1] == 0
-kernel = context.create_program("kernel void k(global int *x) { x[get_global_id(0)]++; }").get_kernel("k")
+program = context.create_program("kernel void k(global int *x) { x[get_global_id(0)]++; }")
+kernel = program.get_kernel("k")
 kernel.set_args(buffer)
 for _ in range(50):
     queue.execute_kernel(kernel, [1 << 20], None, need_event=False)

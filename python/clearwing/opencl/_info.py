@@ -35,7 +35,7 @@ def flag(answer: bytes) -> bool:
 
 def size_list(answer: bytes) -> list[int]:
     """Decode an array of size_t."""
-    return list(memoryview(answer).cast("N"))
+    return list(memoryview(answer).cast("P"))
 
 
 def size_tuple(answer: bytes) -> tuple[int, ...]:
