@@ -34,7 +34,8 @@ typedef enum {
   CW_ERROR_MEMORY, /* on the device or the host */
   CW_ERROR_BUILD,  /* the driver refused a kernel */
   CW_ERROR_DRIVER,
-  CW_ERROR_FILE
+  CW_ERROR_FILE,
+  CW_ERROR_TIMEOUT /* see cw_limit_waits */
 } cw_status;
 
 /* The calling thread's latest failure. The text lasts until that thread fails again. */
@@ -80,6 +81,10 @@ CW_API const char *cw_device_profile(cw_device *device);
 /* Starts all pending work whose results are still held; cw_synchronize also waits for it. */
 CW_API cw_status cw_flush(cw_device *device);
 CW_API cw_status cw_synchronize(cw_device *device);
+/* Lets the calling thread wait for devices and compilers for about this long in all, from its next
+ * wait on; 0 lifts the limit. A call that would wait longer fails with CW_ERROR_TIMEOUT. That loses
+ * nothing: the program can answer a signal, set the limit again and repeat the call. */
+CW_API void cw_limit_waits(double seconds);
 /* Gives the memory that is only kept for reuse back to the driver. */
 CW_API cw_status cw_release_idle_memory(cw_device *device);
 
@@ -325,7 +330,8 @@ typedef struct {
   uint64_t device_largest_group, device_local_bytes;
 } cw_kernel_info;
 
-/* Builds one kernel function of OpenCL C 1.2 source, or takes it from the cache. */
+/* Builds one kernel function of OpenCL C 1.2 source, or takes it from the cache. The source may
+ * have 4 MiB. */
 CW_API cw_kernel *cw_kernel_new(cw_device *device, const char *name, const char *source);
 CW_API void cw_kernel_release(cw_kernel *kernel);
 CW_API const cw_kernel_info *cw_kernel_describe(const cw_kernel *kernel);

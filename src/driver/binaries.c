@@ -14,7 +14,7 @@ static text cache_key(const driver_program *program) {
   const cw_device_info *info = &program->device->found->info;
   text key = {0};
   text_print(&key, "program\n%s\n%s\n%s\n%s\n%s\n%s", info->platform, info->name,
-             info->driver_version, opencl_build_options(&program->device->opencl), program->name,
+             info->driver_version, program->device->opencl.build_options, program->name,
              program->source);
   return key;
 }
@@ -52,7 +52,7 @@ static bool load_binary(driver_program *program, const unsigned char *binary, si
   cl_program handle = device->cl.CreateProgramWithBinary(program->device->context, 1, &device->id,
                                                          &bytes, &binary, NULL, &code);
   if (code != OCL_SUCCESS) return false;
-  code = device->cl.BuildProgram(handle, 1, &device->id, opencl_build_options(device), NULL, NULL);
+  code = device->cl.BuildProgram(handle, 1, &device->id, device->build_options, NULL, NULL);
   if (code == OCL_SUCCESS) return adopt(program, handle) == OCL_SUCCESS;
   device->cl.ReleaseProgram(handle);
   return false;

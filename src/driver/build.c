@@ -1,13 +1,15 @@
 /* Builds a list of programs: first all that the disk cache has, then the rest, several at a time.
- */
+ * If the caller's time to wait runs out, the threads go on, and its next call finds them. */
 #include <pthread.h>
 #include <sched.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "driver/program.h"
 #include "support/error.h"
 #include "support/numbers.h"
+#include "support/patience.h"
 
 enum { MAX_THREADS = 8, COMPILER_STACK_BYTES = 16 << 20 };
 
@@ -16,14 +18,18 @@ typedef enum { FROM_CACHE, FROM_SOURCE, FROM_CHILD } build_route;
 /* One pass over a call's programs, which its threads take in turn until one fails. */
 typedef struct {
   pthread_mutex_t lock;
-  driver_program *const *programs;
+  driver_program **programs; /* retained; NULL between calls */
   size_t count, next;
+  pthread_t threads[MAX_THREADS];
+  int thread_count;
   build_route route;
+  bool is_abandoned;
   cw_status status;
   char message[4096];
 } build_list;
 
 static pthread_mutex_t builds_lock = PTHREAD_MUTEX_INITIALIZER;
+static build_list current = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 /* Marks the programs that are not built as wanted, and returns how many distinct ones they are. */
 static int mark_wanted(const build_list *list) {
@@ -81,7 +87,7 @@ static int usable_cores(void) {
 }
 
 /* The caller only waits if it can: its own stack may be too small for a compiler. */
-static void run_pass(build_list *list, build_route route) {
+static void start_pass(build_list *list, build_route route) {
   int wanted = mark_wanted(list);
   /* Starting a child costs half a compile, so it takes two children with two each to gain. */
   if (route == FROM_CHILD && (wanted < 4 || usable_cores() == 1)) route = FROM_SOURCE;
@@ -91,18 +97,76 @@ static void run_pass(build_list *list, build_route route) {
   if (wanted > 1 && list->programs[0]->device->found->info.kind == CW_OTHER_DEVICE) wanted = 1;
   list->next = 0;
   list->route = route;
-  pthread_t threads[MAX_THREADS];
   pthread_attr_t attributes;
   pthread_attr_init(&attributes);
   pthread_attr_setstacksize(&attributes, COMPILER_STACK_BYTES);
-  int count = 0;
-  while (count < wanted &&
-         pthread_create(&threads[count], &attributes, build_remaining, list) == 0) {
-    count++;
+  while (list->thread_count < wanted && pthread_create(&list->threads[list->thread_count],
+                                                       &attributes, build_remaining, list) == 0) {
+    list->thread_count++;
   }
   pthread_attr_destroy(&attributes);
-  if (count == 0) build_remaining(list);
-  for (int i = 0; i < count; i++) pthread_join(threads[i], NULL);
+  if (list->thread_count == 0) build_remaining(list);
+}
+
+static cw_status await_pass(build_list *list) {
+  while (list->thread_count > 0) {
+    pthread_t thread = list->threads[list->thread_count - 1];
+    if (!patience_is_limited()) {
+      pthread_join(thread, NULL);
+    } else if (pthread_timedjoin_np(thread, NULL, (struct timespec[]){patience_deadline()}) != 0) {
+      TRY(patience_check());
+      continue;
+    }
+    list->thread_count--;
+  }
+  return CW_OK;
+}
+
+static void release_programs(build_list *list) {
+  for (size_t i = 0; i < list->count; i++) driver_program_release(list->programs[i]);
+  free(list->programs);
+  list->programs = NULL;
+  list->count = 0;
+}
+
+/* Each thread finishes the program that it has. */
+static cw_status abandon(build_list *list) {
+  pthread_mutex_lock(&list->lock);
+  list->next = list->count;
+  list->is_abandoned = true;
+  pthread_mutex_unlock(&list->lock);
+  TRY(await_pass(list));
+  release_programs(list);
+  return CW_OK;
+}
+
+static cw_status begin(build_list *list, driver_program *const *programs, size_t count) {
+  TRY(abandon(list));
+  list->programs = malloc(sizeof *programs * count);
+  if (!list->programs) return fail_host_memory();
+  for (size_t i = 0; i < count; i++) program_retain(list->programs[i] = programs[i]);
+  list->count = count;
+  list->status = CW_OK;
+  list->is_abandoned = false;
+  start_pass(list, FROM_CACHE);
+  return CW_OK;
+}
+
+static cw_status build_all(build_list *list, const cw_device *device,
+                           driver_program *const *programs, size_t count) {
+  if (list->is_abandoned || list->count != count ||
+      memcmp(list->programs, programs, sizeof *programs * count) != 0) {
+    TRY(begin(list, programs, count));
+  }
+  TRY(await_pass(list));
+  if (list->route == FROM_CACHE) {
+    /* PoCL takes one lock around its compiler, so threads alone would gain nothing. */
+    bool is_pocl = strcmp(device->found->info.platform, POCL_PLATFORM) == 0;
+    start_pass(list, is_pocl ? FROM_CHILD : FROM_SOURCE);
+    TRY(await_pass(list));
+  }
+  release_programs(list);
+  return list->status == CW_OK ? CW_OK : fail(list->status, "%s", list->message);
 }
 
 cw_status driver_programs_build(cw_device *device, driver_program *const *programs, size_t count) {
@@ -110,12 +174,17 @@ cw_status driver_programs_build(cw_device *device, driver_program *const *progra
   size_t built = 0;
   while (built < count && programs[built]->is_built) built++;
   if (built == count) return CW_OK;
-  /* PoCL takes one lock around its compiler, so threads alone would gain nothing. */
-  bool is_pocl = strcmp(device->found->info.platform, POCL_PLATFORM) == 0;
-  build_list list = {.lock = PTHREAD_MUTEX_INITIALIZER, .programs = programs, .count = count};
   pthread_mutex_lock(&builds_lock);
-  run_pass(&list, FROM_CACHE);
-  run_pass(&list, is_pocl ? FROM_CHILD : FROM_SOURCE);
+  cw_status status = driver_check_process(); /* it may have begun to exit meanwhile */
+  if (status == CW_OK) status = build_all(&current, device, programs, count);
   pthread_mutex_unlock(&builds_lock);
-  return list.status == CW_OK ? CW_OK : fail(list.status, "%s", list.message);
+  return status;
+}
+
+void builds_stop(void) {
+  patience earlier = patience_replace(0);
+  pthread_mutex_lock(&builds_lock);
+  abandon(&current);
+  pthread_mutex_unlock(&builds_lock);
+  patience_restore(earlier);
 }

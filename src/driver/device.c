@@ -4,7 +4,10 @@
 #include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
+#include "driver/pace.h"
 #include "driver/probing.h"
 #include "driver/queue.h"
 #include "support/error.h"
@@ -18,6 +21,7 @@ static int chosen_count;
 /* Devices that are open but not in use fill the array from its end. */
 static _Atomic int first_extra = DRIVER_MAX_DEVICES;
 static bool has_loaded_driver, is_forked;
+static _Atomic bool is_exiting;
 
 const char *cw_version(void) { return CW_VERSION; }
 
@@ -31,16 +35,23 @@ static void note_fork(void) {
 
 bool device_is_forked(void) { return is_forked; }
 
+static bool is_main_thread(void) { return syscall(SYS_gettid) == getpid(); }
+
 cw_status driver_check_process(void) {
+  if (is_exiting && !is_main_thread()) return fail(CW_ERROR_DRIVER, "the process is exiting");
   if (!is_forked) return CW_OK;
   return fail(CW_ERROR_DRIVER,
               "this process was forked after its parent began to use OpenCL, which drivers do not "
               "survive; start workers with multiprocessing's 'spawn' method, or fork earlier");
 }
 
-/* A driver's threads crash if its destructors run under them. Nothing is released. */
+/* A driver's threads crash if its destructors run under them, so other threads may start no more
+ * work. Nothing is released, and backlogs are dropped. */
 static void wait_for_devices(void) {
-  for (int i = 0; i < DRIVER_MAX_DEVICES && !is_forked; i++) {
+  if (is_forked) return;
+  if (is_main_thread()) is_exiting = true;
+  builds_stop();
+  for (int i = 0; i < DRIVER_MAX_DEVICES; i++) {
     if (i < device_count || i >= first_extra) queue_drain(&devices[i]);
   }
 }
@@ -99,10 +110,14 @@ static cw_status open_device(cw_device *device) {
     TRY(opencl_queue_new(&device->opencl, device->context, &device->side_queue));
   }
   if (!device->queue) TRY(queue_new(device, &device->queue));
+  pace_init(device);
+  if (!device->backlog) device->backlog = backlog_new();
   if (!device->pool) device->pool = pool_new();
   if (!device->staging) device->staging = staging_new();
   if (!device->programs) device->programs = program_table_new();
-  return device->pool && device->staging && device->programs ? CW_OK : fail_host_memory();
+  return device->backlog && device->pool && device->staging && device->programs
+             ? CW_OK
+             : fail_host_memory();
 }
 
 static cw_status assign(int index, const candidate *found) {

@@ -1,5 +1,5 @@
 /* An open device, as the files of the driver layer share it. Locks are taken in this order: the
- * pool's or the programs', the staging area's, the queue's. */
+ * pool's, the staging area's, the backlog's, and the queue's or the programs'. */
 #ifndef CW_DRIVER_DEVICE_H
 #define CW_DRIVER_DEVICE_H
 
@@ -8,6 +8,7 @@
 
 enum { VENDOR_INTEL = 0x8086, VENDOR_NVIDIA = 0x10DE };
 
+typedef struct backlog backlog;
 typedef struct pool pool;
 typedef struct queue queue;
 typedef struct staging staging;
@@ -26,6 +27,10 @@ struct cw_device {
   uint64_t budget;
   /* While this stands still, equal cl_mem handles are the same buffer. */
   _Atomic uint64_t buffers_released;
+  double seconds_per_flop;
+  _Atomic double pace;
+  _Atomic bool is_behind; /* its backlog has launches */
+  backlog *backlog;
   pool *pool;
   queue *queue;
   staging *staging;
@@ -34,9 +39,15 @@ struct cw_device {
 };
 
 /* NULL when the host is out of memory. Each is one allocation until it is first used. */
+backlog *backlog_new(void);
 pool *pool_new(void);
 staging *staging_new(void);
 program_table *program_table_new(void);
+
+/* Gives idle memory back, unless the pool's lock is taken. It may be called under any lock. */
+void pool_shed(cw_device *device);
+/* Ends the builds that a thread left running when its time to wait ran out. */
+void builds_stop(void);
 
 bool device_is_forked(void);
 

@@ -20,6 +20,7 @@ uint32_t driver_vendor_id(const cw_device *device);
 int driver_native_vector_width(const cw_device *device);
 /* The most device memory that Clearwing will take. */
 uint64_t driver_memory_budget(const cw_device *device);
+uint64_t driver_memory_in_use(cw_device *device);
 /* False under CLEARWING_POOL=0, when each block is a buffer of exactly its size. */
 bool driver_is_pooled(const cw_device *device);
 /* Fails in a process forked from one that had loaded a driver, where the driver's threads are gone
@@ -89,11 +90,18 @@ typedef struct {
   const uint32_t *words;
   int buffer_count, word_count; /* word_count is a multiple of 4 */
   size_t global[3], local[3];
-  double flops, bytes; /* the work that it does: bounds submissions and feeds profiles */
-  const char *label;   /* its sizes, for people */
+  double flops, bytes;     /* the work that it does: bounds submissions and feeds profiles */
+  double other_operations; /* what takes time besides those, counted as flops */
+  const char *label;       /* its sizes, for people */
+  size_t offset[3];        /* the driver layer's own, for a slice */
 } driver_launch;
 
+/* A long launch may run as several, each with a global offset, so the kernel must not ask for its
+ * number of groups. On failure none of it has run, or the device is lost. It never times out: what
+ * is left then joins the device's backlog. */
 cw_status driver_enqueue(cw_device *device, const driver_launch *launch);
+/* Enqueues the backlog, as every other command does first. */
+cw_status driver_catch_up(cw_device *device);
 
 /* With no data, it is local memory. */
 typedef struct {

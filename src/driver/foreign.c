@@ -10,7 +10,7 @@
 
 /* Nothing says how long a foreign kernel runs, so one of this many work-items is submitted by
  * itself: it starts at once on every driver, and no batch of them meets a watchdog. */
-enum { LONE_ITEMS = 1 << 14, FLOPS_PER_ITEM = 100 };
+enum { LONE_ITEMS = 1 << 14, FLOPS_PER_ITEM = 100, MOST_SOURCE_BYTES = 4 << 20 };
 
 struct cw_kernel {
   driver_program *program;
@@ -25,38 +25,50 @@ typedef struct {
   int *refused, *code; /* the parameter that the driver refused, and how the launch ended */
 } foreign_launch;
 
-static uint64_t kernel_number(const driver_program *program, uint32_t property) {
+static cw_status ask_kernel(const driver_program *program, uint32_t property, uint64_t *number) {
   const opencl_device *device = &program->device->opencl;
-  uint64_t number = 0;
-  device->cl.GetKernelWorkGroupInfo(program->kernel, device->id, property, sizeof number, &number,
-                                    NULL);
-  return number;
+  return opencl_check(device->cl.GetKernelWorkGroupInfo(program->kernel, device->id, property,
+                                                        sizeof *number, number, NULL),
+                      "describe a kernel");
+}
+
+static cw_status ask_device(const cw_device *device, uint32_t property, uint64_t *number) {
+  return opencl_check(
+      device->opencl.cl.GetDeviceInfo(device->opencl.id, property, sizeof *number, number, NULL),
+      "describe its device");
 }
 
 /* A launch's local arguments would count as the kernel's own memory, so that is asked only once. */
-static uint64_t own_local_bytes(driver_program *program) {
+static cw_status ask_own_local_bytes(driver_program *program, uint64_t *bytes) {
   static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
   pthread_mutex_lock(&lock);
-  if (!program->is_measured)
-    program->local_bytes = kernel_number(program, OCL_KERNEL_LOCAL_MEM_SIZE);
-  program->is_measured = true;
+  cw_status status = program->is_measured
+                         ? CW_OK
+                         : ask_kernel(program, OCL_KERNEL_LOCAL_MEM_SIZE, &program->local_bytes);
+  program->is_measured = status == CW_OK;
+  *bytes = program->local_bytes;
   pthread_mutex_unlock(&lock);
-  return program->local_bytes;
+  return status;
 }
 
 static cw_status build(cw_device *device, const char *name, const char *source, cw_kernel *kernel) {
+  if (strnlen(source, MOST_SOURCE_BYTES + 1) > MOST_SOURCE_BYTES) {
+    return fail(CW_ERROR_UNSUPPORTED,
+                "the source of kernel '%s' is past the limit of 4 MiB; pass tables as arrays",
+                name);
+  }
   TRY(driver_program_new(device, name, source, &kernel->program));
   cw_status status = driver_programs_build(device, &kernel->program, 1);
   /* The fault is likely to be the source's, so the advice to change drivers goes. */
   const char *log = status == CW_ERROR_BUILD ? strstr(cw_last_error(), BUILD_LOG_HEADING) : NULL;
   if (log) return fail(status, "kernel '%s' does not build.%s", name, log);
   TRY(status);
-  kernel->info = (cw_kernel_info){
-      .largest_group = kernel_number(kernel->program, OCL_KERNEL_WORK_GROUP_SIZE),
-      .local_bytes = own_local_bytes(kernel->program),
-      .private_bytes = kernel_number(kernel->program, OCL_KERNEL_PRIVATE_MEM_SIZE),
-      .device_largest_group = opencl_number(&device->opencl, OCL_DEVICE_MAX_WORK_GROUP_SIZE),
-      .device_local_bytes = opencl_number(&device->opencl, OCL_DEVICE_LOCAL_MEM_SIZE)};
+  cw_kernel_info *info = &kernel->info;
+  TRY(ask_kernel(kernel->program, OCL_KERNEL_WORK_GROUP_SIZE, &info->largest_group));
+  TRY(ask_kernel(kernel->program, OCL_KERNEL_PRIVATE_MEM_SIZE, &info->private_bytes));
+  TRY(ask_own_local_bytes(kernel->program, &info->local_bytes));
+  TRY(ask_device(device, OCL_DEVICE_MAX_WORK_GROUP_SIZE, &info->device_largest_group));
+  TRY(ask_device(device, OCL_DEVICE_LOCAL_MEM_SIZE, &info->device_local_bytes));
   return opencl_check(device->opencl.cl.GetKernelInfo(kernel->program->kernel, OCL_KERNEL_NUM_ARGS,
                                                       sizeof kernel->parameter_count,
                                                       &kernel->parameter_count, NULL),
@@ -90,6 +102,7 @@ cw_device *driver_kernel_device(const cw_kernel *kernel) { return kernel->progra
 static int enqueue_kernel(cw_device *device, cl_command_queue handle, const void *details,
                           cl_event *event) {
   const foreign_launch *foreign = details;
+  *foreign->refused = -1;
   for (int i = 0; i < foreign->count; i++) {
     const driver_parameter *parameter = &foreign->parameters[i];
     /* OpenCL has no empty local memory. */
@@ -140,7 +153,8 @@ static cw_status explain(const cw_kernel *kernel, const foreign_launch *foreign,
   const char *name = kernel->program->name;
   const size_t *local = foreign->launch.local;
   int code = *foreign->code;
-  if (*foreign->refused >= 0) {
+  if (status == CW_ERROR_TIMEOUT) return status;
+  if (*foreign->refused >= 0 && !opencl_is_shortage(code)) {
     return fail(CW_ERROR_ARGUMENT, "parameter %d of kernel '%s' does not take its argument (%s)",
                 *foreign->refused, name, opencl_error_name(code));
   }
@@ -168,7 +182,7 @@ cw_status driver_enqueue_foreign(cw_kernel *kernel, const cw_range *range, int c
     foreign.launch.global[axis] = range->items[axis] * range->groups[axis];
     items *= (double)foreign.launch.global[axis];
   }
-  command work = {enqueue_kernel, &foreign, "launch it", FLOPS_PER_ITEM * items, bytes};
+  command work = {enqueue_kernel, &foreign, "launch it", FLOPS_PER_ITEM * items, bytes, 1, true};
   ticket batch = 0;
   cw_status status = queue_add(device, &work, &batch);
   if (status != CW_OK) return explain(kernel, &foreign, status);

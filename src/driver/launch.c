@@ -1,11 +1,12 @@
 /* Launches the engine's own kernels: the one place where their arguments are bound. */
 #include <string.h>
 
+#include "driver/backlog.h"
 #include "driver/program.h"
-#include "driver/queue.h"
 #include "driver/timing.h"
 #include "support/counters.h"
 #include "support/error.h"
+#include "support/patience.h"
 
 enum { VECTOR_WORDS = 4, VECTOR_BYTES = 16 };
 
@@ -46,21 +47,39 @@ int launch_bound(cw_device *device, cl_command_queue handle, const driver_launch
     global[i] = launch->global[i] ? launch->global[i] : 1;
     local[i] = launch->local[i] ? launch->local[i] : 1;
   }
+  bool is_offset = launch->offset[0] || launch->offset[1] || launch->offset[2];
   cl_event timed = NULL;
   if (device->timing && !event) event = &timed;
-  int code = device->opencl.cl.EnqueueNDRangeKernel(handle, launch->program->kernel, 3, NULL,
-                                                    global, local, 0, NULL, event);
+  int code = device->opencl.cl.EnqueueNDRangeKernel(handle, launch->program->kernel, 3,
+                                                    is_offset ? launch->offset : NULL, global,
+                                                    local, 0, NULL, event);
   if (device->timing && code == OCL_SUCCESS) {
     if (!timed) device->opencl.cl.RetainEvent(*event);
-    timing_note(device, launch, *event);
+    timing_note(device, launch, *event, is_offset);
   }
   return code;
 }
 
-static int enqueue_kernel(cw_device *device, cl_command_queue handle, const void *details,
-                          cl_event *event) {
+int launch_own_kernel(cw_device *device, cl_command_queue handle, const void *details,
+                      cl_event *event) {
   int code = bind(device, details);
   return code == OCL_SUCCESS ? launch_bound(device, handle, details, event) : code;
+}
+
+static cw_status launch_in_turn(cw_device *device, const driver_launch *launch, size_t *done) {
+  TRY(driver_catch_up(device));
+  return launch_in_slices(device, launch, done);
+}
+
+static cw_status launch_or_keep(cw_device *device, const driver_launch *launch) {
+  size_t done = 0;
+  cw_status status = launch_in_turn(device, launch, &done);
+  if (status != CW_ERROR_TIMEOUT) return status;
+  if (backlog_add(device, launch, done)) return CW_OK;
+  patience earlier = patience_replace(0);
+  status = launch_in_turn(device, launch, &done);
+  patience_restore(earlier);
+  return status;
 }
 
 cw_status driver_enqueue(cw_device *device, const driver_launch *launch) {
@@ -75,9 +94,7 @@ cw_status driver_enqueue(cw_device *device, const driver_launch *launch) {
   }
   if (launch->global[0] == 0) return CW_OK;
   if (!program->is_built) TRY(driver_programs_build(device, &program, 1));
-  command work = {enqueue_kernel, launch, "launch it", launch->flops, launch->bytes};
-  ticket batch = 0;
-  cw_status status = queue_add(device, &work, &batch);
+  cw_status status = launch_or_keep(device, launch);
   if (status != CW_OK) {
     return fail(status, "kernel '%s' [%s]: %s", program->name, launch->label ? launch->label : "",
                 cw_last_error());

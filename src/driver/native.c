@@ -31,14 +31,14 @@ static int enqueue_movement(cw_device *device, cl_command_queue handle, const vo
 cw_status driver_fill(cw_device *device, const driver_block *block, const void *pattern,
                       size_t pattern_bytes) {
   movement fill = {.to = block, .bytes = pattern_bytes, .pattern = pattern};
-  command work = {enqueue_movement, &fill, "fill memory", 0, (double)block->bytes};
+  command work = {enqueue_movement, &fill, "fill memory", .bytes = (double)block->bytes};
   return queue_add(device, &work, &(ticket){0});
 }
 
 cw_status driver_copy(cw_device *device, const driver_block *to, size_t to_offset,
                       const driver_block *from, size_t from_offset, size_t bytes) {
   movement copy = {to, from, to_offset, from_offset, bytes, NULL};
-  command work = {enqueue_movement, &copy, "copy memory", 0, 2 * (double)bytes};
+  command work = {enqueue_movement, &copy, "copy memory", .bytes = 2 * (double)bytes};
   return queue_add(device, &work, &(ticket){0});
 }
 
@@ -53,7 +53,8 @@ static int enqueue_marker(cw_device *device, cl_command_queue handle, const void
 }
 
 cw_status driver_mark(cw_device *device, void *after, void **event) {
-  command work = {enqueue_marker, &(marker){after, (cl_event *)event}, "order its queues", 0, 0};
+  command work = {enqueue_marker, &(marker){after, (cl_event *)event}, "order its queues",
+                  .is_unpredictable = true};
   TRY(queue_add(device, &work, &(ticket){0}));
   return driver_submit(device);
 }

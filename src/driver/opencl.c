@@ -59,6 +59,14 @@ static opencl_functions functions_of(cl_platform_id platform) {
 #undef OPENCL_SLOT
 }
 
+/* Warnings are off because some drivers print them to the program's standard error. */
+static const char *build_options(const opencl_device *device) {
+  uint64_t abilities = opencl_number(device, OCL_DEVICE_SINGLE_FP_CONFIG);
+  return abilities & OCL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
+             ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
+             : "-cl-std=CL1.2 -w";
+}
+
 static void list_devices(cl_platform_id platform, opencl_device *devices, int *count) {
   const uint64_t types = OCL_DEVICE_TYPE_CPU | OCL_DEVICE_TYPE_GPU | OCL_DEVICE_TYPE_ACCELERATOR;
   opencl_functions cl = functions_of(platform);
@@ -66,7 +74,9 @@ static void list_devices(cl_platform_id platform, opencl_device *devices, int *c
   uint32_t found = 0;
   if (cl.GetDeviceIDs(platform, types, OPENCL_MAX_DEVICES, ids, &found) != OCL_SUCCESS) return;
   for (uint32_t i = 0; i < found && *count < OPENCL_MAX_DEVICES; i++) {
-    devices[(*count)++] = (opencl_device){.cl = cl, .platform = platform, .id = ids[i]};
+    opencl_device *device = &devices[(*count)++];
+    *device = (opencl_device){.cl = cl, .platform = platform, .id = ids[i]};
+    device->build_options = build_options(device);
   }
 }
 
@@ -117,14 +127,6 @@ uint64_t opencl_number(const opencl_device *device, uint32_t property) {
   return size == sizeof number.narrow ? number.narrow : number.wide;
 }
 
-/* Warnings are off because some drivers print them to the program's standard error. */
-const char *opencl_build_options(const opencl_device *device) {
-  uint64_t abilities = opencl_number(device, OCL_DEVICE_SINGLE_FP_CONFIG);
-  return abilities & OCL_FP_CORRECTLY_ROUNDED_DIVIDE_SQRT
-             ? "-cl-std=CL1.2 -w -cl-fp32-correctly-rounded-divide-sqrt"
-             : "-cl-std=CL1.2 -w";
-}
-
 static cw_status fail_build(const opencl_device *device, cl_program program, const char *name,
                             int code) {
   size_t size = 0;
@@ -145,8 +147,7 @@ cw_status opencl_compile(const opencl_device *device, cl_context context, const 
   int code = OCL_SUCCESS;
   *program = device->cl.CreateProgramWithSource(context, 1, &source, NULL, &code);
   TRY(opencl_check(code, "create a program"));
-  code =
-      device->cl.BuildProgram(*program, 1, &device->id, opencl_build_options(device), NULL, NULL);
+  code = device->cl.BuildProgram(*program, 1, &device->id, device->build_options, NULL, NULL);
   if (code == OCL_SUCCESS) return CW_OK;
   cw_status status = fail_build(device, *program, name, code);
   device->cl.ReleaseProgram(*program);
@@ -173,6 +174,11 @@ const char *opencl_error_name(int code) {
 #undef OPENCL_CASE
   default: return "OpenCL error";
   }
+}
+
+bool opencl_is_shortage(int code) {
+  return code == OCL_MEM_OBJECT_ALLOCATION_FAILURE || code == OCL_OUT_OF_RESOURCES ||
+         code == OCL_OUT_OF_HOST_MEMORY;
 }
 
 cw_status opencl_check(int code, const char *action) {

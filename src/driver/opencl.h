@@ -103,6 +103,7 @@ enum {
     OPENCL_WAIT_LIST, int *)                                                                       \
   X(59, int, EnqueueNDRangeKernel, cl_command_queue, cl_kernel, uint32_t, const size_t *,          \
     const size_t *, const size_t *, OPENCL_WAIT_LIST)                                              \
+  X(81, int, SetEventCallback, cl_event, int, void (*)(cl_event, int, void *), void *)             \
   X(82, cl_mem, CreateSubBuffer, cl_mem, uint64_t, uint32_t, const void *, int *)                  \
   X(102, int, EnqueueFillBuffer, cl_command_queue, cl_mem, const void *, size_t, size_t, size_t,   \
     OPENCL_WAIT_LIST)                                                                              \
@@ -121,6 +122,7 @@ typedef struct {
   opencl_functions cl;
   cl_platform_id platform;
   cl_device_id id;
+  const char *build_options; /* that every program is built with */
 } opencl_device;
 
 #define POCL_PLATFORM "Portable Computing Language"
@@ -137,8 +139,6 @@ cw_status opencl_queue_new(const opencl_device *device, cl_context context,
                            cl_command_queue *queue);
 /* A numeric property of 32 or 64 bits; 0 if the driver does not have it. */
 uint64_t opencl_number(const opencl_device *device, uint32_t property);
-/* The options that every program is built with. */
-const char *opencl_build_options(const opencl_device *device);
 /* Compiles `source`. A failure quotes the compiler's log, after this heading. */
 #define BUILD_LOG_HEADING " Its compiler said:\n"
 cw_status opencl_compile(const opencl_device *device, cl_context context, const char *name,
@@ -147,6 +147,8 @@ cw_status opencl_compile(const opencl_device *device, cl_context context, const 
 void *opencl_binary(const opencl_device *device, cl_program program, size_t *bytes);
 
 const char *opencl_error_name(int code);
+/* Whether it is one of the ways in which drivers say that they are out of memory. */
+bool opencl_is_shortage(int code);
 /* CW_OK for OCL_SUCCESS, and otherwise a failure to `action` ("launch a kernel"). */
 cw_status opencl_check(int code, const char *action);
 

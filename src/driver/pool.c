@@ -114,8 +114,7 @@ static int buffer_new(cw_device *device, size_t bytes, cl_mem *buffer) {
 }
 
 static cw_status fail_refused(const cw_device *device, size_t bytes, int code) {
-  if (code != OCL_MEM_OBJECT_ALLOCATION_FAILURE && code != OCL_OUT_OF_RESOURCES &&
-      code != OCL_OUT_OF_HOST_MEMORY && code != OCL_INVALID_BUFFER_SIZE) {
+  if (!opencl_is_shortage(code) && code != OCL_INVALID_BUFFER_SIZE) {
     return opencl_check(code, "allocate memory");
   }
   return fail(CW_ERROR_MEMORY,
@@ -280,6 +279,19 @@ void driver_block_release(cw_device *device, driver_block *block) {
     make_idle(device, home);
   }
   pthread_mutex_unlock(&p->lock);
+}
+
+void pool_shed(cw_device *device) {
+  if (pthread_mutex_trylock(&device->pool->lock) != 0) return;
+  give_back(device, 0);
+  pthread_mutex_unlock(&device->pool->lock);
+}
+
+uint64_t driver_memory_in_use(cw_device *device) {
+  pthread_mutex_lock(&device->pool->lock);
+  uint64_t bytes = device->pool->in_use;
+  pthread_mutex_unlock(&device->pool->lock);
+  return bytes;
 }
 
 cw_status cw_release_idle_memory(cw_device *device) {

@@ -32,11 +32,16 @@ struct driver_program {
   cl_program handle;
   cl_kernel kernel;
 
+  _Atomic double pace; /* see pace.h; 0 until a slice has been timed */
+  _Atomic int trials;
+
   bound_arguments bound; /* under the queue's lock */
   bool is_measured;      /* this and the next are for foreign kernels, under their own lock */
   uint64_t local_bytes;
   char strings[];
 };
+
+void program_retain(driver_program *program);
 
 /* Three ways to give a program its kernel. `compiler` is started if it is not running. */
 bool program_load(driver_program *program);
@@ -46,5 +51,10 @@ cw_status program_compile_in(driver_program *program, child *compiler);
 /* Enqueues a kernel whose arguments are set, and returns OpenCL's code. Needs the queue's lock. */
 int launch_bound(cw_device *device, cl_command_queue handle, const driver_launch *launch,
                  cl_event *event);
+/* The same as a command_function, for a driver_launch whose arguments it sets first. */
+int launch_own_kernel(cw_device *device, cl_command_queue handle, const void *details,
+                      cl_event *event);
+/* Enqueues what is left of a launch, ahead of the backlog. `done` counts the groups enqueued. */
+cw_status launch_in_slices(cw_device *device, const driver_launch *launch, size_t *done);
 
 #endif

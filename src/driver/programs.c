@@ -84,6 +84,12 @@ static void forget_longest_unused(program_table *table) {
   free(program);
 }
 
+void program_retain(driver_program *program) {
+  pthread_mutex_lock(&program->device->programs->lock);
+  program->references++;
+  pthread_mutex_unlock(&program->device->programs->lock);
+}
+
 void driver_program_release(driver_program *program) {
   if (!program || device_is_forked()) return;
   program_table *table = program->device->programs;

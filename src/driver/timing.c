@@ -13,7 +13,7 @@ enum { OCL_PROFILING_COMMAND_START = 0x1282, OCL_PROFILING_COMMAND_END = 0x1283 
 
 struct timing {
   driver_timing *launches;
-  cl_event *events;
+  cl_event (*events)[2]; /* of each launch's first slice, and of its last if that is another */
   size_t count, launch_capacity, event_capacity;
   bool failed;
 };
@@ -24,8 +24,14 @@ cw_status driver_timing_start(cw_device *device) {
   return device->timing ? CW_OK : fail_host_memory();
 }
 
-void timing_note(cw_device *device, const driver_launch *launch, cl_event event) {
+void timing_note(cw_device *device, const driver_launch *launch, cl_event event, bool continues) {
   timing *t = device->timing;
+  if (continues && t->count > 0) {
+    cl_event *last = &t->events[t->count - 1][1];
+    if (*last) device->opencl.cl.ReleaseEvent(*last);
+    *last = event;
+    return;
+  }
   if (!ARRAY_GROW(t->launches, t->count, t->launch_capacity) ||
       !ARRAY_GROW(t->events, t->count, t->event_capacity)) {
     t->failed = true;
@@ -36,7 +42,8 @@ void timing_note(cw_device *device, const driver_launch *launch, cl_event event)
   *noted = (driver_timing){.flops = launch->flops, .bytes = launch->bytes};
   snprintf(noted->name, sizeof noted->name, "%s", launch->program->name);
   snprintf(noted->label, sizeof noted->label, "%s", launch->label ? launch->label : "");
-  t->events[t->count++] = event;
+  t->events[t->count][0] = event;
+  t->events[t->count++][1] = NULL;
 }
 
 static cw_status read_clock(const cw_device *device, cl_event event, uint32_t which,
@@ -52,11 +59,13 @@ cw_status driver_timing_stop(cw_device *device, driver_timing **launches, size_t
   cw_status status = t->failed ? fail_host_memory() : driver_finish(device);
   for (size_t i = 0; i < t->count; i++) {
     driver_timing *timed = &t->launches[i];
+    cl_event first = t->events[i][0];
+    cl_event last = t->events[i][1] ? t->events[i][1] : first;
     if (status == CW_OK)
-      status = read_clock(device, t->events[i], OCL_PROFILING_COMMAND_START, &timed->start);
-    if (status == CW_OK)
-      status = read_clock(device, t->events[i], OCL_PROFILING_COMMAND_END, &timed->end);
-    device->opencl.cl.ReleaseEvent(t->events[i]);
+      status = read_clock(device, first, OCL_PROFILING_COMMAND_START, &timed->start);
+    if (status == CW_OK) status = read_clock(device, last, OCL_PROFILING_COMMAND_END, &timed->end);
+    if (last != first) device->opencl.cl.ReleaseEvent(last);
+    device->opencl.cl.ReleaseEvent(first);
   }
   *launches = t->launches;
   *count = t->count;

@@ -4,7 +4,8 @@
 
 #include "driver/device.h"
 
-/* Takes over the event of a launch. Runs under the queue's lock. */
-void timing_note(cw_device *device, const driver_launch *launch, cl_event event);
+/* Takes over the event of a launch, or of a slice that continues the last one. Runs under the
+ * queue's lock. */
+void timing_note(cw_device *device, const driver_launch *launch, cl_event event, bool continues);
 
 #endif

@@ -8,6 +8,7 @@
 #include "support/counters.h"
 #include "support/error.h"
 #include "support/numbers.h"
+#include "support/patience.h"
 
 enum {
   SEGMENT_BYTES = 4 << 20,
@@ -62,13 +63,16 @@ static command copy_command(command_function *enqueue, const copy *details) {
                    .bytes = (double)details->bytes};
 }
 
+/* The driver has the caller's memory until the copy ends, so that wait cannot be cut short. */
 static cw_status copy_and_wait(cw_device *device, command_function *enqueue, const copy *details) {
+  if (patience_is_limited()) TRY(queue_approach_end(device));
+  patience earlier = patience_replace(0);
   command work = copy_command(enqueue, details);
   ticket batch = 0;
   cw_status status = queue_add(device, &work, &batch);
   if (status == CW_OK) status = queue_wait(device, batch);
-  /* Whatever failed, the driver must be done with the caller's memory. */
   if (status != CW_OK && batch) queue_drain(device);
+  patience_restore(earlier);
   return status;
 }
 
@@ -130,9 +134,9 @@ static cw_status stage(cw_device *device, copy rest) {
     copy part = rest;
     part.bytes = (size_t)smaller((int64_t)rest.bytes, SEGMENT_BYTES - (int64_t)place->used);
     part.host = memcpy(place->memory + place->used, rest.host, part.bytes);
-    place->used += (size_t)round_up((int64_t)part.bytes, STAGING_ALIGNMENT);
     command work = copy_command(enqueue_write, &part);
     TRY(queue_add(device, &work, &place->last_reader));
+    place->used += (size_t)round_up((int64_t)part.bytes, STAGING_ALIGNMENT);
     rest.host = (char *)rest.host + part.bytes;
     rest.offset += part.bytes;
     rest.bytes -= part.bytes;
@@ -156,9 +160,13 @@ cw_status driver_upload(cw_device *device, const driver_block *block, size_t off
   if (bytes >= DIRECT_BYTES && !has_own_memory(device) && queue_is_idle(device)) {
     status = copy_and_wait(device, enqueue_write, &whole);
   } else {
+    /* An upload that was cut short would start again from its first byte, perhaps for ever. */
+    TRY(driver_catch_up(device));
+    patience earlier = patience_replace(0);
     pthread_mutex_lock(&device->staging->lock);
     status = stage(device, whole);
     pthread_mutex_unlock(&device->staging->lock);
+    patience_restore(earlier);
   }
   if (status == CW_OK) counter_add(COUNTER_bytes_to_device, (int64_t)bytes);
   return status;

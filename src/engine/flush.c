@@ -9,6 +9,7 @@
 #include "support/arena.h"
 #include "support/counters.h"
 #include "support/error.h"
+#include "support/patience.h"
 
 enum {
   MOST_PENDING_OPS = 1 << 17,
@@ -134,7 +135,9 @@ static cw_status compute_held(engine_state *state, node *target) {
 cw_status flush(cw_device *device, node *target) {
   engine_state *state = state_of(device);
   if (!state) return cw_last_status();
+  TRY(driver_catch_up(device));
   cw_status status = compute_held(state, target);
+  if (status == CW_ERROR_TIMEOUT) return status;
   bool rolled_back = settle_versions(device, status == CW_OK);
   if (status != CW_OK) {
     /* What failed must not fail every later plan too. */
@@ -148,10 +151,14 @@ cw_status flush(cw_device *device, node *target) {
   return status;
 }
 
+/* So much work can take hours, and an op must not keep its caller from a Ctrl-C for that long. If
+ * the time runs out, the next op takes it up again. */
 cw_status flush_if_crowded(cw_device *device) {
-  const engine_state *state = state_of(device);
-  bool crowded = pending_count(device) > state->left_pending + MOST_PENDING_OPS;
-  return crowded ? flush(device, NULL) : CW_OK;
+  if (pending_count(device) <= state_of(device)->left_pending + MOST_PENDING_OPS) return CW_OK;
+  patience earlier = patience_replace(0.1);
+  cw_status status = flush(device, NULL);
+  patience_restore(earlier);
+  return status == CW_ERROR_TIMEOUT ? CW_OK : status;
 }
 
 cw_status cw_flush(cw_device *device) {
@@ -159,7 +166,7 @@ cw_status cw_flush(cw_device *device) {
   if (engine_observer) engine_observer->flushing();
   cw_status status = flush(device, NULL);
   engine_unlock();
-  return status;
+  return status == CW_OK ? driver_catch_up(device) : status;
 }
 
 cw_status cw_synchronize(cw_device *device) {

@@ -4,6 +4,7 @@
 
 #include "engine/plan/planner.h"
 #include "support/counters.h"
+#include "support/dtype.h"
 #include "support/error.h"
 
 void plan_release(plan *p) {
@@ -14,6 +15,32 @@ void plan_release(plan *p) {
   free(p->programs);
   free(p->key);
   free(p);
+}
+
+/* A kernel family counts only its own arithmetic. Fused work can be far more, and memory does not
+ * bound it: a reduction may run over a broadcast of any size. */
+static void add_fused_work(const planner *p, const group *made, launch_list *list, size_t first) {
+  enum { FLOAT64_SLOWNESS = 16, LOAD_OPERATIONS = 4 };
+  double operations = 0;
+  int slowness = 1;
+  for (int i = 0; i < made->member_count; i++) {
+    const term *t = &p->g->terms[made->members[i]];
+    const footprint *f = &p->footprints[made->members[i]];
+    const operation *input = t->op->input_count ? p->g->terms[t->inputs[0]].op : t->op;
+    const operation *covered = t->op->kind == TERM_REDUCE ? input : t->op;
+    if (is_write(t->op->kind)) covered = p->g->terms[t->inputs[t->op->input_count - 1]].op;
+    operations += (double)covered->count * (f->cost + f->ops + LOAD_OPERATIONS * f->sources);
+    if (dtype_real(input->dtype) == CW_FLOAT64) slowness = FLOAT64_SLOWNESS;
+  }
+  driver_launch *heaviest = NULL;
+  for (size_t i = first; i < list->launch_count; i++) {
+    driver_launch *launch = &list->launches[i].launch;
+    launch->other_operations = (slowness - 1) * launch->flops;
+    if (!heaviest ||
+        launch->global[0] * launch->global[1] > heaviest->global[0] * heaviest->global[1])
+      heaviest = launch;
+  }
+  if (heaviest) heaviest->other_operations += slowness * operations;
 }
 
 static cw_status plan_jobs(const planner *p, plan *out, bool *too_large) {
@@ -29,10 +56,12 @@ static cw_status plan_jobs(const planner *p, plan *out, bool *too_large) {
                 .members = next->members,
                 .member_count = next->member_count,
                 .wide = next->wide};
+    size_t first_launch = out->list.launch_count;
     cw_status status = job_plan(&work);
     *too_large = work.too_large;
     TRY(status);
     TRY(work.status);
+    add_fused_work(p, next, &out->list, first_launch);
   }
   return CW_OK;
 }

@@ -16,6 +16,7 @@ typedef struct {
  */
 typedef struct {
   int source, word, word_count;
+  bool is_written;
 } late_argument;
 
 typedef struct {

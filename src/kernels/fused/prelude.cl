@@ -5,6 +5,18 @@
 #define JOIN(a, b) PASTE(a, b)
 /* A value's place in a pooled buffer comes in units of 256 bytes. */
 #define AT(type, buffer, place) ((global type *)((buffer) + (size_t)(place)*256))
+/* A long launch runs as slices, each with a global offset, which get_group_id would not count. No
+ * kernel may ask how large its launch is. */
+INLINE size_t group_in_launch(uint axis) {
+  const size_t items = axis == 0 ? GROUP_ITEMS_0 : axis == 1 ? GROUP_ITEMS_1 : GROUP_ITEMS_2;
+  return get_group_id(axis) + get_global_offset(axis) / items;
+}
+#undef get_group_id
+#undef get_num_groups
+#undef get_global_size
+#define get_group_id(axis) group_in_launch(axis)
+#define get_num_groups(axis) pass_the_number_of_groups_as_an_argument
+#define get_global_size(axis) pass_the_number_of_items_as_an_argument
 /* OpenCL's own prefetch does nothing on CPU runtimes. */
 #if defined(__x86_64__) || defined(__aarch64__)
 #define PREFETCH(place, ahead) __builtin_prefetch((const void *)((size_t)(place) + (ahead)), 0, 2)

@@ -74,7 +74,7 @@ phrase kernel_scalar_argument(kernel *k, int scalar_term) {
   for (int i = 0; i < count; i++)
     words = phrase_of("%s%s%s", words.is, i ? ", " : "", word_of(k, 0).is);
   if (k->work->status == CW_OK)
-    k->scalars[k->scalar_count++] = (late_argument){scalar_term, first, count};
+    k->scalars[k->scalar_count++] = (late_argument){scalar_term, first, count, false};
   phrase type = kernel_type(k, dtype, 1);
   if (dtype_is_integer(dtype) && count == 1) return phrase_of("(%s)%s", type.is, words.is);
   return phrase_of("as_%s((uint%s)(%s))", type.is, width_suffix(count).is, words.is);
@@ -101,9 +101,9 @@ phrase kernel_pointer(kernel *k, int slot_number, const char *type, bool writes,
     job_fail_too_large(k->work);
     at = 0;
   } else if (at == k->buffer_count) {
-    k->buffers[k->buffer_count++] = (late_argument){slot_number, add_word(k, 0), 1};
+    k->buffers[k->buffer_count++] = (late_argument){slot_number, add_word(k, 0), 1, false};
   }
-  k->written[at] |= writes;
+  k->buffers[at].is_written |= writes;
   int64_t *traffic = writes ? &k->bytes_stored[at] : &k->bytes_loaded[at];
   *traffic = larger(*traffic, bytes);
   return phrase_of("AT(%s%s, b%d, %s)", writes ? "" : "const ", type, at,
@@ -154,7 +154,8 @@ void kernel_include(kernel *k, const char *source) { text_print(&k->body, "%s\n"
 static void print_parameters(const kernel *k, text *out, bool typed) {
   text_print(out, "#define %s", typed ? "PARAMETERS" : "ARGUMENTS");
   for (int i = 0; i < k->buffer_count; i++) {
-    const char *type = k->written[i] ? "global char *restrict " : "global const char *restrict ";
+    const char *type =
+        k->buffers[i].is_written ? "global char *restrict " : "global const char *restrict ";
     text_print(out, " %sb%d,", typed ? type : "", i);
   }
   for (int i = 0; i < k->word_count / 4; i++) {
@@ -182,6 +183,9 @@ static void print_source(kernel *k, const size_t *local, text *out) {
   text_print(out, "#define NAME %s\n", k->name.is);
   text_print(out, "#define KERNEL kernel __attribute__((reqd_work_group_size(%zu, %zu, %zu)))\n",
              local[0], local[1], local[2]);
+  for (int axis = 0; axis < 3; axis++) {
+    text_print(out, "#define GROUP_ITEMS_%d %zu\n", axis, local[axis]);
+  }
   print_parameters(k, out, true);
   print_parameters(k, out, false);
   text_print(out, "typedef %s index_t;\n%s\n", k->work->wide ? "long" : "int", source_prelude);

@@ -24,7 +24,6 @@ struct kernel {
   text definitions, libraries, functions, body;
   uint32_t words[MAX_WORDS];
   late_argument buffers[MAX_BUFFERS], scalars[MAX_WORDS];
-  bool written[MAX_BUFFERS];
   int64_t bytes_loaded[MAX_BUFFERS], bytes_stored[MAX_BUFFERS];
   int word_count, buffer_count, scalar_count;
   uint64_t included[MAX_LIBRARIES];

@@ -34,14 +34,6 @@ static void define_tiling(kernel *k, const job *work, const gemm *task, const ti
   kernel_divisor(k, "COLUMN_TILES", divide_up(task->columns, t->columns));
 }
 
-/* A driver's watchdog resets a card that one launch holds for seconds. */
-static int64_t groups_per_launch(const job *work, const tiling *plan) {
-  double limit = 1e9 * profile_number(job_profile(work), "launch_gigaflops", 50);
-  if (cw_dtype_size(job_dtype(work)) > 4) limit /= 16;
-  double each = 2.0 * plan->shape.rows * plan->shape.columns * (double)plan->split_depth;
-  return larger((int64_t)(limit / each), gpu_core_count(work));
-}
-
 /* With no `sums`, the kernel stores the job's result. */
 static cw_status launch(job *work, const gemm *task, const tiling *plan, const partials *sums) {
   const tile *t = &plan->shape;
@@ -51,27 +43,19 @@ static cw_status launch(job *work, const gemm *task, const tiling *plan, const p
       task->rows > INT32_MAX - t->rows || task->columns > INT32_MAX - t->columns)
     return fail(CW_ERROR_UNSUPPORTED, "this %s is too large to index; split its batch", task->name);
   double bytes = task->scratch_bytes + (sums ? partials_bytes(work, sums) : 0);
-  int64_t step = divide_up(groups, divide_up(groups, groups_per_launch(work, plan)));
-  for (int64_t first = 0; first < groups; first += step) {
-    kernel *k = kernel_new(work, task->name);
-    define_tiling(k, work, task, plan);
-    kernel_number(k, "FIRST_GROUP", first);
-    kernel_define(k, "SPLIT", sums != NULL);
-    if (sums)
-      partials_declare(k, sums);
-    else
-      kernel_define(k, "RESULT_WIDTH",
-                    kernel_store(k, "store_result", task->result, task->result_width));
-    task->describe(k, task);
-    kernel_include(k, source_gemm_gpu);
-    int64_t count = smaller(step, groups - first);
-    double share = (double)count / (double)groups;
-    TRY(kernel_launch(k, &(launch_shape){.groups = {count},
-                                         .local = {plan->items},
-                                         .flops = share * task->flops,
-                                         .bytes = share * bytes}));
-  }
-  return CW_OK;
+  kernel *k = kernel_new(work, task->name);
+  define_tiling(k, work, task, plan);
+  kernel_define(k, "SPLIT", sums != NULL);
+  if (sums)
+    partials_declare(k, sums);
+  else
+    kernel_define(k, "RESULT_WIDTH",
+                  kernel_store(k, "store_result", task->result, task->result_width));
+  task->describe(k, task);
+  kernel_include(k, source_gemm_gpu);
+  return kernel_launch(
+      k, &(launch_shape){
+             .groups = {groups}, .local = {plan->items}, .flops = task->flops, .bytes = bytes});
 }
 
 cw_status gemm_plan(job *work, const gemm *task) {

@@ -15,7 +15,6 @@ launch_cost = 600000
 partial_cost = 40
 winograd_cost = 55
 partials_megabytes = 16
-launch_gigaflops = 50
 
 depthwise_rows = 2
 depthwise_columns = 4

@@ -15,7 +15,6 @@ launch_cost = 1000000
 partial_cost = 40
 winograd_cost = 55
 partials_megabytes = 16
-launch_gigaflops = 10
 
 depthwise_rows = 1
 depthwise_columns = 4

@@ -17,7 +17,6 @@ launch_cost = 1200000
 partial_cost = 42
 winograd_cost = 55
 partials_megabytes = 64
-launch_gigaflops = 500
 
 depthwise_rows = 2
 depthwise_columns = 8

@@ -1,0 +1,88 @@
+/* Keeps launches for later, with everything that they refer to. */
+#include "driver/backlog.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "driver/program.h"
+#include "driver/queue.h"
+#include "support/error.h"
+
+typedef struct {
+  list_link link;
+  driver_launch launch;
+  size_t done;
+  void *buffers[]; /* followed by the words and the label */
+} waiting_launch;
+
+struct backlog {
+  pthread_mutex_t lock;
+  list_link launches;
+};
+
+backlog *backlog_new(void) {
+  backlog *fresh = malloc(sizeof *fresh);
+  if (!fresh) return NULL;
+  pthread_mutex_init(&fresh->lock, NULL);
+  list_clear(&fresh->launches);
+  return fresh;
+}
+
+static void waiting_release(cw_device *device, waiting_launch *waiting, int retained) {
+  device->buffers_released++;
+  for (int i = 0; i < retained; i++) device->opencl.cl.ReleaseMemObject(waiting->buffers[i]);
+  driver_program_release(waiting->launch.program);
+  free(waiting);
+}
+
+bool backlog_add(cw_device *device, const driver_launch *launch, size_t done) {
+  const char *label = launch->label ? launch->label : "";
+  size_t buffer_bytes = sizeof(void *) * (size_t)launch->buffer_count;
+  size_t word_bytes = sizeof(uint32_t) * (size_t)launch->word_count;
+  waiting_launch *waiting = malloc(sizeof *waiting + buffer_bytes + word_bytes + strlen(label) + 1);
+  if (!waiting) return false;
+  char *words = (char *)waiting->buffers + buffer_bytes;
+  waiting->launch = *launch;
+  waiting->launch.buffers = memcpy(waiting->buffers, launch->buffers, buffer_bytes);
+  waiting->launch.words = memcpy(words, launch->words, word_bytes);
+  waiting->launch.label = memcpy(words + word_bytes, label, strlen(label) + 1);
+  waiting->done = done;
+  program_retain(launch->program);
+  for (int i = 0; i < launch->buffer_count; i++) {
+    if (device->opencl.cl.RetainMemObject(waiting->buffers[i]) == OCL_SUCCESS) continue;
+    waiting_release(device, waiting, i);
+    return false;
+  }
+  pthread_mutex_lock(&device->backlog->lock);
+  list_append(&device->backlog->launches, &waiting->link);
+  device->is_behind = true;
+  pthread_mutex_unlock(&device->backlog->lock);
+  return true;
+}
+
+/* Their results count as computed, so a launch that is refused now loses the device. */
+static cw_status launch_waiting(cw_device *device) {
+  list_link *launches = &device->backlog->launches;
+  cw_status status = CW_OK;
+  for (list_link *link = launches->next, *next; link != launches; link = next) {
+    waiting_launch *waiting = LIST_ITEM(link, waiting_launch, link);
+    if (status == CW_OK) status = launch_in_slices(device, &waiting->launch, &waiting->done);
+    if (status == CW_ERROR_TIMEOUT) return status;
+    if (status != CW_OK) status = queue_lose_device(device);
+    next = link->next;
+    list_remove(link);
+    waiting_release(device, waiting, waiting->launch.buffer_count);
+  }
+  device->is_behind = false;
+  return status;
+}
+
+cw_status driver_catch_up(cw_device *device) {
+  TRY(driver_check_process());
+  if (!device->is_behind) return CW_OK;
+  pthread_mutex_lock(&device->backlog->lock);
+  cw_status status = launch_waiting(device);
+  pthread_mutex_unlock(&device->backlog->lock);
+  return status == CW_OK ? driver_submit(device) : status;
+}

@@ -1,0 +1,142 @@
+/* Submits batches of commands, waits for them, and checks how each command ended. */
+#include "driver/batches.h"
+
+#include <stdatomic.h>
+
+#include "driver/pace.h"
+#include "support/counters.h"
+#include "support/error.h"
+#include "support/patience.h"
+
+/* OpenCL has no wait with a time limit, so a callback wakes those who need one. */
+static pthread_mutex_t wake_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t woken = PTHREAD_COND_INITIALIZER;
+static _Atomic uint64_t wake_count;
+
+static cl_event end_of(const batch *commands) {
+  return commands->events[commands->event_count - 1];
+}
+
+void batches_note_failure(queue *q, int code) {
+  if (code < 0 && q->failure == OCL_SUCCESS) q->failure = code;
+}
+
+/* OCL_COMPLETE, above that while the command is under way, and below on failure. */
+static int state_of(const cw_device *device, cl_event event) {
+  int state = OCL_COMPLETE;
+  int code = device->opencl.cl.GetEventInfo(event, OCL_EVENT_COMMAND_EXECUTION_STATUS, sizeof state,
+                                            &state, NULL);
+  if (code == OCL_SUCCESS) return state;
+  batches_note_failure(device->queue, code);
+  return code;
+}
+
+/* The oldest batch has ended. */
+static void retire_oldest(cw_device *device) {
+  queue *q = device->queue;
+  batch *commands = batch_of(q, q->oldest++);
+  for (int i = 0; i < commands->event_count; i++) {
+    batches_note_failure(q, state_of(device, commands->events[i]));
+    device->opencl.cl.ReleaseEvent(commands->events[i]);
+  }
+  q->seconds_in_flight -= commands->seconds;
+  commands->event_count = commands->command_count = 0;
+  commands->seconds = commands->nominal_seconds = 0;
+  commands->is_unpredictable = commands->has_callback = false;
+}
+
+void batches_retire_finished(cw_device *device) {
+  queue *q = device->queue;
+  while (q->oldest < q->open && state_of(device, end_of(batch_of(q, q->oldest))) <= OCL_COMPLETE) {
+    retire_oldest(device);
+  }
+}
+
+void batches_submit(cw_device *device) {
+  const opencl_functions *cl = &device->opencl.cl;
+  queue *q = device->queue;
+  batch *commands = batch_of(q, q->open);
+  if (commands->command_count == 0) return;
+  if (commands->event_count == 0) {
+    int code = cl->EnqueueMarkerWithWaitList(q->handle, 0, NULL, &commands->events[0]);
+    batches_note_failure(q, code);
+    if (code != OCL_SUCCESS) return;
+    commands->event_count = 1;
+  }
+  batches_note_failure(q, cl->Flush(q->handle));
+  counter_add(COUNTER_submissions, 1);
+  q->seconds_in_flight += commands->seconds;
+  q->open++;
+  batches_retire_finished(device);
+}
+
+/* A GPU's batches are short, or its watchdog would end them, and its callbacks can come late. */
+bool batch_may_be_long(const cw_device *device, const batch *commands) {
+  return !pace_has_watchdog(device) &&
+         (commands->is_unpredictable || commands->seconds > SLICE_SECONDS);
+}
+
+static void wake(cl_event event, int state, void *unused) {
+  (void)event, (void)state, (void)unused;
+  pthread_mutex_lock(&wake_lock);
+  wake_count++;
+  pthread_cond_broadcast(&woken);
+  pthread_mutex_unlock(&wake_lock);
+}
+
+/* Sleeps until some batch ends, or the thread's time is up. */
+static void doze(cw_device *device, batch *commands) {
+  queue *q = device->queue;
+  uint64_t seen = wake_count;
+  if (!commands->has_callback) {
+    commands->has_callback = device->opencl.cl.SetEventCallback(end_of(commands), OCL_COMPLETE,
+                                                                wake, NULL) == OCL_SUCCESS;
+  }
+  if (state_of(device, end_of(commands)) > OCL_COMPLETE) {
+    struct timespec deadline = patience_deadline();
+    pthread_mutex_unlock(&q->lock);
+    pthread_mutex_lock(&wake_lock);
+    while (wake_count == seen && pthread_cond_timedwait(&woken, &wake_lock, &deadline) == 0) {
+    }
+    pthread_mutex_unlock(&wake_lock);
+    pthread_mutex_lock(&q->lock);
+  }
+  batches_retire_finished(device);
+}
+
+/* The batches before this one have ended, so the wait is no longer than its own work. */
+static void block(cw_device *device, const batch *commands) {
+  const opencl_functions *cl = &device->opencl.cl;
+  queue *q = device->queue;
+  ticket number = q->oldest;
+  cl_event end = end_of(commands);
+  double nominal_seconds = commands->is_unpredictable ? 0 : commands->nominal_seconds;
+  /* Without a reference of its own, another thread could free the event. */
+  bool is_retained = cl->RetainEvent(end) == OCL_SUCCESS;
+  if (is_retained) pthread_mutex_unlock(&q->lock);
+  int64_t started = clock_nanoseconds();
+  int code = cl->WaitForEvents(1, &end);
+  pace_observe(device, nominal_seconds, 1e-9 * (double)(clock_nanoseconds() - started));
+  if (is_retained) {
+    cl->ReleaseEvent(end);
+    pthread_mutex_lock(&q->lock);
+  }
+  if (q->oldest == number) retire_oldest(device);
+  batches_note_failure(q, code);
+}
+
+cw_status batches_await_oldest(cw_device *device) {
+  queue *q = device->queue;
+  ticket number = q->oldest;
+  batch *commands = batch_of(q, number);
+  if (patience_check() != CW_OK) {
+    batches_retire_finished(device);
+    return q->oldest == number ? CW_ERROR_TIMEOUT : CW_OK;
+  }
+  if (patience_is_limited() && batch_may_be_long(device, commands)) {
+    doze(device, commands);
+  } else {
+    block(device, commands);
+  }
+  return CW_OK;
+}
