@@ -71,6 +71,8 @@ if(tensorflow_sources)
   list(APPEND package_targets clearwing_tensorflow)
 endif()
 
+include(cmake/fft.cmake)
+
 add_custom_target(libraries)
 add_dependencies(libraries ${package_targets})
 install(TARGETS ${package_targets} DESTINATION "${CLEARWING_PACKAGE_LIB}" COMPONENT python)

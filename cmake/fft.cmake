@@ -1,0 +1,18 @@
+# Builds libclearwing_fft where VkFFT 1.2 and the OpenCL headers are installed. Without it, all
+# Fourier transforms use Clearwing's own kernels.
+find_path(VKFFT_FOLDER vkFFT.h)
+find_path(OPENCL_HEADER_FOLDER CL/cl.h)
+if(VKFFT_FOLDER)
+  file(STRINGS "${VKFFT_FOLDER}/vkFFT.h" vkfft_version REGEX "return 102(2[6-9]|3[0-9]);")
+endif()
+if(vkfft_version AND OPENCL_HEADER_FOLDER)
+  add_library(clearwing_fft MODULE src/fft/plan.c src/fft/engine_as_opencl.c)
+  target_include_directories(clearwing_fft SYSTEM PRIVATE "${VKFFT_FOLDER}"
+                                                          "${OPENCL_HEADER_FOLDER}")
+  target_link_libraries(clearwing_fft PRIVATE clearwing m)
+  # VkFFT only prints source, so optimising it would cost build time and gain nothing.
+  set_source_files_properties(src/fft/plan.c PROPERTIES COMPILE_OPTIONS "-O0;-g0;-fno-sanitize=all")
+  list(APPEND package_targets clearwing_fft)
+else()
+  message(STATUS "Building without VkFFT (libvkfft-dev 1.2.26 or a later 1.2, opencl-c-headers)")
+endif()
