@@ -93,6 +93,8 @@ enum { TF_INT32 = 3, TF_RESOURCE = 20 };
   X(TF_DataType, TF_ExpectedOutputDataType, (TF_OpKernelContext *, int)) \
   X(TF_Tensor *, TF_AllocateOutput, \
     (TF_OpKernelContext *, int, TF_DataType, const int64_t *, int, size_t, TF_Status *)) \
+  X(TF_Tensor *, TF_ForwardInputOrAllocateOutput, \
+    (TF_OpKernelContext *, const int *, int, int, const int64_t *, int, int *, TF_Status *)) \
   X(void, TF_OpKernelContext_Failure, (TF_OpKernelContext *, TF_Status *)) \
   X(TFE_ContextOptions *, TFE_NewContextOptions, (void)) \
   X(void, TFE_ContextOptionsSetConfig, (TFE_ContextOptions *, const void *, size_t, TF_Status *)) \

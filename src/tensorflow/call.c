@@ -211,12 +211,23 @@ cw_dtype output_dtype(op_call *call, int index) {
   return engine_dtype(call, tf.TF_ExpectedOutputDataType(call->context, index));
 }
 
+TF_Tensor *call_new_output(op_call *call, int index, int rank, const int64_t *shape, size_t bytes) {
+  TF_DataType type = tf.TF_ExpectedOutputDataType(call->context, index);
+  TF_Tensor *tensor =
+      tf.TF_AllocateOutput(call->context, index, type, shape, rank, bytes, call->status);
+  /* A collective reduction has its arithmetic done in place, and refuses to allocate. */
+  if (tf.TF_GetCode(call->status) == TF_INTERNAL) {
+    tensor = tf.TF_ForwardInputOrAllocateOutput(call->context, &(int){0}, 1, index, shape, rank,
+                                                &(int){0}, call->status);
+  }
+  return call_hold_tensor(call, tensor);
+}
+
 void output(op_call *call, int index, cw_value *value) {
   cw_dtype dtype = output_dtype(call, index);
   if (cw_value_dtype(checked(call, value)) != dtype) value = checked(call, cw_cast(value, dtype));
   size_t bytes = (size_t)cw_value_count(value) * cw_dtype_size(dtype);
-  TF_Tensor *tensor = call_hold_tensor(
-      call, tf.TF_AllocateOutput(call->context, index, dtype_to_tensorflow(dtype),
-                                 cw_value_shape(value), cw_value_rank(value), bytes, call->status));
+  TF_Tensor *tensor =
+      call_new_output(call, index, cw_value_rank(value), cw_value_shape(value), bytes);
   call_check_engine(call, memory_write(tf.TF_TensorData(tensor), value));
 }

@@ -95,10 +95,8 @@ static TFE_TensorHandle *host_input(op_call *call, TFE_Context *context, int ind
 
 static void copy_output(op_call *call, int index, TFE_TensorHandle *handle, copy_cost *cost) {
   TF_Tensor *result = call_hold_tensor(call, tf.TFE_TensorHandleResolve(handle, call->status));
-  TF_Tensor *tensor =
-      call_hold_tensor(call, tf.TF_AllocateOutput(call->context, index, tf.TF_TensorType(result),
-                                                  dimensions(call, result), tf.TF_NumDims(result),
-                                                  tf.TF_TensorByteSize(result), call->status));
+  TF_Tensor *tensor = call_new_output(call, index, tf.TF_NumDims(result), dimensions(call, result),
+                                      tf.TF_TensorByteSize(result));
   copy_tensor(call, tensor, result, cost);
 }
 

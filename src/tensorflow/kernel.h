@@ -79,6 +79,7 @@ void *call_hold(op_call *call, void *object, void (*release)(void *));
 TF_Tensor *call_hold_tensor(op_call *call, TF_Tensor *tensor);
 TFE_TensorHandle *call_hold_handle(op_call *call, TFE_TensorHandle *handle);
 TF_Tensor *call_input_tensor(op_call *call, int index);
+TF_Tensor *call_new_output(op_call *call, int index, int rank, const int64_t *shape, size_t bytes);
 TFE_Op *call_new_eager_op(op_call *call, TFE_Context *context, const char *name);
 
 /* The row for an op that runs on the device, or NULL. */

@@ -20,7 +20,7 @@ typedef struct {
   size_t bytes;
   /* An upload has no dtype until an op reads it. A small one waits here for that, so that a scalar
    * reaches the engine as one; so does one that the device had no room for. */
-  char *host_copy;
+  char *_Atomic host_copy;
   atomic_bool is_only_on_host;
   atomic_bool is_claimed;
   size_t next_free;
@@ -154,7 +154,10 @@ cw_status memory_write(void *address, cw_value *value) {
   if (place->host_copy) {
     cw_status status = settle(place, cw_value_dtype(value), 0, NULL);
     if (status != CW_OK) return status;
+    /* A collective writes the parts of one tensor from several threads. */
+    pthread_mutex_lock(&lock);
     drop_host_copy(place);
+    pthread_mutex_unlock(&lock);
   }
   return write_cell(place->cell, address, value);
 }

@@ -151,8 +151,7 @@ static TFE_TensorHandle *handle_of(op_call *call, cw_value *value) {
   void *address = bytes ? memory_new(device_of(call), bytes) : NULL;
   if (bytes && !address) fail(call, TF_RESOURCE_EXHAUSTED, "no room for %zu bytes", bytes);
   char device[64];
-  (void)snprintf(device, sizeof device, "/job:localhost/replica:0/task:0/device:" DEVICE_TYPE ":%d",
-                 call->device->ordinal);
+  (void)snprintf(device, sizeof device, "/device:" DEVICE_TYPE ":%d", call->device->ordinal);
   TFE_TensorHandle *handle = call_hold_handle(
       call, tf.TFE_NewTensorHandleFromDeviceMemory(
                 eager_context, device, dtype_to_tensorflow(dtype), cw_value_shape(value),

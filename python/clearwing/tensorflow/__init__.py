@@ -8,7 +8,7 @@ import sys
 import tensorflow as tf
 
 from clearwing import _library
-from clearwing.tensorflow import _fallback, _gpu, _keras, _plugin, _tensorflow
+from clearwing.tensorflow import _distribute, _fallback, _gpu, _keras, _plugin, _tensorflow
 from clearwing.tensorflow._fallback import Fallback, FallbackWarning, fallbacks
 from clearwing.tensorflow._plugin import supported_ops
 
@@ -26,6 +26,7 @@ def _activate() -> None:
     _fallback.install(strict)
     _tensorflow.install()
     _gpu.install()
+    _distribute.install()
     _keras.install()
     print(f"Clearwing: TensorFlow runs on {', '.join(names)}", file=sys.stderr)
 

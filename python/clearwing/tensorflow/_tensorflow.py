@@ -158,6 +158,12 @@ def _hide_devices_where_unusable() -> None:
                 original(self)
 
 
+def is_on_device(tensor: Any) -> bool:
+    """Say whether an eager tensor is on a device of this process, whichever worker that is."""
+    task = context.context().host_address_space()
+    return bool(tensor.device.startswith(f"{task}/device:{DEVICE_TYPE}:"))
+
+
 def _version_eager_assignments() -> None:
     """Send plain assignments through the engine, as the plugin's graph pass does in functions."""
     dtypes = _variable_dtypes()
@@ -168,7 +174,7 @@ def _version_eager_assignments() -> None:
             isinstance(resource, ops.EagerTensor)
             and isinstance(value, ops.EagerTensor)
             and tf.executing_eagerly()
-            and f"localhost/replica:0/task:0/device:{DEVICE_TYPE}:" in resource.device
+            and is_on_device(resource)
             and value.dtype in dtypes
         ):
             return original(resource, value, *rest, **named)
