@@ -35,7 +35,9 @@ def train() -> None:
         model.optimizer.apply_gradients(zip(tape.gradient(loss, weights), weights, strict=True))
         return loss
 
-    step = tf.function(lambda batch: strategy.reduce("SUM", strategy.run(replica_step, batch), None))
+    step = tf.function(
+        lambda batch: strategy.reduce("SUM", strategy.run(replica_step, batch), None)
+    )
     options = tf.data.Options()
     options.experimental_distribute.auto_shard_policy = tf.data.experimental.AutoShardPolicy.DATA
     dataset = tf.data.Dataset.from_tensor_slices(make_data()).batch(BATCH).with_options(options)

@@ -90,5 +90,6 @@ bool registry_add(const op_row *row, const char *kernel_definition);
 
 /* Defines the ops that only this plugin knows. They never appear in a graph that is saved. */
 void variables_define_ops(TF_Status *status);
+void exchange_define_ops(TF_Status *status);
 
 #endif

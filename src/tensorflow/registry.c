@@ -157,6 +157,7 @@ void TF_InitKernel(void) {
   };
   TF_Status *status = tf.TF_NewStatus();
   variables_define_ops(status);
+  exchange_define_ops(status);
   tf.TF_DeleteStatus(status);
   for (int topic = 0; topic < LENGTH(topics); topic++)
     for (const op_row *row = topics[topic]; row->name && row_count < MAX_KERNELS; row++)

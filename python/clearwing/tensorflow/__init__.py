@@ -8,11 +8,12 @@ import sys
 import tensorflow as tf
 
 from clearwing import _library
-from clearwing.tensorflow import _distribute, _fallback, _gpu, _keras, _plugin, _tensorflow
+from clearwing.tensorflow import _arrays, _distribute, _fallback, _gpu, _keras, _plugin, _tensorflow
+from clearwing.tensorflow._arrays import to_array, to_tensor
 from clearwing.tensorflow._fallback import Fallback, FallbackWarning, fallbacks
 from clearwing.tensorflow._plugin import supported_ops
 
-__all__ = ["Fallback", "FallbackWarning", "fallbacks", "supported_ops"]
+__all__ = ["Fallback", "FallbackWarning", "fallbacks", "supported_ops", "to_array", "to_tensor"]
 
 
 def _activate() -> None:
@@ -28,6 +29,7 @@ def _activate() -> None:
     _gpu.install()
     _distribute.install()
     _keras.install()
+    _arrays.install()
     print(f"Clearwing: TensorFlow runs on {', '.join(names)}", file=sys.stderr)
 
 

@@ -1,15 +1,19 @@
 """Every use of a private Keras name."""
 
+import contextvars
 import functools
+import importlib
 import inspect
 import sys
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 import tensorflow as tf
 
 from clearwing._aliases import after_import
-from clearwing.tensorflow._patching import on_cpu, wrap
+from clearwing.tensorflow import _arrays, _tensorflow
+from clearwing.tensorflow._patching import on_cpu, wrap, wrap_plainly
 
 # The modules that implement `predict`: Keras 3's, then Keras 2's in its three packagings.
 _TRAINERS = (
@@ -18,6 +22,8 @@ _TRAINERS = (
     "keras.engine.training",
     "tf_keras.src.engine.training",
 )
+# Whether the innermost `fit`, `evaluate` or `predict` has clearwing.array arrays among its data.
+_was_given_arrays = contextvars.ContextVar("was_given_arrays", default=False)
 
 
 class _ReturningToHost:
@@ -45,18 +51,89 @@ def _make_predict_function(
     return model.predict_function
 
 
-def _collect_predictions_on_the_host(module_name: str) -> None:
-    """`predict` keeps every batch's results until the end, and they may not fit on the device."""
+class _DeviceBatches:
+    """Stands in for a dataset, which would keep its data on the host."""
+
+    def __init__(self, adapter: Any) -> None:
+        def as_array(data: Any) -> Any:
+            is_resident = tf.is_tensor(data) and _tensorflow.is_on_device(data)
+            data = _arrays.to_array(data) if is_resident else np.asarray(data)
+            is_float = data.dtype.kind == "f"
+            return data.astype(keras.backend.floatx(), copy=False) if is_float else data
+
+        keras = sys.modules["keras"]
+        self._adapter = adapter
+        self._inputs = tf.nest.map_structure(
+            lambda x: x if x is None else as_array(x), adapter._inputs
+        )
+
+    def __iter__(self) -> Any:
+        def batch(data: Any, indices: Any) -> Any:
+            return None if data is None else tf.convert_to_tensor(data[indices])
+
+        return self._adapter._get_iterator(batch, self._inputs)
+
+
+def _is_plain(data: Any) -> bool:
+    if isinstance(data, tf.Tensor):
+        return bool(data.dtype not in (tf.string, tf.bfloat16))
+    return data is None or isinstance(data, np.ndarray)
+
+
+def _can_stay_on_device(distribute_strategy: Any = None, **named: Any) -> bool:
+    data = tf.nest.flatten([named.get(name) for name in ("x", "y", "sample_weight")])
+    is_alone = type(distribute_strategy).__name__.startswith("_DefaultDistribution")
+    return is_alone and all(map(_is_plain, data))
+
+
+def _make_epoch_iterator(original: Callable[..., Any], self: Any, *rest: Any, **named: Any) -> None:
+    if rest or not (_was_given_arrays.get() and _can_stay_on_device(**named)):
+        original(self, *rest, **named)
+        return
+    self._distribute_strategy = named.pop("distribute_strategy")
+    super(type(self), self).__init__(**named)
+    self._distributed_dataset = _DeviceBatches(self.data_adapter)
+
+
+def _run_on_data(original: Callable[..., Any], model: Any, /, *arguments: Any, **named: Any) -> Any:
+    given = arguments, named
+    converted = _arrays.with_tensors(given)
+    earlier = _was_given_arrays.set(converted is not given)
+    try:
+        return original(model, *converted[0], **converted[1])
+    finally:
+        _was_given_arrays.reset(earlier)
+
+
+def _take_arrays(module: Any, trainer: Any) -> None:
+    for name in ("fit", "evaluate", "predict"):
+        wrap_plainly(trainer, name, _run_on_data)
+    for name in ("train_on_batch", "test_on_batch", "predict_on_batch", "__call__"):
+        if name in vars(trainer):
+            wrap_plainly(trainer, name, _arrays.call_with_tensors)
+    # Older steps read their batches inside the graph, and so take only datasets.
+    if hasattr(module, "TFEpochIterator") and _release() >= (3, 8):
+        wrap_plainly(module.TFEpochIterator, "__init__", _make_epoch_iterator)
+
+
+def _release() -> tuple[int, ...]:
+    version = importlib.import_module("keras.src.version").__version__
+    return tuple(int(part) for part in version.split(".")[:2])
+
+
+def _patch_trainer(module_name: str) -> None:
     module = sys.modules[module_name]
+    # `predict` keeps every batch's results until the end, and they may not fit on the device.
     if hasattr(module, "potentially_ragged_concat"):
         wrap(module, "potentially_ragged_concat")(on_cpu)
     # The class's name changes between releases.
     for _, trainer in inspect.getmembers(module, inspect.isclass):
         if "make_predict_function" in vars(trainer):
             wrap(trainer, "make_predict_function")(_make_predict_function)
+            _take_arrays(module, trainer)
 
 
 def install() -> None:
     """Patch each Keras that is imported, now or later."""
     for name in _TRAINERS:
-        after_import(name, functools.partial(_collect_predictions_on_the_host, name))
+        after_import(name, functools.partial(_patch_trainer, name))

@@ -25,6 +25,17 @@ def wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
     return replace
 
 
+def wrap_plainly(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
+    """The same, for a function that is hot, or that traces users' code and so needs AutoGraph."""
+    original = getattr(owner, name)
+
+    @functools.wraps(original)  # whose module also keeps AutoGraph from converting the wrapper
+    def wrapped(*arguments: Any, **named: Any) -> Any:
+        return wrapper(original, *arguments, **named)
+
+    setattr(owner, name, wrapped)
+
+
 def on_cpu(original: Callable[..., Any], *arguments: Any, **named: Any) -> Any:
     """A wrapper that keeps a function's eager work on the CPU. Graphs get no device named."""
     if not tf.executing_eagerly():

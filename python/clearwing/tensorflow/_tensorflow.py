@@ -37,6 +37,13 @@ from clearwing.tensorflow._plugin import DEVICE_TYPE
 VERSION = tuple(int(part) for part in tf.__version__.split(".")[:2])
 _OLDEST, _NEWEST = (2, 10), (2, 21)
 _ASSIGN = "ClearwingAssignVariable"
+# What takes a user's values without asking the registered conversion functions.
+CONSTANT_MAKER = constant_op, "_constant_impl"
+FUNCTION_CALLS = (
+    (def_function.Function, "__call__"),
+    (def_function.Function, "get_concrete_function"),
+    (function.ConcreteFunction, "__call__"),
+)
 
 
 def check_ready() -> None:
@@ -162,6 +169,12 @@ def is_on_device(tensor: Any) -> bool:
     """Say whether an eager tensor is on a device of this process, whichever worker that is."""
     task = context.context().host_address_space()
     return bool(tensor.device.startswith(f"{task}/device:{DEVICE_TYPE}:"))
+
+
+def run_own_op(name: str, operand: Any, dtype: Any) -> Any:
+    """Run one of the plugin's ops that give a tensor and its address."""
+    attributes = ("dtype", dtype.as_datatype_enum)
+    return execute.execute(name.encode(), 2, [operand], attributes, context.context())
 
 
 def _version_eager_assignments() -> None:
