@@ -1,4 +1,4 @@
-"""Several devices, several workers, and a run that is killed: each against one undisturbed device."""
+"""Several devices, several workers, and a run that is killed: each against one plain run."""
 
 import re
 import runpy
@@ -77,8 +77,8 @@ def test_collectives_of_each_dtype_and_gpu_names(on_device, two_devices):
                 assert total.values[index].dtype == dtype
                 np.testing.assert_array_equal(total.values[index], 3 * first)
                 np.testing.assert_array_equal(gathered.values[index], [*first, *2 * first])
-        ranks = strategy.run(lambda: tf.distribute.get_replica_context().replica_id_in_sync_group + 1)
-        assert strategy.reduce("SUM", ranks, None) == 3
+        ranks = strategy.run(lambda: tf.distribute.get_replica_context().replica_id_in_sync_group)
+        assert strategy.reduce("SUM", ranks, None) == 1
         """,
         **two_devices,
     )
