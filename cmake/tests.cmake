@@ -44,6 +44,10 @@ foreach(source IN LISTS test_sources)
   endif()
 endforeach()
 
-add_library(mock_driver MODULE tests/driver/mock/mock_driver.c)
-target_link_libraries(mock_driver PRIVATE ${CMAKE_DL_LIBS})
+file(GLOB mock_sources CONFIGURE_DEPENDS tests/driver/mock/*.c)
+add_library(mock_driver MODULE ${mock_sources})
+target_link_libraries(mock_driver PRIVATE ${system_libraries})
 add_dependencies(support_driver mock_driver)
+# The sweeps fail the library's allocations, and nobody else's.
+target_link_options(test_driver_sweeps PRIVATE
+                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc)

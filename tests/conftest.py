@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -34,3 +35,13 @@ def python(tmp_path):
 @pytest.fixture
 def command(python):
     return lambda *arguments, **options: python("-m", "clearwing", *arguments, **options)
+
+
+@pytest.fixture(scope="session")
+def mock_driver(tmp_path_factory):
+    """Return the path of the test driver, for OCL_ICD_VENDORS."""
+    library = tmp_path_factory.mktemp("driver") / "libmock_driver.so"
+    sources = Path(__file__).parent.glob("driver/mock/*.c")
+    options = ("-shared", "-fPIC", "-D_GNU_SOURCE", "-fvisibility=hidden")
+    subprocess.run(["cc", *options, *sources, "-o", library], check=True)
+    return str(library)

@@ -106,9 +106,6 @@ static cw_status open_device(cw_device *device) {
   if (!device->context) TRY(opencl_context_new(&device->opencl, &device->context));
   device->handles = (cw_opencl_handles){device->opencl.platform, device->opencl.id, device->context,
                                         *(void **)device->opencl.platform};
-  if (!device->side_queue) {
-    TRY(opencl_queue_new(&device->opencl, device->context, &device->side_queue));
-  }
   if (!device->queue) TRY(queue_new(device, &device->queue));
   pace_init(device);
   if (!device->backlog) device->backlog = backlog_new();

@@ -22,7 +22,6 @@ struct cw_device {
   opencl_device opencl;
   cl_context context;
   cw_opencl_handles handles;
-  /* For making memory ready without waiting behind the work in the main queue. */
   cl_command_queue side_queue;
   uint64_t budget;
   /* While this stands still, equal cl_mem handles are the same buffer. */
@@ -43,6 +42,11 @@ backlog *backlog_new(void);
 pool *pool_new(void);
 staging *staging_new(void);
 program_table *program_table_new(void);
+
+/* The queue for making memory ready without waiting behind the main one's work; NULL, with a code,
+ * on failure. Either way, return it with the code of its command. */
+cl_command_queue side_queue_take(cw_device *device, int *code);
+void side_queue_return(cw_device *device, int code);
 
 /* Gives idle memory back, unless the pool's lock is taken. It may be called under any lock. */
 void pool_shed(cw_device *device);

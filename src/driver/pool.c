@@ -108,7 +108,9 @@ static int buffer_new(cw_device *device, size_t bytes, cl_mem *buffer) {
   int code = OCL_SUCCESS;
   *buffer = cl->CreateBuffer(device->context, OCL_MEM_READ_WRITE, bytes, NULL, &code);
   if (code != OCL_SUCCESS) return code;
-  code = cl->EnqueueWriteBuffer(device->side_queue, *buffer, true, 0, 1, &zero, 0, NULL, NULL);
+  cl_command_queue side = side_queue_take(device, &code);
+  if (side) code = cl->EnqueueWriteBuffer(side, *buffer, true, 0, 1, &zero, 0, NULL, NULL);
+  side_queue_return(device, code);
   if (code != OCL_SUCCESS) cl->ReleaseMemObject(*buffer);
   return code;
 }

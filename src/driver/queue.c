@@ -12,6 +12,7 @@
 #include "support/error.h"
 
 static const double in_flight_seconds = 2;
+static pthread_mutex_t side_lock = PTHREAD_MUTEX_INITIALIZER;
 
 cw_status queue_new(const cw_device *device, queue **result) {
   queue *q = calloc(1, sizeof *q);
@@ -160,6 +161,24 @@ cw_status driver_submit(cw_device *device) {
 }
 
 cw_status driver_finish(cw_device *device) { return queue_wait(device, UINT64_MAX); }
+
+cl_command_queue side_queue_take(cw_device *device, int *code) {
+  pthread_mutex_lock(&side_lock);
+  if (!device->side_queue) {
+    device->side_queue =
+        device->opencl.cl.CreateCommandQueue(device->context, device->opencl.id, 0, code);
+  }
+  return device->side_queue;
+}
+
+/* Under rusticl, one refused allocation would fail all that queue's later commands. */
+void side_queue_return(cw_device *device, int code) {
+  if (code != OCL_SUCCESS && device->side_queue) {
+    device->opencl.cl.ReleaseCommandQueue(device->side_queue);
+    device->side_queue = NULL;
+  }
+  pthread_mutex_unlock(&side_lock);
+}
 
 cw_status queue_enable_profiling(cw_device *device) {
   enum { OCL_QUEUE_PROFILING_ENABLE = 2 };

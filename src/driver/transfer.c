@@ -83,8 +83,12 @@ static void *pinned_memory_new(cw_device *device) {
   cl_mem buffer = cl->CreateBuffer(device->context, OCL_MEM_READ_WRITE | OCL_MEM_ALLOC_HOST_PTR,
                                    SEGMENT_BYTES, NULL, &code);
   if (code != OCL_SUCCESS) return NULL;
-  void *memory = cl->EnqueueMapBuffer(device->side_queue, buffer, true, OCL_MAP_WRITE, 0,
-                                      SEGMENT_BYTES, 0, NULL, NULL, &code);
+  void *memory = NULL;
+  cl_command_queue side = side_queue_take(device, &code);
+  if (side)
+    memory = cl->EnqueueMapBuffer(side, buffer, true, OCL_MAP_WRITE, 0, SEGMENT_BYTES, 0, NULL,
+                                  NULL, &code);
+  side_queue_return(device, code);
   if (code == OCL_SUCCESS) return memory;
   cl->ReleaseMemObject(buffer);
   return NULL;

@@ -7,6 +7,7 @@
 #include "engine/record/record.h"
 #include "support/error.h"
 #include "support/numbers.h"
+#include "support/patience.h"
 
 cw_cell *cw_cell_new(cw_device *device, size_t bytes) {
   cw_cell *cell = malloc(sizeof *cell);
@@ -22,11 +23,13 @@ void cw_cell_release(cw_cell *cell) {
   if (!cell) return;
   if (cell->sharers > 0) {
     /* An imported buffer's owner may now change it at any time. */
+    patience earlier = patience_replace(0);
     engine_lock();
     bool is_read = cell->contents->references > 1;
     cell_finish_readers(cell);
     engine_unlock();
     if (is_read) driver_finish(cell->device);
+    patience_restore(earlier);
   }
   cw_release(cell->contents);
   free(cell);
@@ -64,6 +67,7 @@ static cw_value *contents_as(const cw_cell *cell, cw_dtype dtype) {
 }
 
 cw_value *cw_cell_read(cw_cell *cell, cw_dtype dtype, const cw_layout *layout) {
+  if (driver_check_process() != CW_OK) return NULL;
   size_t scope = cw_scope_open();
   pthread_mutex_lock(&cell->lock);
   cw_value *value = contents_as(cell, dtype);
@@ -119,6 +123,7 @@ cw_status cw_cell_write(cw_cell *cell, const cw_layout *layout, cw_value *source
     return fail(CW_ERROR_ARGUMENT,
                 "the source is on another device; download it and upload it here");
   }
+  TRY(driver_check_process());
   pthread_mutex_lock(&cell->lock);
   cw_status status = (cell->sharers > 0 ? write_shared : write_private)(cell, layout, source);
   pthread_mutex_unlock(&cell->lock);

@@ -9,10 +9,12 @@
 #include "support/arena.h"
 #include "support/counters.h"
 #include "support/error.h"
+#include "support/numbers.h"
 #include "support/patience.h"
 
 enum {
   MOST_PENDING_OPS = 1 << 17,
+  MOST_PINNED_BYTES = 1 << 30,
   RECIPE_COST = 12,        /* the dearest expression that a held value may stay as */
   RECIPE_ELEMENTS = 16384, /* smaller values are not worth computing twice */
 };
@@ -80,19 +82,45 @@ static void add_held(root_list *list, node *held, bool allow_recipes) {
   }
 }
 
-static cw_status compute(engine_state *state, const root *roots, size_t count) {
+static cw_status compute(engine_state *state, const root *roots, size_t count, attempt *trying) {
   if (count == 0) return CW_OK;
   int64_t started = clock_nanoseconds();
+  const planner_options options = {state->device, state->tuning, state->fusion, false};
   graph g;
-  const plan *p = NULL;
+  plan *p = NULL;
+  trying->did_not_fit = false;
   cw_status status = graph_build(&g, roots, count);
-  if (status == CW_OK) {
-    status = plan_cache_get(&state->plans, &g,
-                            &(planner_options){state->device, state->tuning, state->fusion}, &p);
-  }
-  if (status == CW_OK) status = plan_run(p, &g, state->device);
+  if (status == CW_OK) status = plan_cache_get(&state->plans, &g, &options, &p);
+  if (status == CW_OK) status = plan_run_within_memory(p, &g, &options, trying);
   graph_release(&g);
   counter_add(COUNTER_plan_nanoseconds, clock_nanoseconds() - started);
+  return status;
+}
+
+/* For retained roots that did not fit together. A plan reserves all its results at once, whereas
+ * each half's may free what the other needs. */
+static cw_status compute_halves(engine_state *state, root *roots, size_t count, attempt *trying) {
+  for (size_t first = 0, end = count / 2; first < count; first = end, end = count) {
+    size_t pending = 0;
+    for (size_t i = first; i < end; i++) {
+      root next = roots[i];
+      if (!next.value->pending) continue;
+      roots[i] = roots[first + pending];
+      roots[first + pending++] = next;
+    }
+    cw_status status = compute(state, roots + first, pending, trying);
+    if (status != CW_OK && trying->did_not_fit && pending > 1) {
+      status = compute_halves(state, roots + first, pending, trying);
+    }
+    TRY(status);
+  }
+  return CW_OK;
+}
+
+static cw_status compute_apart(engine_state *state, const root_list *list, attempt *trying) {
+  for (size_t i = 0; i < list->count; i++) node_retain(list->roots[i].value);
+  cw_status status = compute_halves(state, list->roots, list->count, trying);
+  for (size_t i = 0; i < list->count; i++) node_release(list->roots[i].value);
   return status;
 }
 
@@ -118,25 +146,28 @@ static bool settle_versions(const cw_device *device, bool succeeded) {
   return rolled_back;
 }
 
-static cw_status compute_held(engine_state *state, node *target) {
+static cw_status compute_held(engine_state *state, node *target, attempt *trying) {
   root_list list = {0};
   if (target) add_root(&list, (root){.value = target});
   for (node *value = first_pending(state->device); value; value = value->later) {
     if (value->holds > 0 && !value->postponed) add_held(&list, value, target && state->fusion);
   }
-  cw_status status = list.failed ? CW_ERROR_MEMORY : compute(state, list.roots, list.count);
+  cw_status status = list.failed ? CW_ERROR_MEMORY : compute(state, list.roots, list.count, trying);
   bool trained = false;
   for (size_t i = 0; i < list.count; i++) trained |= list.roots[i].is_variable;
+  /* A step stands or falls whole, and a reader needs only its own value. */
+  if (trying->did_not_fit && list.count > 1 && !trained && !target) {
+    status = compute_apart(state, &list, trying);
+  }
   if (trained && status == CW_OK && engine_observer) engine_observer->trained();
   free(list.roots);
   return status;
 }
 
-cw_status flush(cw_device *device, node *target) {
-  engine_state *state = state_of(device);
-  if (!state) return cw_last_status();
+static cw_status flush_with(engine_state *state, node *target, attempt *trying) {
+  cw_device *device = state->device;
   TRY(driver_catch_up(device));
-  cw_status status = compute_held(state, target);
+  cw_status status = compute_held(state, target, trying);
   if (status == CW_ERROR_TIMEOUT) return status;
   bool rolled_back = settle_versions(device, status == CW_OK);
   if (status != CW_OK) {
@@ -144,21 +175,54 @@ cw_status flush(cw_device *device, node *target) {
     for (node *value = first_pending(device); value; value = value->later) value->postponed = true;
     /* Unless a step was lost, the failure may belong to some other value than this reader's. */
     if (target && target->pending && !rolled_back)
-      status = compute(state, &(root){.value = target}, 1);
+      status = compute(state, &(root){.value = target}, 1, trying);
   }
   state->left_pending = pending_count(device);
-  state->bytes_uploaded = 0;
+  state->bytes_taken = 0;
+  state->left_in_use = driver_memory_in_use(device);
   return status;
 }
 
-/* So much work can take hours, and an op must not keep its caller from a Ctrl-C for that long. If
- * the time runs out, the next op takes it up again. */
+cw_status flush(cw_device *device, node *target) {
+  engine_state *state = state_of(device);
+  return state ? flush_with(state, target, &(attempt){0}) : cw_last_status();
+}
+
+/* So much work can take hours, and an op must not keep its caller from a Ctrl-C for that long. What
+ * is not launched in time joins the backlog, and later ops take that up in turn. */
 cw_status flush_if_crowded(cw_device *device) {
-  if (pending_count(device) <= state_of(device)->left_pending + MOST_PENDING_OPS) return CW_OK;
-  patience earlier = patience_replace(0.1);
-  cw_status status = flush(device, NULL);
+  static const double seconds = 0.1;
+  engine_state *state = state_of(device);
+  if (pending_count(device) <= state->left_pending + MOST_PENDING_OPS) return CW_OK;
+  patience earlier = patience_replace(seconds);
+  cw_status status = driver_catch_up(device);
+  patience_replace(0);
+  if (status == CW_OK) status = flush_with(state, NULL, &(attempt){.launch_seconds = seconds});
   patience_restore(earlier);
   return status == CW_ERROR_TIMEOUT ? CW_OK : status;
+}
+
+static bool may_pin_too_much(engine_state *state) {
+  uint64_t most =
+      (uint64_t)smaller((int64_t)driver_memory_budget(state->device) / 2, MOST_PINNED_BYTES);
+  if (state->bytes_taken <= most) return false;
+  /* Much of what was taken may have been released. */
+  int64_t growth = (int64_t)(driver_memory_in_use(state->device) - state->left_in_use);
+  state->bytes_taken = (uint64_t)larger(growth, 0);
+  return state->bytes_taken > most;
+}
+
+cw_status reserve_block(cw_device *device, size_t bytes, driver_block **block) {
+  engine_state *state = state_of(device);
+  if (!state) return cw_last_status();
+  if (may_pin_too_much(state)) TRY(flush(device, NULL));
+  cw_status status = driver_block_new(device, bytes, BLOCK_LASTING, block);
+  if (status == CW_ERROR_MEMORY && pending_count(device) > state->left_pending) {
+    TRY(flush(device, NULL));
+    status = driver_block_new(device, bytes, BLOCK_LASTING, block);
+  }
+  if (status == CW_OK) state->bytes_taken += bytes;
+  return status;
 }
 
 cw_status cw_flush(cw_device *device) {

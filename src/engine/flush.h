@@ -9,6 +9,9 @@
 cw_status flush(cw_device *device, node *target);
 /* The safety valve: flushes when pending work has piled up past anything that a step records. */
 cw_status flush_if_crowded(cw_device *device);
+/* Memory for a value that no plan makes. Pending work may pin such values after the user has let go
+ * of them, so this flushes when they pile up or memory runs out. */
+cw_status reserve_block(cw_device *device, size_t bytes, driver_block **block);
 
 node *make_upload(cw_device *device, cw_dtype dtype, int rank, const int64_t *shape,
                   const void *data);

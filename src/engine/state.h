@@ -9,8 +9,9 @@ typedef struct {
   profile *tuning;
   bool fusion;
   plan_cache plans;
-  size_t left_pending;     /* nodes that the last flush did not compute */
-  uint64_t bytes_uploaded; /* since then */
+  size_t left_pending;  /* nodes that the last flush did not compute */
+  uint64_t left_in_use; /* bytes, after it */
+  uint64_t bytes_taken; /* by reserve_block, since then */
 } engine_state;
 
 /* Reads the settings on first use. NULL if they are bad. */

@@ -45,7 +45,7 @@ node *make_storage(const cw_cell *cell, cw_dtype dtype) {
 static cw_status allocate(const cw_cell *cell, cw_dtype dtype, node **fresh) {
   *fresh = make_storage(cell, dtype);
   if (!*fresh) return cw_last_status();
-  return driver_block_new(cell->device, (size_t)cell->bytes, BLOCK_LASTING, &(*fresh)->block);
+  return reserve_block(cell->device, (size_t)cell->bytes, &(*fresh)->block);
 }
 
 /* With no scalar, it is zeros. */

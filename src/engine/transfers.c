@@ -7,19 +7,6 @@
 #include "support/error.h"
 #include "support/numbers.h"
 
-/* Pending work may pin uploads that the user has let go of; computing it frees them. */
-static cw_status reserve_upload(engine_state *state, size_t bytes, driver_block **block) {
-  cw_device *device = state->device;
-  if (state->bytes_uploaded > driver_memory_budget(device) / 2) TRY(flush(device, NULL));
-  cw_status status = driver_block_new(device, bytes, BLOCK_LASTING, block);
-  if (status == CW_ERROR_MEMORY && pending_count(device) > state->left_pending) {
-    TRY(flush(device, NULL));
-    status = driver_block_new(device, bytes, BLOCK_LASTING, block);
-  }
-  if (status == CW_OK) state->bytes_uploaded += bytes;
-  return status;
-}
-
 node *make_upload(cw_device *device, cw_dtype dtype, int rank, const int64_t *shape,
                   const void *data) {
   if (check_shape(rank, shape) != CW_OK) return NULL;
@@ -29,7 +16,7 @@ node *make_upload(cw_device *device, cw_dtype dtype, int rank, const int64_t *sh
       NULL);
   if (!value || value->op.count == 0) return value;
   size_t bytes = (size_t)bytes_of(&value->op);
-  if (reserve_upload(state_of(device), bytes, &value->block) != CW_OK) return NULL;
+  if (reserve_block(device, bytes, &value->block) != CW_OK) return NULL;
   return driver_upload(device, value->block, 0, data, bytes) == CW_OK ? value : NULL;
 }
 

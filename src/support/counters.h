@@ -19,6 +19,7 @@
   X(ops_recorded)                                                                                  \
   X(ops_pending)                                                                                   \
   X(plans_made)                                                                                    \
+  X(frugal_plans) /* slower plans, taken because the usual one did not fit in memory */            \
   X(plans_run)                                                                                     \
   X(wait_nanoseconds) /* host time spent waiting for downloads */                                  \
   X(plan_nanoseconds) /* host time spent planning and launching */

@@ -1,6 +1,7 @@
 /* Runs parts of a test in processes and folders of their own. */
 #include "processes.h"
 
+#include <dlfcn.h>
 #include <ftw.h>
 #include <libgen.h>
 #include <limits.h>
@@ -61,6 +62,14 @@ void use_drivers(const char *faults) {
   set("OCL_ICD_VENDORS", "libpocl.so.2");
   set("OCL_ICD_FILENAMES", faults ? mock : NULL);
   set("MOCK_FAULTS", faults);
+}
+
+mock_controls *test_driver(void) {
+  static mock_controls *controls;
+  if (controls) return controls;
+  void *library = dlopen(getenv("OCL_ICD_FILENAMES"), RTLD_NOW);
+  assert_non_null(library);
+  return controls = dlsym(library, "mock_control");
 }
 
 void write_file(const char *path, const char *contents) {

@@ -4,6 +4,7 @@
 #define CW_TESTS_DRIVER_PROCESSES_H
 
 #include "kernels.h"
+#include "mock/control.h"
 
 /* A test with an empty folder as its working directory, an empty cache in "cache" there, and none
  * of the settings that other tests change. */
@@ -15,6 +16,8 @@ int leave_folder(void **state);
 void in_process(void (*body)(void));
 /* Makes PoCL the only system driver, and adds the mock one with these faults unless NULL. */
 void use_drivers(const char *faults);
+/* The controls of the mock driver, after use_drivers. */
+mock_controls *test_driver(void);
 void set(const char *variable, const char *value);
 void write_file(const char *path, const char *contents);
 

@@ -126,7 +126,7 @@ static void exhaust_driver(void) {
 
 static void a_lazy_drivers_refusal_comes_at_once(void **state) {
   (void)state;
-  use_drivers("nvidia scarce");
+  use_drivers("nvidia free-mib=40");
   in_process(exhaust_driver);
   use_drivers(NULL);
 }

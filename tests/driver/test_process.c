@@ -65,11 +65,9 @@ static void lose_device(void) {
   block = block_new(sizeof word, BLOCK_LASTING);
   program = affine_program(3);
   check_affine(3);
+  test_driver()->failing_command = test_driver()->commands + 1;
   assert_ok(affine_launch(program, block, 1, 0));
-  set("MOCK_FAULTS",
-      driver_vendor_id(testing_device()) == 0x10DE ? "nvidia failed-commands" : "failed-commands");
   assert_fails(driver_download(testing_device(), block, 0, &word, 4), CW_ERROR_DRIVER, "is lost");
-  set("MOCK_FAULTS", "");
   assert_fails(driver_download(testing_device(), block, 0, &word, 4), CW_ERROR_DRIVER, "is lost");
   assert_fails(affine_launch(program, block, 1, 0), CW_ERROR_DRIVER, "CL_OUT_OF_RESOURCES");
 }

@@ -1,4 +1,5 @@
 /* Keeps the plans that were used last, bounded in number and in size. */
+#include <stdlib.h>
 #include <string.h>
 
 #include "engine/plan/plan.h"
@@ -19,12 +20,20 @@ static void drop_oldest(plan_cache *cache) {
 }
 
 cw_status plan_cache_get(plan_cache *cache, const graph *g, const planner_options *options,
-                         const plan **result) {
+                         plan **result) {
   int at = 0;
   while (at < cache->count && !matches(cache->plans[at], g)) at++;
   if (at == cache->count) {
     plan *made = NULL;
     TRY(plan_new(g, options, &made));
+    made->key = malloc(sizeof *g->key * g->key_length);
+    if (!made->key) {
+      plan_release(made);
+      return fail_host_memory();
+    }
+    memcpy(made->key, g->key, sizeof *g->key * g->key_length);
+    made->key_length = g->key_length;
+    made->hash = g->hash;
     while (cache->count == MOST_CACHED_PLANS || cache->key_words > MOST_KEY_WORDS)
       drop_oldest(cache);
     at = cache->count++;

@@ -197,8 +197,14 @@ static void number_roots(walk *w, graph *g, ranking *ranks) {
 static void assign_roles(const walk *w, graph *g) {
   for (size_t i = 0; i < w->count; i++) {
     const entry *e = &w->entries[i];
-    g->roles[e->number] = (term_role){e->wanted, e->is_variable, !e->value->pending && !e->survives,
-                                      e->previous ? w->entries[e->previous->place].number : -1};
+    term_role *role = &g->roles[e->number];
+    role->wanted = e->wanted;
+    role->is_variable = e->is_variable;
+    role->expiring = !e->value->pending && !e->survives;
+    if (is_write(e->value->op.kind)) g->roles[g->terms[e->number].inputs[0]].is_base = true;
+    if (!e->previous) continue;
+    role->previous = w->entries[e->previous->place].number;
+    g->roles[role->previous].is_fallback = true;
   }
 }
 
@@ -208,7 +214,9 @@ static void write_key(graph *g) {
     const operation *op = g->terms[i].op;
     const term_role *role = &g->roles[i];
     bool scalar = op->kind == TERM_SCALAR;
-    int64_t flags = role->wanted << 2 | role->is_variable << 1 | role->expiring;
+    /* Whether a batch is still held can be a race, and matters only to what could overwrite it. */
+    bool is_overwritable = role->expiring && (role->is_base || role->is_fallback);
+    int64_t flags = role->wanted << 2 | role->is_variable << 1 | is_overwritable;
     *next++ = (int64_t)(role->previous + 1) << 32 | flags << 28 | (scalar ? 0 : op->code) << 16 |
               op->rank << 10 | op->dtype << 5 | op->kind;
     for (int j = 0; j < op->rank; j++) *next++ = op->shape[j];

@@ -14,8 +14,11 @@ typedef struct {
 
 typedef struct {
   bool wanted, is_variable;
-  bool expiring; /* it is stored, and nothing can read it after this plan */
-  int previous;  /* the term of a variable's last version, or -1 */
+  bool expiring;    /* it is stored, and nothing can read it after this plan */
+  bool is_fallback; /* it is a variable's last version */
+  bool is_base;     /* of a write */
+  bool is_repeat;   /* it computes an earlier term again, to save memory */
+  int previous;     /* the term of a variable's last version, or -1 */
 } term_role;
 
 /* Each use of a scalar is a term of its own, so that no plan depends on scalars being equal. */
@@ -29,6 +32,8 @@ typedef struct {
   uint64_t hash;
   arena memory;
 } graph;
+
+static inline bool is_write(term_kind kind) { return kind == TERM_UPDATE || kind == TERM_SCATTER; }
 
 /* Release the graph even if this fails. */
 cw_status graph_build(graph *g, const root *roots, size_t root_count);

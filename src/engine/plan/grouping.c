@@ -23,7 +23,7 @@ typedef struct {
   int anchor; /* its reduction, matmul or the like; -1 for elementwise work alone */
   int level, ops, buffers, members, reductions;
   int64_t positions;
-  bool is_read;
+  bool is_read, is_repeat;
 } draft;
 
 typedef struct {
@@ -76,7 +76,7 @@ static bool has_place(const planner *p, const draft *d, int at) {
   const operation *op = g->terms[at].op;
   const footprint *f = &p->footprints[at];
   term_kind anchor = d->anchor < 0 ? TERM_ELEMENTWISE : g->terms[d->anchor].op->kind;
-  if (d->ops + f->ops > allowed(p, MOST_OPS) ||
+  if (d->is_repeat != g->roles[at].is_repeat || d->ops + f->ops > allowed(p, MOST_OPS) ||
       d->buffers + f->sources >= allowed(p, MOST_BUFFERS)) {
     return false;
   }
@@ -156,8 +156,10 @@ static void place(grouper *w, int at) {
   }
   if (chosen < 0) {
     chosen = p->group_count++;
-    w->drafts[chosen] = (draft){
-        .anchor = -1, .positions = op->kind == TERM_REDUCE ? input_of(p->g, at)->count : op->count};
+    w->drafts[chosen] =
+        (draft){.anchor = -1,
+                .is_repeat = p->g->roles[at].is_repeat,
+                .positions = op->kind == TERM_REDUCE ? input_of(p->g, at)->count : op->count};
   }
   draft *d = &w->drafts[chosen];
   if (d->anchor < 0 && !is_fusable(op->kind)) d->anchor = at;

@@ -1,6 +1,5 @@
 /* Makes a plan: runs the planner's passes, and has the kernels turn each job into launches. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "engine/plan/planner.h"
 #include "support/counters.h"
@@ -10,7 +9,9 @@
 void plan_release(plan *p) {
   if (!p) return;
   launch_list_release(&p->list);
+  plan_release(p->frugal);
   free(p->placements);
+  free(p->origins);
   free(p->workspace_bytes);
   free(p->programs);
   free(p->key);
@@ -67,20 +68,19 @@ static cw_status plan_jobs(const planner *p, plan *out, bool *too_large) {
 }
 
 /* Slots from `first_scratch` on were added by the kernels. */
-static cw_status finish(const graph *g, plan *out, size_t first_scratch) {
+static cw_status finish(const planner *p, plan *out, size_t first_scratch) {
   placement *placements = realloc(out->placements, sizeof *placements * out->list.slot_count);
   if (placements) out->placements = placements;
   out->programs = calloc(out->list.launch_count + 1, sizeof(driver_program *));
-  out->key = malloc(sizeof *g->key * g->key_length);
-  if (!placements || !out->programs || !out->key) return fail_host_memory();
+  out->origins = malloc(sizeof *out->origins * (size_t)p->g->count);
+  if (!placements || !out->programs || !out->origins) return fail_host_memory();
   for (size_t i = first_scratch; i < out->list.slot_count; i++) {
     placements[i] = (placement){.input = -1, .output = -1, .first_write = -1};
   }
   for (size_t i = 0; i < out->list.launch_count; i++)
     out->programs[i] = out->list.launches[i].launch.program;
-  memcpy(out->key, g->key, sizeof *g->key * g->key_length);
-  out->key_length = g->key_length;
-  out->hash = g->hash;
+  for (int at = 0; at < p->g->count; at++)
+    out->origins[at] = (origin){p->slot_of[at], p->job_of[at]};
   return CW_OK;
 }
 
@@ -90,7 +90,7 @@ static cw_status run_passes(planner *p, plan *out, bool *too_large) {
   TRY(schedule_groups(p, out));
   size_t first_scratch = out->list.slot_count;
   TRY(plan_jobs(p, out, too_large));
-  TRY(finish(p->g, out, first_scratch));
+  TRY(finish(p, out, first_scratch));
   return pack_workspaces(p->options->device, out);
 }
 

@@ -14,28 +14,46 @@ typedef struct {
   int64_t offset;
 } placement;
 
+/* Where and when a term is made; -1 if it is never in memory, or if no job makes it. */
 typedef struct {
+  int slot, job;
+} origin;
+
+typedef struct plan {
   launch_list list;
   placement *placements; /* for each slot */
+  origin *origins;       /* for each term */
   int64_t *workspace_bytes;
   size_t workspace_count;
   driver_program **programs; /* for each launch */
   int64_t *key;
   size_t key_length;
   uint64_t hash;
+  struct plan *frugal; /* what has run instead when this did not fit; it has no key */
+  int64_t in_use_when_refused;
 } plan;
 
 typedef struct {
   cw_device *device;
   const profile *tuning;
   bool fusion;
+  bool is_frugal; /* any elementwise result may overwrite what it is the last to read */
 } planner_options;
 
 cw_status plan_new(const graph *g, const planner_options *options, plan **result);
 void plan_release(plan *p);
+
+typedef struct {
+  double launch_seconds; /* if not 0, a limit on waiting for the launches alone */
+  bool did_not_fit;      /* set when the device has no memory for the plan */
+} attempt;
+
 /* Builds its programs and reserves its memory, and only then launches. Wanted nodes become stored.
  */
-cw_status plan_run(const plan *p, const graph *g, cw_device *device);
+cw_status plan_run(const plan *p, const graph *g, cw_device *device, attempt *trying);
+/* The same, but it goes on to plans that take less memory for more work. */
+cw_status plan_run_within_memory(plan *p, const graph *g, const planner_options *options,
+                                 attempt *trying);
 
 enum { MOST_CACHED_PLANS = 512 };
 
@@ -47,7 +65,7 @@ typedef struct {
 
 /* The plan lasts until the next call. */
 cw_status plan_cache_get(plan_cache *cache, const graph *g, const planner_options *options,
-                         const plan **result);
+                         plan **result);
 void plan_cache_clear(plan_cache *cache);
 
 #endif

@@ -46,7 +46,6 @@ typedef struct {
 
 static inline bool is_fusable(term_kind kind) { return kind == TERM_SCALAR || is_pointwise(kind); }
 static inline bool is_heavy(term_kind kind) { return kind == TERM_MATMUL || kind == TERM_CONV; }
-static inline bool is_write(term_kind kind) { return kind == TERM_UPDATE || kind == TERM_SCATTER; }
 
 /* Whether each element of the term reads only the same element of its inputs. */
 static inline bool keeps_positions(const graph *g, int at) {
@@ -64,5 +63,10 @@ cw_status form_groups(planner *p);
 cw_status schedule_groups(planner *p, plan *out);
 /* Lays the other slots out in as little memory as their lifetimes allow. */
 cw_status pack_workspaces(const cw_device *device, plan *out);
+
+/* recompute.c: a graph with no nodes or key, in which the jobs after the peak of `base` compute
+ * some terms again. `origin_of` lies in it, and gives each term's in `g`. Always release it. */
+cw_status graph_with_repeats(const graph *g, const plan *base, int segments, graph *out,
+                             int **origin_of);
 
 #endif

@@ -1,16 +1,22 @@
 /* Runs a plan on a graph's nodes. */
-#include <limits.h>
 #include <string.h>
 
 #include "engine/plan/plan.h"
 #include "support/counters.h"
 #include "support/error.h"
+#include "support/patience.h"
+
+typedef struct {
+  driver_block *block;
+  int term;                     /* whose elements it holds at the end, or -1 */
+  bool is_begun, is_unfinished; /* by the job whose launch was refused */
+} slot_state;
 
 typedef struct {
   const plan *p;
   const graph *g;
   cw_device *device;
-  driver_block **blocks; /* for each slot */
+  slot_state *slots;
   driver_block **workspaces;
 } run;
 
@@ -23,12 +29,12 @@ static cw_status reserve(run *r) {
   for (size_t i = 0; i < p->list.slot_count; i++) {
     const placement *where = &p->placements[i];
     if (where->input >= 0) {
-      r->blocks[i] = r->g->nodes[where->input]->block;
+      r->slots[i].block = r->g->nodes[where->input]->block;
     } else if (where->output >= 0) {
       TRY(driver_block_new(r->device, (size_t)p->list.slots[i].bytes, BLOCK_LASTING,
-                           &r->blocks[i]));
+                           &r->slots[i].block));
     } else {
-      r->blocks[i] = r->workspaces[where->workspace];
+      r->slots[i].block = r->workspaces[where->workspace];
     }
   }
   return CW_OK;
@@ -42,7 +48,7 @@ static cw_status enqueue(const run *r, const planned_launch *planned) {
   launch.words = memcpy(words, launch.words, sizeof *words * (size_t)launch.word_count);
   for (int i = 0; i < launch.buffer_count; i++) {
     const late_argument *argument = &planned->buffers[i];
-    const driver_block *block = r->blocks[argument->source];
+    const driver_block *block = r->slots[argument->source].block;
     size_t offset = block->offset + (size_t)r->p->placements[argument->source].offset;
     buffers[i] = block->buffer;
     words[argument->word] = (uint32_t)(offset / DRIVER_ALIGNMENT);
@@ -56,35 +62,60 @@ static cw_status enqueue(const run *r, const planned_launch *planned) {
   return driver_enqueue(r->device, &launch);
 }
 
-/* Sets `jobs_done` to how many jobs were wholly launched. */
-static cw_status launch_all(const run *r, int *jobs_done) {
-  for (size_t i = 0; i < r->p->list.launch_count; i++) {
-    *jobs_done = r->p->list.launches[i].job;
-    TRY(enqueue(r, &r->p->list.launches[i]));
+/* Sets `launched` to how many were enqueued. */
+static cw_status launch_all(const run *r, size_t *launched) {
+  for (; *launched < r->p->list.launch_count; ++*launched) {
+    TRY(enqueue(r, &r->p->list.launches[*launched]));
   }
-  *jobs_done = INT_MAX;
   return driver_submit(r->device);
 }
 
-/* Gives each finished result its block, and returns the rest. An input that was overwritten gives
- * its block up; if the result that replaced it is unfinished, both are lost. */
-static void settle(const run *r, int jobs_done) {
+/* Works out which term each slot holds whole when a launch has been refused. */
+static void survey(const run *r, size_t launched) {
+  const plan *p = r->p;
+  int stopped_job = p->list.launches[launched].job;
+  for (size_t i = 0; i < p->list.launch_count; i++) {
+    const planned_launch *launch = &p->list.launches[i];
+    for (int j = 0; j < launch->launch.buffer_count && launch->job <= stopped_job; j++) {
+      slot_state *state = &r->slots[launch->buffers[j].source];
+      if (!launch->buffers[j].is_written) continue;
+      state->is_begun |= launch->job == stopped_job && i < launched;
+      state->is_unfinished |= i >= launched;
+    }
+  }
+  for (size_t i = 0; i < p->list.slot_count; i++) r->slots[i].term = p->placements[i].input;
+  for (int at = 0; at < r->g->count; at++) {
+    const origin *made = &p->origins[at];
+    if (made->slot < 0 || made->job < 0 || made->job > stopped_job) continue;
+    slot_state *state = &r->slots[made->slot];
+    if (made->job == stopped_job && !state->is_begun) continue;
+    state->term = made->job == stopped_job && state->is_unfinished ? -1 : at;
+  }
+}
+
+/* Gives each block to the node whose elements it holds, and returns the rest. So an input that was
+ * overwritten is lost, but a chain of writes keeps the last link that was made. */
+static void settle(const run *r) {
   const plan *p = r->p;
   for (size_t i = 0; i < p->list.slot_count; i++) {
     const placement *where = &p->placements[i];
-    bool written = where->first_write >= 0 && where->first_write <= jobs_done;
-    bool finished = where->output >= 0 && where->last_write < jobs_done;
-    bool owned = r->blocks[i] && (where->input >= 0 ? written : where->output >= 0);
-    if (owned && where->input >= 0) r->g->nodes[where->input]->block = NULL;
-    if (owned && !finished) driver_block_release(r->device, r->blocks[i]);
-    if (!owned || !finished) r->blocks[i] = NULL;
-    if (r->blocks[i]) node_retain(r->g->nodes[where->output]);
+    slot_state *state = &r->slots[i];
+    bool is_lasting = where->input >= 0 || where->output >= 0;
+    if (!is_lasting || (where->input >= 0 && state->term == where->input)) state->block = NULL;
+    if (!state->block) continue;
+    if (where->input >= 0) r->g->nodes[where->input]->block = NULL;
+    if (state->term >= 0) {
+      node_retain(r->g->nodes[state->term]);
+    } else {
+      driver_block_release(r->device, state->block);
+      state->block = NULL;
+    }
   }
   /* Storing a node frees what only it read, which may include results that nobody else holds. */
   for (size_t i = 0; i < p->list.slot_count; i++) {
-    if (!r->blocks[i]) continue;
-    node *result = r->g->nodes[p->placements[i].output];
-    node_store(result, r->blocks[i]);
+    if (!r->slots[i].block) continue;
+    node *result = r->g->nodes[r->slots[i].term];
+    node_store(result, r->slots[i].block);
     node_release(result);
   }
   for (size_t i = 0; i < p->workspace_count; i++) {
@@ -92,15 +123,30 @@ static void settle(const run *r, int jobs_done) {
   }
 }
 
-cw_status plan_run(const plan *p, const graph *g, cw_device *device) {
+static cw_status launch_within(const run *r, double seconds, size_t *launched) {
+  if (seconds == 0) return launch_all(r, launched);
+  patience earlier = patience_replace(seconds);
+  cw_status status = launch_all(r, launched);
+  patience_restore(earlier);
+  return status;
+}
+
+cw_status plan_run(const plan *p, const graph *g, cw_device *device, attempt *trying) {
   arena memory = {0};
-  run r = {p, g, device, ARENA_ARRAY(&memory, driver_block *, p->list.slot_count),
+  run r = {p, g, device, ARENA_ARRAY(&memory, slot_state, p->list.slot_count),
            ARENA_ARRAY(&memory, driver_block *, p->workspace_count)};
   cw_status status = memory.failed ? fail_host_memory() : reserve(&r);
-  int jobs_done = -1;
+  trying->did_not_fit = status == CW_ERROR_MEMORY && !memory.failed;
+  size_t launched = 0;
   if (status == CW_OK) status = driver_programs_build(device, p->programs, p->list.launch_count);
-  if (status == CW_OK) status = launch_all(&r, &jobs_done);
-  if (!memory.failed) settle(&r, jobs_done);
+  bool has_begun = status == CW_OK;
+  if (has_begun) status = launch_within(&r, trying->launch_seconds, &launched);
+  for (size_t i = 0; i < p->list.slot_count && !memory.failed; i++) {
+    const placement *where = &p->placements[i];
+    r.slots[i].term = has_begun && where->first_write >= 0 ? where->output : where->input;
+  }
+  if (has_begun && launched < p->list.launch_count) survey(&r, launched);
+  if (!memory.failed) settle(&r);
   arena_release(&memory);
   counter_add(COUNTER_plans_run, 1);
   return status;

@@ -95,9 +95,32 @@ static cw_status add_slot(scheduler *s, int at, int job_number) {
   return CW_OK;
 }
 
+/* What a job of elementwise work is the last to read, and its last member could overwrite. */
+static int spent_source(const scheduler *s, const group *job_group, int member) {
+  const graph *g = s->p->g;
+  if (member != job_group->members[job_group->member_count - 1] || g->roles[member].is_repeat) {
+    return -1;
+  }
+  for (int i = 0; i < job_group->member_count; i++) {
+    if (!is_fusable(g->terms[job_group->members[i]].op->kind)) return -1;
+  }
+  for (int i = 0; i < job_group->source_count; i++) {
+    int read = job_group->sources[i].term;
+    const term_role *role = &g->roles[read];
+    const operation *op = g->terms[read].op;
+    if (job_group->sources[i].aligned && s->readers_left[read] == 0 && !role->wanted &&
+        !role->is_fallback && (op->kind != TERM_STORED || role->expiring) &&
+        bytes_of(op) == bytes_of(g->terms[member].op)) {
+      return read;
+    }
+  }
+  return -1;
+}
+
 static cw_status place_member(scheduler *s, const group *job_group, int member, int job_number) {
   planner *p = s->p;
   int target = overwritten_by(p, job_group, member);
+  if (target < 0 && p->options->is_frugal) target = spent_source(s, job_group, member);
   if (target >= 0 && s->readers_left[target] == 0) {
     p->slot_of[member] = p->slot_of[target];
     s->readers_left[target] = -1; /* taken */
