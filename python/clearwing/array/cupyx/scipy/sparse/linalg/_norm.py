@@ -1,0 +1,40 @@
+"""Norms of a sparse matrix, and of its rows or columns."""
+
+import math
+from typing import Any
+
+import clearwing.array as cp
+from clearwing.array._each import Array
+from clearwing.array.cupyx.scipy.sparse._base import Sparse, issparse
+from clearwing.array.cupyx.scipy.sparse._reductions import checked_axis
+
+
+def _vector_norms(sizes: Sparse, order: Any, axis: int) -> Array:
+    if isinstance(order, str):
+        raise ValueError(f"{order!r} is not a norm of vectors")
+    if order in (math.inf, -math.inf):
+        return (sizes.max(axis) if order > 0 else sizes.min(axis)).toarray().ravel()
+    if order == 0:
+        return sizes.count_nonzero(axis)
+    return sizes.power(order).sum(axis).ravel() ** (1 / order)
+
+
+def norm(x: Sparse, ord: Any = None, axis: Any = None) -> Array:
+    """Return a matrix norm ("fro", 1, -1, inf or -inf), or any vector norm along one axis."""
+    if not issparse(x):
+        raise TypeError("the input is not sparse; use linalg.norm")
+    sizes = abs((x if x.dtype.kind in "fc" else x.astype(float)).tocsr())
+    given = (0, 1) if axis is None else axis if isinstance(axis, tuple) else (axis,)
+    axes = [checked_axis(one) for one in given]
+    if len(axes) == 1:
+        return _vector_norms(sizes, 2 if ord is None else ord, axes[0])
+    if sorted(axes) != [0, 1]:
+        raise ValueError(f"axis must be one axis or both, not {axis}")
+    if ord in (None, "f", "fro"):
+        return cp.sqrt(cp.square(sizes.data).sum())
+    if ord in (2, -2):
+        raise NotImplementedError("the spectral norms of a sparse matrix are not implemented")
+    if ord not in (1, -1, math.inf, -math.inf):
+        raise ValueError(f"{ord!r} is not a norm of matrices")
+    sums = sizes.sum(axes[0] if abs(ord) == 1 else axes[1])
+    return sums.max() if ord > 0 else sums.min()

@@ -1,0 +1,176 @@
+"""Krylov solvers of A x = b. Each returns x, and 0 or else the iterations after which it gave up.
+
+They stop when the residual's norm is at most max(rtol * norm(b), atol).
+"""
+
+import math
+from typing import Any
+
+import numpy
+
+import clearwing.array as cp
+from clearwing.array._each import Array
+from clearwing.array.cupyx.scipy.sparse._base import issparse
+from clearwing.array.cupyx.scipy.sparse.linalg._operators import aslinearoperator
+
+
+def _norm(x: Array) -> Array:
+    return cp.sqrt(cp.square(abs(x)).sum())
+
+
+def _inner(a: Array, b: Array) -> Array:
+    return (a.conj() * b).sum()
+
+
+class _System:
+    def __init__(self, A: Any, M: Any, b: Array, x0: Array, rtol: float, atol: float) -> None:
+        operator = aslinearoperator(A.tocsr() if issparse(A) else A)
+        size = operator.shape[0]
+        if operator.shape != (size, size):
+            raise ValueError(f"the matrix must be square, not {operator.shape}")
+        for name, vector in (("b", b), ("x0", x0)):
+            if vector is not None and vector.shape not in ((size,), (size, 1)):
+                raise ValueError(f"{name} has the shape {vector.shape}, and A {operator.shape}")
+        dtype = numpy.result_type(operator.dtype or b.dtype, b.dtype, numpy.float32)
+        self.times = operator.matvec
+        self.precondition = (lambda x: x) if M is None else aslinearoperator(M).matvec
+        self.b = cp.asarray(b, dtype).ravel()
+        self.scale = float(_norm(self.b))
+        self.tolerance = max(rtol * self.scale, atol)
+        guess = x0 is not None and self.scale > 0
+        self.start = cp.array(x0, dtype).ravel() if guess else cp.zeros(size, dtype)
+
+    def limit(self, maxiter: int | None) -> int:
+        if maxiter is not None and maxiter < 1:
+            raise ValueError("maxiter must be at least 1")
+        return maxiter or 10 * len(self.b)
+
+    def verdict(self, residual: Array, done: int, limit: int) -> int | None:
+        """Return the solver's status, or None if it is to go on. A breakdown is -1."""
+        size = float(_norm(residual))
+        if size <= self.tolerance:
+            return 0
+        return -1 if not math.isfinite(size) else done if done >= limit else None
+
+
+def cg(
+    A: Any,
+    b: Array,
+    x0: Array = None,
+    *,
+    rtol: float = 1e-5,
+    atol: float = 0.0,
+    maxiter: int | None = None,
+    M: Any = None,
+    callback: Any = None,
+) -> tuple[Array, int]:
+    """Solve a Hermitian positive definite system by conjugate gradients."""
+    system = _System(A, M, b, x0, rtol, atol)
+    x, done, limit = system.start, 0, system.limit(maxiter)
+    residual, direction, previous = system.b - system.times(x), 0, 1
+    while (status := system.verdict(residual, done, limit)) is None:
+        z = system.precondition(residual)
+        rho = _inner(residual, z)
+        direction = z + rho / previous * direction
+        image = system.times(direction)
+        step = rho / _inner(direction, image)
+        x, residual, previous, done = x + step * direction, residual - step * image, rho, done + 1
+        if callback is not None:
+            callback(x)
+    return x, status
+
+
+def bicgstab(
+    A: Any,
+    b: Array,
+    x0: Array = None,
+    *,
+    rtol: float = 1e-5,
+    atol: float = 0.0,
+    maxiter: int | None = None,
+    M: Any = None,
+    callback: Any = None,
+) -> tuple[Array, int]:
+    """Solve a general system by van der Vorst's stabilised biconjugate gradients."""
+    system = _System(A, M, b, x0, rtol, atol)
+    x, done, limit = system.start, 0, system.limit(maxiter)
+    shadow = direction = residual = system.b - system.times(x)
+    while (status := system.verdict(residual, done, limit)) is None:
+        rho, first = _inner(shadow, residual), system.precondition(direction)
+        image = system.times(first)
+        alpha = rho / _inner(shadow, image)
+        halfway = residual - alpha * image
+        second = system.precondition(halfway)
+        turn = system.times(second)
+        length = _inner(turn, turn)
+        # The first half step may have solved the system exactly.
+        omega = cp.where(length == 0, 0, _inner(turn, halfway) / length)
+        x, residual, done = x + alpha * first + omega * second, halfway - omega * turn, done + 1
+        beta = _inner(shadow, residual) / rho * (alpha / omega)
+        direction = residual + beta * (direction - omega * image)
+        if callback is not None:
+            callback(x)
+    return x, status
+
+
+def _gmres_cycle(system: _System, residual: Array, length: int) -> tuple[Array, int]:
+    """Return the correction that minimises the residual, and the steps that it took.
+
+    The images of the directions are kept orthonormal, so no least-squares problem is left to solve.
+    """
+    images = cp.zeros((length, len(residual)), residual.dtype)
+    directions, correction = cp.zeros_like(images), cp.zeros_like(residual)
+    source, steps = residual, 0
+    while steps < length:
+        direction = system.precondition(source)
+        image = system.times(direction)
+        before = _norm(image)
+        # A second pass restores the orthogonality that the first loses to rounding.
+        for _ in range(2):
+            weights = (images.conj() * image).sum(1)[:, None]
+            image = image - (weights * images).sum(0)
+            direction = direction - (weights * directions).sum(0)
+        size, steps = _norm(image), steps + 1
+        if not size > before * numpy.finfo(residual.dtype).eps:
+            break
+        images[steps - 1], directions[steps - 1] = image / size, direction / size
+        weight, previous = _inner(image, residual) / size**2, _norm(residual)
+        correction, residual = correction + weight * direction, residual - weight * image
+        if _norm(residual) <= system.tolerance:
+            break
+        # Both span the same space. Jiranek and Rozloznik showed when each is well conditioned.
+        source = cp.where(_norm(residual) < 0.9 * previous, residual, image / size)
+    return correction, steps
+
+
+def gmres(
+    A: Any,
+    b: Array,
+    x0: Array = None,
+    *,
+    rtol: float = 1e-5,
+    atol: float = 0.0,
+    restart: int | None = None,
+    maxiter: int | None = None,
+    M: Any = None,
+    callback: Any = None,
+    callback_type: str | None = None,
+) -> tuple[Array, int]:
+    """Solve a general system by restarted GMRES. As in CuPy, `maxiter` counts inner steps.
+
+    After each cycle, `callback` gets "x", or by default the relative residual, "pr_norm".
+    """
+    if callback_type not in (None, "x", "pr_norm"):
+        raise ValueError("callback_type must be 'x' or 'pr_norm'")
+    if restart is not None and restart < 1:
+        raise ValueError("restart must be at least 1")
+    system = _System(A, M, b, x0, rtol, atol)
+    x, done, limit = system.start, 0, system.limit(maxiter)
+    residual = system.b - system.times(x)
+    while (status := system.verdict(residual, done, limit)) is None:
+        correction, steps = _gmres_cycle(system, residual, min(restart or 20, len(x), limit - done))
+        x, done = x + correction, done + steps
+        residual = system.b - system.times(x)
+        if callback is not None:
+            callback(x if callback_type == "x" else _norm(residual) / system.scale)
+    return x, status
