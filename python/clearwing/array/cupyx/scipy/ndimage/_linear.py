@@ -1,0 +1,237 @@
+"""The linear filters: correlation, convolution and smoothing."""
+
+import operator
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy
+
+import clearwing.array as cp
+from clearwing.array._each import Array
+from clearwing.array.cupyx.scipy.ndimage._arguments import (
+    checked_axes,
+    converted,
+    deliver,
+    each_axis,
+    from_parts,
+    output_dtype,
+    working_float,
+)
+from clearwing.array.cupyx.scipy.ndimage._window import Window
+
+
+def _by_parts(function: Callable[[Array, Any], Array], source: Array, cval: Any) -> Array:
+    """Apply a real linear function of an array and its fill value to complex ones too."""
+    if source.dtype.kind == "c":
+        return from_parts(function(source.real, cval.real), function(source.imag, cval.imag))
+    if cval.imag:
+        raise ValueError("a real input cannot have a complex cval")
+    return function(source, cval.real)
+
+
+def _weighted(
+    input: Any,
+    weights: Any,
+    axes: Any,
+    output: Any,
+    mode: Any,
+    cval: Any,
+    origin: Any,
+    *,
+    reflected: bool,
+    line: bool,
+) -> Array:
+    source, on_device = cp.asarray(input), isinstance(weights, cp.ndarray)
+    weights = weights if on_device else numpy.asarray(weights)
+    default, axes = source.dtype, checked_axes(axes, source.ndim)
+    if weights.dtype.kind == "c":
+        default = numpy.promote_types(default, numpy.complex64)
+    dtypes = [source.dtype, output_dtype(output, default, source.shape)]
+    if on_device and weights.dtype.kind in "fc":
+        dtypes.append(weights.dtype)
+    work = working_float(*dtypes)
+    box = numpy.ones(weights.shape, bool)
+
+    def summed(real_weights: Any) -> Array:
+        def function(part: Array, fill: float) -> Array:
+            window = Window(box, axes, origin, mode, fill, reflected)
+            return window.apply("SUM", part, work, real_weights, option=not line)
+
+        return _by_parts(function, source, cval)
+
+    values = summed(weights.real)
+    if weights.dtype.kind == "c":
+        # A correlation takes the weights' conjugates.
+        values = values + (1j if reflected else -1j) * summed(weights.imag)
+    return deliver(values, output, default)
+
+
+def correlate(
+    input: Array,
+    weights: Array,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Array:
+    """Return the correlation with weights that have an axis for each filtered one."""
+    return _weighted(input, weights, axes, output, mode, cval, origin, reflected=False, line=False)
+
+
+def convolve(
+    input: Array,
+    weights: Array,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Array:
+    """Return the convolution with weights that have an axis for each filtered one."""
+    return _weighted(input, weights, axes, output, mode, cval, origin, reflected=True, line=False)
+
+
+def correlate1d(
+    input: Array,
+    weights: Array,
+    axis: int = -1,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: Any = 0.0,
+    origin: int = 0,
+) -> Array:
+    """Return the correlation along one axis."""
+    return _weighted(input, weights, axis, output, mode, cval, origin, reflected=False, line=True)
+
+
+def convolve1d(
+    input: Array,
+    weights: Array,
+    axis: int = -1,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: Any = 0.0,
+    origin: int = 0,
+) -> Array:
+    """Return the convolution along one axis."""
+    return _weighted(input, weights, axis, output, mode, cval, origin, reflected=True, line=True)
+
+
+def symmetric_passes(
+    input: Array, passes: Iterable[tuple[int, Any, Any]], output: Any, cval: Any
+) -> Array:
+    """Correlate with each (axis, weights, mode), whose weights are even or odd about the middle.
+
+    As in SciPy, each pass is rounded to the output's dtype.
+    """
+    values = cp.asarray(input)
+    dtype = output_dtype(output, values.dtype, values.shape)
+    work, values = working_float(values.dtype, dtype), values.copy()
+    for axis, weights, mode in passes:
+
+        def function(part: Array, fill: float, line: Any = (axis, weights, mode)) -> Array:
+            axis, weights, mode = line
+            window = Window(numpy.ones(len(weights), bool), [axis], 0, mode, fill)
+            parity = 1 if numpy.array_equal(weights, weights[::-1]) else -1
+            return window.apply("PAIRED", part, work, weights, parity)
+
+        values = converted(_by_parts(function, values, cval), dtype)
+    return deliver(values, output, dtype)
+
+
+def uniform_filter1d(
+    input: Array,
+    size: int,
+    axis: int = -1,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: Any = 0.0,
+    origin: int = 0,
+) -> Array:
+    """Return the mean of a window along one axis."""
+    source = cp.asarray(input)
+    if operator.index(size) < 1:
+        raise RuntimeError(f"a filter's size must be at least 1, not {size}")
+    dtype = output_dtype(output, source.dtype, source.shape)
+    # A driver's float quotient may fall just short of a whole number.
+    whole = source.dtype.kind in "biu" and source.itemsize < 8 and dtype.kind in "biu"
+    whole = whole and abs(cval) < 2**32 and cval == int(cval.real)
+    work = numpy.dtype(numpy.int64) if whole else working_float(source.dtype, dtype)
+
+    def function(part: Array, fill: float) -> Array:
+        window = Window(numpy.ones(size, bool), checked_axes(axis, part.ndim), origin, mode, fill)
+        return window.apply("SUM", part, work, numpy.ones(size), divisor=size)
+
+    return deliver(_by_parts(function, source, cval), output, dtype)
+
+
+def uniform_filter(
+    input: Array,
+    size: Any = 3,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    origin: Any = 0,
+    axes: Any = None,
+) -> Array:
+    """Return the mean of a box."""
+    values = cp.array(input)
+    dtype, axes = output_dtype(output, values.dtype, values.shape), checked_axes(axes, values.ndim)
+    for axis, length, edge, shift in each_axis(axes, size=size, mode=mode, origin=origin):
+        if length > 1:
+            values = uniform_filter1d(values, int(length), axis, dtype, edge, cval, shift)
+    return deliver(values, output, dtype)
+
+
+def _gaussian_weights(sigma: float, order: int, truncate: float, radius: int | None) -> Any:
+    radius = int(truncate * float(sigma) + 0.5) if radius is None else radius
+    if order < 0 or not isinstance(radius, int | numpy.integer) or radius < 0:
+        raise ValueError("order and radius must be integers from 0 up")
+    x, variance = numpy.arange(-radius, radius + 1), float(sigma) * float(sigma)
+    bell = numpy.exp(-0.5 / variance * x**2)
+    # Hermite's recurrence gives the derivatives, already reversed for a correlation.
+    previous, current = numpy.zeros(len(x)), bell / bell.sum()
+    for n in range(order):
+        previous, current = current, (x * current - n * previous) / variance
+    return current
+
+
+def gaussian_filter1d(
+    input: Array,
+    sigma: float,
+    axis: int = -1,
+    order: int = 0,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: Any = 0.0,
+    truncate: float = 4.0,
+    *,
+    radius: int | None = None,
+) -> Array:
+    """Return the convolution with a Gaussian, or its derivative of `order`, along one axis."""
+    return gaussian_filter(input, sigma, order, output, mode, cval, truncate, radius, axis)
+
+
+def gaussian_filter(
+    input: Array,
+    sigma: Any,
+    order: Any = 0,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: Any = 0.0,
+    truncate: float = 4.0,
+    radius: Any = None,
+    axes: Any = None,
+) -> Array:
+    """Return the convolution with a Gaussian, or its derivatives. A sigma of 0 skips an axis."""
+    axes = checked_axes(axes, numpy.ndim(input))
+    settings = each_axis(axes, sigma=sigma, order=order, radius=radius, mode=mode)
+    passes = [
+        (axis, _gaussian_weights(width, derivative, truncate, reach), edge)
+        for axis, width, derivative, reach, edge in settings
+        if width > 1e-15
+    ]
+    return symmetric_passes(input, passes, output, cval)
