@@ -31,6 +31,7 @@ find_package(Threads REQUIRED)
 set(system_libraries Threads::Threads m ${CMAKE_DL_LIBS})
 
 file(GLOB_RECURSE embedded_files CONFIGURE_DEPENDS src/*.cl src/*.profile)
+list(FILTER embedded_files EXCLUDE REGEX "/src/cuda/")
 set(generated "${CMAKE_BINARY_DIR}/generated")
 add_custom_command(
   OUTPUT "${generated}/embedded.c"
@@ -72,6 +73,7 @@ if(tensorflow_sources)
 endif()
 
 include(cmake/fft.cmake)
+include(cmake/cuda.cmake)
 
 add_custom_target(libraries)
 add_dependencies(libraries ${package_targets})

@@ -51,3 +51,4 @@ add_dependencies(support_driver mock_driver)
 # The sweeps fail the library's allocations, and nobody else's.
 target_link_options(test_driver_sweeps PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc)
+target_link_libraries(support_cuda PUBLIC clearwing_cuda)

@@ -1,0 +1,154 @@
+/* Passes OpenCL C through, preprocessed, changing only how one kernel takes its arrays. */
+#include "cuda/declarations/declarations.h"
+
+static const struct {
+  const char *words, *kind;
+  int bytes;
+} scalars[] = {{"float", "real", 4},
+               {"double", "real", 8},
+               {"half", "real", 2},
+               {"uchar", "unsigned", 1},
+               {"ushort", "unsigned", 2},
+               {"uint", "unsigned", 4},
+               {"ulong", "unsigned", 8},
+               {"char", "signed", 1},
+               {"short", "signed", 2},
+               {"long", "signed", 8},
+               {"int unsigned signed", "signed", 4}};
+
+/* The first token in the range that is one of `words`; NULL if none is. */
+static const token *first_of(const token *at, const token *end, const char *words) {
+  while (at < end && !among(at->text, words)) at++;
+  return at < end ? at : NULL;
+}
+
+static void print_tokens(translator *t, buffer *out, const token *first, const token *end) {
+  for (const token *at = first; at < end; at++) {
+    if (at == first || at->line != at[-1].line || at->file != at[-1].file ||
+        at[-1].kind == TOKEN_PRAGMA) {
+      append(t, out, "\n#line %d \"%.*s\"\n", at->line > 0 ? at->line : 1,
+             (int)strcspn(at->file, "\"\\\n"), at->file);
+    }
+    const char *pattern = at->kind == TOKEN_PRAGMA ? "\n#pragma %s\n"
+                          : at->is_joined          ? "%s"
+                                                   : "%s ";
+    append(t, out, pattern, at->text);
+  }
+}
+
+static void narrow_doubles(translator *t) {
+  for (token *at = t->tokens.items; at->kind != TOKEN_END; at++) {
+    if (!among(at->text, "double double2 double3 double4 double8 double16")) continue;
+    check_doubles(t, real_type(t, 64), at);
+    at->text = interned(t, format(t, "float%s", at->text + strlen("double")));
+  }
+}
+
+/* Describes a parameter passed by value, following typedefs; an unknown type has no size. */
+static void report_scalar(translator *t, buffer *list, const token *first, const token *name) {
+  const token *end = name;
+  for (const token *at = first; at-- > t->tokens.items;) {
+    spend(t, 1);
+    if (!token_is(at + 1, ";") || at->kind != TOKEN_NAME || !first_of(first, end, at->text))
+      continue;
+    const token *start = at;
+    while (start > t->tokens.items && start[-1].kind == TOKEN_NAME) start--;
+    if (!token_is(start, "typedef")) continue;
+    first = start;
+    end = at;
+  }
+  for (size_t i = 0; i < sizeof scalars / sizeof *scalars; i++) {
+    if (!first_of(first, end, scalars[i].words)) continue;
+    const char *kind = first_of(first, end, "unsigned") ? "unsigned" : scalars[i].kind;
+    report_parameter(t, list, name->text, kind, scalars[i].bytes, false);
+    return;
+  }
+  report_parameter(t, list, name->text, "record", 0, false);
+}
+
+typedef struct {
+  buffer parameters, setup, report;
+} rewritten;
+
+static void rewrite_parameter(translator *t, rewritten *out, const token *first, const token *end) {
+  const token *bracket = first_of(first, end, "["), *name = (bracket ? bracket : end) - 1;
+  while (name > first && name->kind != TOKEN_NAME) name--;
+  if (name <= first) refuse(t, "this parameter needs a type and a name");
+  if (first_of(first, end, "image1d_t image2d_t image3d_t sampler_t")) {
+    refuse(t, "images and samplers cannot be passed here; use clearwing.opencl");
+  }
+  const token *qualifier = first_of(first, name, "global __global constant __constant");
+  const char *separator = out->parameters.length ? ", " : "";
+  if (!qualifier) {
+    append(t, &out->parameters, "%s%s", separator, spelling(t, first, end));
+    if (first_of(first, name, "local __local")) {
+      report_parameter(t, &out->report, name->text, "local", 1, false);
+    } else {
+      report_scalar(t, &out->report, first, name);
+    }
+    return;
+  }
+  const char *where = qualifier->text, *text = name->text;
+  const token *star = first_of(first, name, "*");
+  append(t, &out->parameters, "%s%s char *cw_%s, ulong cw_%s_offset", separator, where, text, text);
+  for (const token *at = first; at < name; at++) append(t, &out->setup, "%s ", at->text);
+  append(t, &out->setup, "%s%s = (%s void *)(cw_%s + cw_%s_offset); ", bracket ? "*" : "", text,
+         where, text, text);
+  bool is_const = first_of(first, star ? star : name, "const constant __constant");
+  report_parameter(t, &out->report, text, "pointer", 1, !is_const);
+}
+
+/* Moves to the name of the next kernel that has a body, and returns its first token. */
+static const token *next_kernel(translator *t) {
+  for (; t->now.at->kind != TOKEN_END; advance(t)) {
+    const token *first = t->now.at;
+    if (!among(first->text, "kernel __kernel")) continue;
+    while (!token_is(peek(t), "(") || is(t, "__attribute__")) {
+      if (!parse_attribute(t, NULL)) advance(t);
+    }
+    const token *name = expect_name(t);
+    skip_group(t);
+    skip_to(t, "{ ;");
+    if (is(t, ";")) continue;
+    t->now.at = name;
+    return first;
+  }
+  return NULL;
+}
+
+void list_opencl_kernels(translator *t) {
+  t->now.at = t->tokens.items;
+  while (next_kernel(t)) PUSH(t, t->kernels, t->now.at->text);
+}
+
+void translate_opencl_entry(translator *t, buffer *source, buffer *report) {
+  const token *tokens = t->tokens.items, *end = tokens + t->tokens.count, *first = NULL;
+  if (t->request->doubles != CUDA_DOUBLE_NATIVE) narrow_doubles(t);
+  t->now.at = tokens;
+  while ((first = next_kernel(t)) && !is(t, t->request->entry)) continue;
+  if (!first) refuse_entry(t);
+  const token *name = advance(t);
+  rewritten out = {0};
+  advance(t);
+  if (is(t, "void") && token_is(peek(t), ")")) advance(t);
+  for (; !accept(t, ")"); accept(t, ",")) {
+    const token *start = t->now.at;
+    skip_to(t, ", )");
+    rewrite_parameter(t, &out, start, t->now.at);
+  }
+  skip_to(t, "{");
+  const token *body = t->now.at;
+  skip_group(t);
+  /* The original stays too if something else refers to it. */
+  bool is_needed = first_of(tokens, name, name->text) || first_of(t->now.at, end, name->text);
+  print_tokens(t, source, tokens, is_needed ? t->now.at : first);
+  print_tokens(t, source, first, name);
+  append(t, source, "%s %s_kernel(%s) { %s",
+         first_of(tokens, body, "reqd_work_group_size") ? "" : t->request->attribute, name->text,
+         contents(&out.parameters), contents(&out.setup));
+  print_tokens(t, source, body + 1, end);
+  append(t, report,
+         "{\"name\": \"%s_kernel\", \"parameters\": [%s], \"variables\": [], \"dynamic\": false, "
+         "\"narrowed\": false}",
+         name->text, contents(&out.report));
+}

@@ -1,0 +1,16 @@
+/* What every translated kernel starts with. */
+#ifdef cl_khr_int64_base_atomics
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#endif
+#define CW_INLINE __attribute__((always_inline))
+#define CW_BARRIER barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+
+/* Whether any thread of the block is on. */
+static inline CW_INLINE int cw_anyone(volatile local int *votes, int is_on) {
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if ((get_local_id(0) | get_local_id(1) | get_local_id(2)) == 0) *votes = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (is_on) *votes = 1;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  return *votes;
+}
