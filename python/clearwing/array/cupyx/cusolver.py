@@ -1,0 +1,9 @@
+"""`cupyx.cusolver`: only the question that programs ask before they rely on `cupy.linalg`."""
+
+# cuSOLVER's routines whose absence would limit `cupy.linalg`, which here does all their jobs.
+_COVERED = frozenset(("geev", "potrfBatched", "potrsBatched"))
+
+
+def check_availability(name: str) -> bool:
+    """Return whether the feature behind a routine of cuSOLVER can be used."""
+    return name in _COVERED

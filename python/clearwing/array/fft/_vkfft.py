@@ -1,0 +1,67 @@
+"""VkFFT's plans, through src/fft/fft.h. A build that had no VkFFT has no such library."""
+
+import ctypes
+import functools
+import threading
+import weakref
+
+import numpy
+
+import clearwing.array as cp
+from clearwing import _library
+from clearwing.array import _core
+from clearwing.array.linalg._kernels import Array
+
+_COMPLEX64, _COMPLEX128 = 13, 14  # cw_dtype
+
+
+class _Shape(ctypes.Structure):
+    """cw_fft_shape."""
+
+    _fields_ = (
+        ("outer", ctypes.c_int64),
+        ("length", ctypes.c_int64),
+        ("inner", ctypes.c_int64),
+        ("dtype", ctypes.c_int),
+        ("is_inverse", ctypes.c_bool),
+        ("divides", ctypes.c_bool),
+    )
+
+
+@functools.cache
+def library() -> ctypes.CDLL | None:
+    """Return libclearwing_fft, or None if it was not built."""
+    try:
+        loaded = ctypes.CDLL(str(_library.path("libclearwing_fft.so")))
+    except ImportError:
+        return None
+    pointer = ctypes.c_void_p
+    loaded.cw_fft_plan_new.restype = pointer
+    loaded.cw_fft_plan_bytes.restype = ctypes.c_size_t
+    loaded.cw_fft_plan_run.argtypes = (pointer, pointer, ctypes.c_size_t, pointer)
+    return loaded
+
+
+class Plan:
+    """VkFFT's kernels for the middle axis of packed arrays like `x`, unless it refuses them."""
+
+    def __init__(self, x: Array, is_inverse: bool, divides: bool) -> None:
+        loaded = library()
+        assert loaded is not None
+        dtype = _COMPLEX64 if x.dtype == numpy.complex64 else _COMPLEX128
+        shape = _Shape(*x.shape, dtype, is_inverse, divides)
+        device = ctypes.c_void_p(_core.device_handle(x._device))
+        self._handle = ctypes.c_void_p(loaded.cw_fft_plan_new(device, ctypes.byref(shape)))
+        self._run, self._lock = loaded.cw_fft_plan_run, threading.Lock()
+        self.is_refused = not self._handle
+        self.nbytes = 0 if self.is_refused else int(loaded.cw_fft_plan_bytes(self._handle))
+        if not self.is_refused:
+            # At exit the driver may be gone.
+            weakref.finalize(self, loaded.cw_fft_plan_release, self._handle).atexit = False
+
+    def __call__(self, x: Array) -> Array:
+        """Return the transform, as a new array."""
+        out = cp.empty(x.shape, x.dtype)
+        with self._lock:
+            _library.check(self._run(self._handle, x._cell, x._offset, out._cell))
+        return out

@@ -1,0 +1,64 @@
+"""Eigenvalues and eigenvectors of stacks of general matrices. One team does each matrix."""
+
+import numpy
+
+import clearwing.array as cp
+
+from ._kernels import TEAM_WORK, Array, launch
+from ._stacks import diagonals, identities, normalized, real_dtype, spoiled
+
+_MOST_BALANCING_SWEEPS = 32
+# As in schur.cl: a block that takes this many iterations is given up, and its eigenvalues are NaN.
+_MOST_ITERATIONS = 300
+
+
+def _reduce(a: Array) -> None:
+    """Take the top square to Hessenberg form, and on to blocks of one or two rows."""
+    count, rows, size = a.shape
+    step_work = 4 * rows * size
+    steps = max(TEAM_WORK // step_work, 1)
+    for first in range(0, size - 2, steps):
+        end = min(first + steps, size - 2)
+        work = step_work * (end - first)
+        launch(
+            "householder.reduce_to_hessenberg",
+            (a, first, end),
+            "U",
+            tasks=count,
+            work=work,
+            width=4 * size,
+        )
+    progress = cp.zeros((count, 2), numpy.int32)
+    # A step costs its size in barriers, each worth some hundreds of multiply-adds.
+    steps = max(TEAM_WORK // (step_work + 512 * size), 1)
+    work = step_work * min(steps, 8 * size)
+    while True:
+        launch("schur.iterate", (a, progress, steps), "UU", tasks=count, work=work, width=rows)
+        if steps > size * _MOST_ITERATIONS or (progress.get()[:, 0] == size).all():
+            return
+
+
+def decompose(stack: Array, has_vectors: bool) -> tuple[Array, Array]:
+    """Return the complex eigenvalues, and perhaps unit eigenvectors. `stack` is destroyed."""
+    count, size, _ = stack.shape
+    was_real = stack.dtype.kind != "c"
+    balancing = cp.zeros((count, size), real_dtype(stack.dtype))
+    sweeps = min(max(TEAM_WORK // (4 * size * size), 1), _MOST_BALANCING_SWEEPS)
+    work = 4 * size * size
+    arguments = (stack, balancing, sweeps)
+    launch("schur.balance", arguments, "UU", tasks=count, work=work * sweeps, width=size)
+    a, scale = normalized(stack)
+    if has_vectors:
+        a = cp.concatenate((a, identities(count, size, size, a.dtype)), axis=1)
+    _reduce(a)
+    a = a.astype(a.dtype.char.upper())
+    launch("schur.split_blocks", (a, was_real), "U", tasks=count, work=work, width=size)
+    values = diagonals(a) * scale
+    if not has_vectors:
+        return values, None
+    vectors = cp.zeros(stack.shape, a.dtype)
+    launch("schur.triangular_vectors", (a, vectors), "RU", tasks=values.size, work=work, width=size)
+    vectors = a[:, size:] @ vectors
+    arguments = (a, vectors, balancing, was_real)
+    launch("schur.normalize_vectors", arguments, "RUR", tasks=values.size, work=32 * size)
+    return values, spoiled(vectors, scale)

@@ -1,0 +1,41 @@
+/* Arithmetic that reads the same for real and complex numbers. The launcher defines the types
+ * `real`, `pair` (two reals) and `word` (a real's bits), and COMPLEX, EPSILON and TINY. */
+#pragma OPENCL FP_CONTRACT OFF
+#define INLINE static inline __attribute__((always_inline))
+
+#if COMPLEX
+typedef pair scalar;
+INLINE scalar from_real(real x) { return (scalar)(x, 0); }
+INLINE real real_part(scalar a) { return a.x; }
+INLINE real imaginary_part(scalar a) { return a.y; }
+INLINE scalar conjugate(scalar a) { return (scalar)(a.x, -a.y); }
+INLINE real magnitude(scalar a) { return hypot(a.x, a.y); }
+INLINE real rough_magnitude(scalar a) { return fabs(a.x) + fabs(a.y); }
+INLINE real squared(scalar a) { return a.x * a.x + a.y * a.y; }
+INLINE scalar times(scalar a, scalar b) {
+  return (scalar)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
+}
+/* Smith's method, which squares nothing and so overflows only where the quotient does. */
+INLINE scalar over(scalar a, scalar b) {
+  if (fabs(b.x) < fabs(b.y)) {
+    a = (scalar)(a.y, -a.x);
+    b = (scalar)(b.y, -b.x);
+  }
+  real ratio = b.y / b.x;
+  return (scalar)(a.x + a.y * ratio, a.y - a.x * ratio) / (b.x + b.y * ratio);
+}
+#else
+typedef real scalar;
+INLINE scalar from_real(real x) { return x; }
+INLINE real real_part(scalar a) { return a; }
+INLINE real imaginary_part(scalar a) { return 0; }
+INLINE scalar conjugate(scalar a) { return a; }
+INLINE real magnitude(scalar a) { return fabs(a); }
+INLINE real rough_magnitude(scalar a) { return fabs(a); }
+INLINE real squared(scalar a) { return a * a; }
+INLINE scalar times(scalar a, scalar b) { return a * b; }
+INLINE scalar over(scalar a, scalar b) { return a / b; }
+#endif
+
+#define ZERO from_real(0)
+#define ONE from_real(1)

@@ -1,0 +1,245 @@
+"""The factorisations against NumPy, or by their defining equations, small and past each leaf."""
+
+import numpy
+import pytest
+from matrices import (
+    adjoint,
+    assert_near,
+    assert_orthonormal,
+    assert_same,
+    dtypes,
+    noise,
+    wide,
+    with_singular_values,
+)
+
+import clearwing.array as cp
+from clearwing.array import cupyx
+from clearwing.array.linalg import _householder, _kernels
+
+both = dtypes("f", long="dFD")
+small = dtypes("fD", long="dF")
+
+
+@pytest.fixture(autouse=True, params=["own", pytest.param("teams", marks=pytest.mark.long)])
+def kernel_shape(request, monkeypatch):
+    """Also run the kernels as a GPU does, where the device is a CPU."""
+    if request.param == "teams":
+        monkeypatch.setattr(_kernels, "is_cpu", lambda device: False)
+
+
+def check_solve(shape, columns, dtype):
+    a, b = noise(shape, dtype), noise((*shape[:-1], columns), dtype, 1)
+    on_device = cp.asarray(a)
+    x = cp.linalg.solve(on_device, cp.asarray(b))
+    assert x.dtype == dtype
+    assert_near(wide(a) @ wide(x), b, dtype, 4 * shape[-1], scale=abs(wide(x)).max(initial=0))
+    assert (on_device.get() == a).all()
+
+
+@small
+def test_solve(dtype):
+    for shape, columns in ((1, 1), 1), ((3, 7, 7), 2), ((32, 32), 40), ((0, 3, 3), 1), ((0, 0), 2):
+        check_solve(shape, columns, dtype)
+
+
+@both
+def test_solve_in_blocks(dtype):
+    check_solve((2, 100, 100), 36, dtype)
+
+
+@pytest.mark.long
+@both
+def test_solve_with_one_long_side(dtype):
+    check_solve((600, 600), 1, dtype)
+
+
+def test_solve_broadcasts_and_pivots():
+    a = numpy.array([[[[0, 1], [1, 0]]], [[[1e-20, 1], [1, 1]]]], "f")
+    for b in noise((2,), "f"), noise((3, 2, 4), "f"):
+        assert_same(cp.linalg.solve(cp.asarray(a), cp.asarray(b)), numpy.linalg.solve(a, b))
+
+
+def test_a_launch_with_too_much_work_is_split(monkeypatch):
+    monkeypatch.setattr(_kernels, "_LAUNCH_WORK", 1)
+    check_solve((600, 3, 3), 2, "f")
+
+
+@small
+def test_determinants(dtype):
+    a = noise((4, 6, 6), dtype)
+    a[1, 2] = 0
+    assert_same(cp.linalg.det(cp.asarray(a)), numpy.linalg.det(a))
+    ours, theirs = cp.linalg.slogdet(cp.asarray(a)), numpy.linalg.slogdet(a)
+    assert_same(ours.sign, theirs.sign)
+    numpy.testing.assert_allclose(ours.logabsdet.get(), theirs.logabsdet, atol=1e-5)
+    assert cp.linalg.det(cp.zeros((0, 0), dtype)).get() == 1
+
+
+def test_a_determinant_survives_partial_products_that_overflow():
+    a = numpy.diag(numpy.array([1e30, -1e30, 1e-30, 2e-30], "f"))
+    assert_near(cp.linalg.det(cp.asarray(a)), -2, "f")
+
+
+def check_cholesky(shape, dtype):
+    a = noise(shape, dtype)
+    a = a @ adjoint(a) + shape[-1] * numpy.eye(shape[-1], dtype=dtype)
+    junk = numpy.where(numpy.tri(shape[-1], dtype=bool), a, numpy.nan)
+    assert_same(cp.linalg.cholesky(cp.asarray(junk)), numpy.linalg.cholesky(a))
+    upper = cp.linalg.cholesky(cp.asarray(adjoint(junk)), upper=True)
+    assert_same(upper, adjoint(numpy.linalg.cholesky(a)))
+
+
+@small
+def test_cholesky(dtype):
+    check_cholesky((3, 9, 9), dtype)
+
+
+@both
+def test_cholesky_in_blocks(dtype):
+    check_cholesky((2, 164, 164), dtype)
+
+
+@pytest.mark.parametrize("name", ["cholesky", "inv", "svdvals", "eigvalsh", "eigvals"])
+def test_a_failure_spoils_only_its_matrix_or_raises(name):
+    bad = [[1, 2], [2, 4]] if name in ("cholesky", "inv") else [[1, 0], [numpy.inf, 1]]
+    a, function = cp.asarray([bad, [[2, 1], [1, 2]]], "f"), getattr(cp.linalg, name)
+    assert numpy.isfinite(function(a).get()).reshape(2, -1).all(axis=1).tolist() == [False, True]
+    with cupyx.errstate(linalg="raise"):
+        function(a[1])
+        with pytest.raises(numpy.linalg.LinAlgError):
+            function(a)
+    assert cupyx.geterr()["linalg"] == "ignore"
+
+
+def check_qr(shape, dtype, mode="reduced"):
+    a = noise(shape, dtype)
+    for ours, theirs in zip(
+        cp.linalg.qr(cp.asarray(a), mode), numpy.linalg.qr(a, mode), strict=True
+    ):
+        assert_same(ours, theirs, 200)
+
+
+@small
+@pytest.mark.parametrize("mode", ["reduced", "complete", "raw"])
+def test_qr(dtype, mode):
+    for shape in (2, 7, 5), (2, 5, 7), (3, 0), (0, 2, 3):
+        check_qr(shape, dtype, mode)
+
+
+@both
+def test_qr_in_blocks(dtype):
+    check_qr((2, 300, 164), dtype)
+
+
+@both
+def test_qr_of_columns_too_tall_for_a_team(dtype, monkeypatch):
+    monkeypatch.setattr(_householder, "_TALLEST", 38)
+    check_qr((2, 40, 4), dtype)
+
+
+def test_qr_of_huge_tiny_and_zero_columns():
+    a = noise((2, 7, 5), "f") * numpy.array([1e30, 0, 1e-30, 1, 1], "f")
+    q, r = cp.linalg.qr(cp.asarray(a))
+    assert_orthonormal(q)
+    assert (abs(wide(q) @ wide(r) - a) <= 1e-6 * abs(a).max(axis=1, keepdims=True)).all()
+
+
+def hard_hermitian(size, dtype):
+    """Return matrices whose eigenvalues are spread, repeated, close, graded and extreme."""
+    a = noise((size, size), dtype)
+    basis = numpy.linalg.qr(wide(a))[0]
+    spectra = numpy.arange(size) % 3 - 1, numpy.logspace(0, -20, size)
+    wilkinson = numpy.diag(abs(numpy.arange(size) - size // 2)) + numpy.eye(size, k=1) * 2
+    cases = [a, a * 1e30, a * 1e-30, 0 * a, 0 * a + 1, numpy.eye(size), wilkinson]
+    stack = numpy.array(cases + [basis * each @ adjoint(basis) for each in spectra], dtype)
+    return (stack + adjoint(stack)) / 2
+
+
+def check_eigh(size, dtype):
+    a = hard_hermitian(size, dtype)
+    values, vectors = cp.linalg.eigh(cp.asarray(numpy.triu(a)), "U")
+    alone = cp.linalg.eigvalsh(cp.asarray(numpy.tril(a)))
+    assert_orthonormal(vectors, 40)
+    for matrix, w, v, only in zip(wide(a), values.get(), wide(vectors), alone.get(), strict=True):
+        assert_near(w, numpy.linalg.eigvalsh(matrix), dtype, 40)
+        assert_near(only, w, dtype)
+        assert_near(matrix @ v, v * w, dtype, 40, scale=abs(w).max())
+
+
+@small
+def test_eigh(dtype):
+    for size in 1, 2, 9, 16:
+        check_eigh(size, dtype)
+
+
+@both
+def test_eigh_by_divide_and_conquer(dtype):
+    check_eigh(141, dtype)
+
+
+def check_svd(a, full_matrices):
+    u, values, vh = cp.linalg.svd(cp.asarray(a), full_matrices)
+    expected = numpy.linalg.svd(a, full_matrices)
+    assert (u.shape, vh.shape, u.dtype) == (expected.U.shape, expected.Vh.shape, a.dtype)
+    assert_same(values, expected.S, 40)
+    assert_same(cp.linalg.svdvals(cp.asarray(a)), expected.S, 40)
+    assert_orthonormal(u, 40)
+    assert_orthonormal(adjoint(vh.get()), 40)
+    size = values.shape[-1]
+    product = wide(u)[..., :size] * wide(values)[..., None, :] @ wide(vh)[..., :size, :]
+    assert_near(product, a, a.dtype, 40, scale=expected.S.max(initial=0))
+
+
+def hard_tall(rows, size, dtype):
+    spectra = numpy.logspace(0, -20, size), numpy.arange(size) % 2, numpy.ones(size)
+    cases = [with_singular_values(values, rows, dtype) for values in spectra]
+    return numpy.array([*cases, 0 * cases[0], 0 * cases[0] + 1 / rows, cases[0] + cases[2]])
+
+
+@small
+def test_svd(dtype):
+    a = hard_tall(9, 6, dtype)
+    for case in a, a * 1e30, adjoint(a), a[:, :6], a[:0], a[:, :0]:
+        check_svd(case, full_matrices=True)
+    check_svd(a, full_matrices=False)
+
+
+@both
+def test_svd_from_a_preconditioner(dtype):
+    check_svd(hard_tall(90, 77, dtype), full_matrices=False)
+
+
+def check_eig(a):
+    values, vectors = cp.linalg.eig(cp.asarray(a))
+    assert values.dtype == vectors.dtype == numpy.result_type(a.dtype, 1j)
+    w, v = wide(values), wide(vectors)
+    assert_near(wide(a) @ v, v * w[..., None, :], a.dtype, 100, scale=abs(w).max() + abs(a).max())
+    assert_near(numpy.linalg.norm(v, axis=-2), numpy.ones(w.shape), a.dtype)
+    distances = abs(numpy.linalg.eigvals(wide(a))[..., None] - w[..., None, :])
+    assert_near(distances.min(axis=-1), 0 * w, a.dtype, 400, scale=abs(w).max())
+    assert (cp.linalg.eigvals(cp.asarray(a)).get() == w).all()
+    return w
+
+
+@small
+def test_eig(dtype):
+    for size in 1, 2, 3, 8, 40:
+        a, shift = noise((4, size, size), dtype), numpy.roll(numpy.eye(size), 1, 0)
+        extras = [shift, numpy.eye(size) + numpy.eye(size, k=1), 0 * shift, numpy.triu(a[0])]
+        values = check_eig(numpy.concatenate([a, extras]).astype(dtype))
+        if a.dtype.kind == "f":
+            assert (numpy.sort(values) == numpy.sort(values.conj())).all()
+
+
+def test_eig_balances():
+    scales = numpy.logspace(-6, 6, 5)
+    a = noise((5, 5), "f")
+    values = cp.linalg.eigvals(cp.asarray((a * scales / scales[:, None]).astype("f"))).get()
+    assert_near(numpy.sort(values), numpy.sort(numpy.linalg.eigvals(a)), "f", 100)
+
+
+@pytest.mark.long
+@both
+def test_eig_over_several_launches(dtype):
+    check_eig(noise((150, 150), dtype))
