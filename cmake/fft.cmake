@@ -13,6 +13,12 @@ if(vkfft_version AND OPENCL_HEADER_FOLDER)
   # VkFFT only prints source, so optimising it would cost build time and gain nothing.
   set_source_files_properties(src/fft/plan.c PROPERTIES COMPILE_OPTIONS "-O0;-g0;-fno-sanitize=all")
   list(APPEND package_targets clearwing_fft)
+  # Its licence, which opens the header, has to go wherever the library does.
+  file(READ "${VKFFT_FOLDER}/vkFFT.h" vkfft_opening LIMIT 4096)
+  string(REGEX REPLACE "#ifndef.*" "" vkfft_licence "${vkfft_opening}")
+  file(WRITE "${generated}/VkFFT-LICENSE.txt" "${vkfft_licence}")
+  install(FILES "${generated}/VkFFT-LICENSE.txt" DESTINATION "${CLEARWING_PACKAGE_LIB}"
+          COMPONENT python)
 else()
   message(STATUS "Building without VkFFT (libvkfft-dev 1.2.26 or a later 1.2, opencl-c-headers)")
 endif()

@@ -39,7 +39,7 @@ def with_singular_values(values, rows, dtype):
 
 
 def assert_near(actual, expected, dtype, roundings=20, scale=None):
-    """Assert that no error exceeds some roundings of the largest expected element, or of `scale`."""
+    """Assert that no error exceeds some roundings of `scale`, or of the largest element."""
     actual, expected = wide(actual), wide(expected)
     assert actual.shape == expected.shape
     scale = abs(expected).max(initial=0) if scale is None else scale
