@@ -72,8 +72,7 @@ void batches_submit(cw_device *device) {
 
 /* A GPU's batches are short, or its watchdog would end them, and its callbacks can come late. */
 bool batch_may_be_long(const cw_device *device, const batch *commands) {
-  return !pace_has_watchdog(device) &&
-         (commands->is_unpredictable || commands->seconds > SLICE_SECONDS);
+  return !device->has_watchdog && (commands->is_unpredictable || commands->seconds > SLICE_SECONDS);
 }
 
 static void wake(cl_event event, int state, void *unused) {
@@ -110,13 +109,15 @@ static void block(cw_device *device, const batch *commands) {
   queue *q = device->queue;
   ticket number = q->oldest;
   cl_event end = end_of(commands);
-  double nominal_seconds = commands->is_unpredictable ? 0 : commands->nominal_seconds;
+  double nominal_seconds = commands->nominal_seconds;
+  bool is_telling = !commands->is_unpredictable;
   /* Without a reference of its own, another thread could free the event. */
   bool is_retained = cl->RetainEvent(end) == OCL_SUCCESS;
   if (is_retained) pthread_mutex_unlock(&q->lock);
   int64_t started = clock_nanoseconds();
   int code = cl->WaitForEvents(1, &end);
-  pace_observe(device, nominal_seconds, 1e-9 * (double)(clock_nanoseconds() - started));
+  double seconds = 1e-9 * (double)(clock_nanoseconds() - started);
+  pace_observe(device, nominal_seconds, is_telling ? seconds : 0);
   if (is_retained) {
     cl->ReleaseEvent(end);
     pthread_mutex_lock(&q->lock);

@@ -14,6 +14,7 @@
 #include <sys/uio.h>
 #include <unistd.h>
 
+#include "driver/folders.h"
 #include "support/error.h"
 #include "support/numbers.h"
 #include "support/settings.h"
@@ -37,42 +38,10 @@ static char folder[PATH_MAX]; /* empty when there is no cache */
 static uint64_t limit;
 static _Atomic int64_t bytes_until_trim;
 
-static bool choose_folder(char *path) {
-  char base[PATH_MAX];
-  const char *home = getenv("HOME");
-  int length = PATH_MAX;
-  if (setting_text("CLEARWING_CACHE_DIR", base, sizeof base)) {
-    /* Outside a shell (a service file, a notebook) nobody has expanded the tilde. */
-    bool in_home = home && strncmp(base, "~/", 2) == 0;
-    length = snprintf(path, PATH_MAX, "%s%s/" FORMAT_FOLDER, in_home ? home : "", base + in_home);
-  } else if (setting_text("XDG_CACHE_HOME", base, sizeof base) && base[0] == '/') {
-    length = snprintf(path, PATH_MAX, "%s/clearwing/" FORMAT_FOLDER, base);
-  } else if (home && *home) {
-    length = snprintf(path, PATH_MAX, "%s/.cache/clearwing/" FORMAT_FOLDER, home);
-  }
-  return length < PATH_MAX;
-}
-
-/* Entries hold machine code, so a folder that someone else could write to is not used. */
-static bool make_private_folder(char *path) {
-  for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-    *slash = '\0';
-    mkdir(path, S_IRWXU);
-    *slash = '/';
-  }
-  mkdir(path, S_IRWXU);
-  struct stat status;
-  return stat(path, &status) == 0 && S_ISDIR(status.st_mode) && status.st_uid == geteuid() &&
-         !(status.st_mode & (S_IWGRP | S_IWOTH));
-}
-
 cw_status cache_configure(void) {
   limit = default_limit;
   TRY(setting_bytes("CLEARWING_CACHE_LIMIT", &limit));
-  char path[PATH_MAX];
-  if (!choose_folder(path) || !make_private_folder(path) || !realpath(path, folder)) {
-    folder[0] = '\0';
-  }
+  if (!folders_open_cache(FORMAT_FOLDER, folder)) folder[0] = '\0';
   return CW_OK;
 }
 

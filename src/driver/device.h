@@ -27,7 +27,8 @@ struct cw_device {
   /* While this stands still, equal cl_mem handles are the same buffer. */
   _Atomic uint64_t buffers_released;
   double seconds_per_flop;
-  _Atomic double pace;
+  bool has_watchdog;
+  _Atomic double pace, seconds_observed;
   _Atomic bool is_behind; /* its backlog has launches */
   backlog *backlog;
   pool *pool;

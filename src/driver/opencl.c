@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "driver/folders.h"
 #include "support/error.h"
 
 enum { MAX_PLATFORMS = 8 };
@@ -87,8 +88,12 @@ cw_status opencl_load(const char *library, opencl_device devices[OPENCL_MAX_DEVI
     setenv("RUSTICL_ENABLE", "radeonsi,iris", 0);
     setenv("RUSTICL_FEATURES", "fp64", 0);
   }
-  /* PoCL would compile each kernel again for its launch's sizes, which ours state in the source. */
-  if (strcasestr(library, "pocl")) setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
+  if (strcasestr(library, "pocl")) {
+    /* PoCL would compile each kernel again for its launch's sizes, which ours state in the source.
+     */
+    setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
+    folders_house_pocl();
+  }
   void *handle = open_library(library);
   if (!handle) return fail(CW_ERROR_NO_DEVICE, "the driver cannot be loaded: %s", dlerror());
   platform_lister *list_platforms = find_platform_lister(handle);

@@ -12,13 +12,19 @@ void pace_init(cw_device *device) {
   double lanes = (double)larger(report->compute_units, 1) * (is_wide ? 64 : 8);
   device->seconds_per_flop = 4 / (2e6 * lanes * (double)larger(report->megahertz, 500));
   device->pace = 1;
+  device->has_watchdog = report->kind <= CW_INTEGRATED_GPU;
+  device->seconds_observed = device->has_watchdog ? 0 : INFINITY;
 }
 
 /* One long wait may be the driver's compiler or a suspended machine, so the pace moves by bounded
  * steps. A wait is only a lower bound, so it never makes the device faster than nominal. */
 void pace_observe(cw_device *device, double nominal_seconds, double seconds) {
   double pace = device->pace;
-  if (nominal_seconds <= 0 || fmax(seconds, pace * nominal_seconds) < BATCH_SECONDS / 4) return;
+  if (!pace_is_known(device))
+    device->seconds_observed = device->seconds_observed + pace * nominal_seconds;
+  if (nominal_seconds <= 0 || seconds <= 0 ||
+      fmax(seconds, pace * nominal_seconds) < BATCH_SECONDS / 4)
+    return;
   if (seconds > pace * nominal_seconds && seconds < BATCH_SECONDS) return;
   device->pace = fmax(1, fmin(fmax(seconds / nominal_seconds, 0.75 * pace), 8 * pace));
 }

@@ -39,8 +39,11 @@ static cw_status check_health(const cw_device *device) {
 }
 
 /* Adding one command can submit two batches, and then a third is open. */
-static bool is_overfull(const queue *q) {
+static bool is_overfull(const cw_device *device) {
+  const queue *q = device->queue;
   ticket count = q->open - q->oldest;
+  if (count > 0 && q->seconds_in_flight > FIRST_BATCH_SECONDS / 2 && !pace_is_known(device))
+    return true;
   return count > BATCH_SLOTS - 3 || (count > 2 && q->seconds_in_flight > in_flight_seconds);
 }
 
@@ -55,10 +58,11 @@ static cw_status wait_for(cw_device *device, ticket number) {
 /* `code` is the driver's answer. */
 static cw_status try_to_add(cw_device *device, const command *work, ticket *number, int *code) {
   queue *q = device->queue;
-  while (is_overfull(q) && !q->failure) TRY(batches_await_oldest(device));
+  while (is_overfull(device) && !q->failure) TRY(batches_await_oldest(device));
   double nominal_seconds = pace_nominal_seconds(device, work->flops, work->bytes);
   double seconds = nominal_seconds * (work->pace > 0 ? work->pace : device->pace);
-  if (batch_of(q, q->open)->seconds + seconds > BATCH_SECONDS) batches_submit(device);
+  double most_seconds = pace_is_known(device) ? BATCH_SECONDS : FIRST_BATCH_SECONDS;
+  if (batch_of(q, q->open)->seconds + seconds > most_seconds) batches_submit(device);
   TRY(check_health(device));
   batch *commands = batch_of(q, q->open);
   cl_event *event = q->watches_every_command ? &commands->events[commands->event_count] : NULL;
@@ -69,7 +73,7 @@ static cw_status try_to_add(cw_device *device, const command *work, ticket *numb
   commands->seconds += seconds;
   commands->nominal_seconds += nominal_seconds;
   commands->is_unpredictable |= work->is_unpredictable;
-  if (++commands->command_count == BATCH_COMMANDS || commands->seconds > BATCH_SECONDS) {
+  if (++commands->command_count == BATCH_COMMANDS || commands->seconds > most_seconds) {
     batches_submit(device);
   }
   return check_health(device);

@@ -80,6 +80,7 @@ static cw_status launch_slices(cw_device *device, const driver_launch *launch, s
     int64_t started = clock_nanoseconds();
     TRY(enqueue(device, &slice, (double)length / (double)groups));
     *done += length;
+    counter_add(COUNTER_slices, 1);
     if (is_trial) TRY(time_slice(device, program, started, each * (double)length));
   }
   return CW_OK;
@@ -91,7 +92,7 @@ cw_status launch_in_slices(cw_device *device, const driver_launch *launch, size_
   double pace = launch->program->pace;
   bool is_long = pace > 0 ? nominal_seconds * pace > SLICE_SECONDS
                           : nominal_seconds * device->pace > trial_seconds;
-  if (*done == 0 && !(is_long && pace_has_watchdog(device))) return enqueue(device, launch, 1);
+  if (*done == 0 && !(is_long && device->has_watchdog)) return enqueue(device, launch, 1);
   cw_status status = launch_slices(device, launch, done, nominal_seconds);
   bool is_half_written = status != CW_OK && status != CW_ERROR_TIMEOUT && *done > 0;
   return is_half_written ? queue_lose_device(device) : status;

@@ -6,6 +6,7 @@
 
 #define COUNTERS(X)                                                                                \
   X(launches)                                                                                      \
+  X(slices)          /* parts that long launches were cut into */                                  \
   X(submissions)     /* batches of launches handed to the device */                                \
   X(compiles)        /* programs built from source */                                              \
   X(programs_loaded) /* programs taken from the disk cache */                                      \

@@ -34,7 +34,7 @@ cw_status affine_launch(driver_program *program, const driver_block *block, uint
                           .global = {block->bytes / sizeof(uint32_t), 1, 1},
                           .local = {1, 1, 1},
                           .flops = flops};
-  return driver_enqueue(testing_device(), &launch);
+  return driver_enqueue(cw_device_get(0), &launch);
 }
 
 void check_affine(uint32_t factor) {

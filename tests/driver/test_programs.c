@@ -1,10 +1,16 @@
 /* Programs are shared, cached across processes, and rebuilt when their cache entry is damaged. */
 #include <fcntl.h>
 #include <glob.h>
+#include <limits.h>
+#include <linux/capability.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
 #include <unistd.h>
 
 #include "driver/cache.h"
@@ -72,6 +78,78 @@ static void an_unusable_or_shared_folder_means_no_cache(void **state) {
   assert_int_equal(status.st_mode & 0777, 0700);
   chmod("with spaces/ünd more/v1", 0777);
   in_process(compiles_all);
+}
+
+static void fill_disk(void) {
+  testing_device();
+  assert_ok(build_all(NULL)); /* PoCL needs room for files of its own */
+  signal(SIGXFSZ, SIG_IGN);
+  setrlimit(RLIMIT_FSIZE, &(struct rlimit){100, 100});
+  static const char data[1000];
+  size_t bytes = 0;
+  cache_write("cut short", data, sizeof data);
+  assert_null(cache_read("cut short", &bytes));
+  glob_t halves;
+  assert_int_equal(glob("cache/v1/entry-*.*", 0, NULL, &halves), GLOB_NOMATCH);
+}
+
+static void a_full_disk_leaves_no_entry_behind(void **state) {
+  (void)state;
+  in_process(fill_disk);
+  in_process(compiles_nothing);
+}
+
+static void run_without_writing(void) {
+  /* Root could write anywhere. */
+  struct __user_cap_header_struct header = {_LINUX_CAPABILITY_VERSION_3, 0};
+  assert_int_equal(syscall(SYS_capset, &header, (struct __user_cap_data_struct[2]){0}), 0);
+  compiles_nothing();
+  check_affine(99);
+  assert_int_equal(cw_counter("compiles"), 1);
+}
+
+/* PoCL keeps a cache of its own beside ours, and has no device without one. */
+static void a_read_only_cache_is_still_read(void **state) {
+  char home[PATH_MAX];
+  snprintf(home, sizeof home, "%s/home", (const char *)*state);
+  set("XDG_CACHE_HOME", home);
+  set("TMPDIR", *state);
+  set("CLEARWING_CACHE_DIR", NULL);
+  set("POCL_CACHE_DIR", NULL);
+  use_drivers(NULL);
+  in_process(compiles_all);
+  assert_int_equal(system("chmod -R a-w home"), 0);
+  in_process(run_without_writing);
+  in_process(run_without_writing);
+  assert_int_equal(system("chmod -R u+w home"), 0);
+  set("XDG_CACHE_HOME", NULL);
+  set("TMPDIR", NULL);
+}
+
+/* Each process writes one letter all over an entry that the others write and read too. */
+static void write_and_read(char letter) {
+  static char data[50000];
+  memset(data, letter, sizeof data);
+  assert_ok(cache_configure());
+  for (int round = 0; round < 200; round++) {
+    size_t bytes = 0;
+    cache_write("shared", data, sizeof data);
+    char *found = cache_read("shared", &bytes);
+    assert_true(found && bytes == sizeof data && memcmp(found, found + 1, bytes - 1) == 0);
+    free(found);
+  }
+}
+
+static void write_from_two_processes(void) {
+  pid_t other = fork();
+  write_and_read(other ? 'a' : 'b');
+  int status = 0;
+  assert_true(!other || (waitpid(other, &status, 0) == other && status == 0));
+}
+
+static void processes_that_write_at_once_see_only_whole_entries(void **state) {
+  (void)state;
+  in_process(write_from_two_processes);
 }
 
 static void overfill_cache(void) {
@@ -157,10 +235,14 @@ static void a_crash_in_a_compiling_child_is_an_error(void **state) {
   in_process(survive_compiler);
 }
 
-int main(void) {
+int main(int count, char **arguments) {
+  if (count > 1) cmocka_set_test_filter(arguments[1]);
   const struct CMUnitTest tests[] = {
       isolated_test(a_second_process_compiles_only_what_was_damaged),
       isolated_test(an_unusable_or_shared_folder_means_no_cache),
+      isolated_test(a_full_disk_leaves_no_entry_behind),
+      isolated_test(a_read_only_cache_is_still_read),
+      isolated_test(processes_that_write_at_once_see_only_whole_entries),
       isolated_test(the_cache_drops_its_least_recently_used_entries),
       isolated_test(programs_in_memory_are_bounded),
       isolated_test(a_failed_build_quotes_the_compiler),

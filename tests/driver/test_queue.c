@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "driver/device.h"
 #include "kernels.h"
 
 static uint32_t read_word(const driver_block *block, size_t index) {
@@ -44,6 +45,7 @@ static void light_launches_share_submissions(void **state) {
 
 static void heavy_launches_go_one_at_a_time(void **state) {
   (void)state;
+  testing_device()->has_watchdog = false; /* or the first would be timed, and found to be light */
   assert_in_range(run_chain(50, 1e14), 50, 51);
 }
 

@@ -1,6 +1,7 @@
 /* Bad arguments, exhausted memory and several threads. */
 #include <pthread.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "engine/values.h"
 
@@ -34,6 +35,13 @@ static void bad_arguments_name_their_cause(void **state) {
                  "channels");
   assert_refused(cw_pool_gradient(CW_REDUCE_MAX, image, image, &window), CW_ERROR_ARGUMENT,
                  "(1, 3, 3)");
+}
+
+static void a_source_past_the_limit_is_refused_unread(void **state) {
+  (void)state;
+  static char source[(4 << 20) + 2];
+  memset(source, '?', sizeof source - 1);
+  assert_refused(cw_kernel_new(testing_device(), "long", source), CW_ERROR_UNSUPPORTED, "4 MiB");
 }
 
 /* 128 MiB, where main allows 64. */
@@ -85,7 +93,7 @@ static void *count_up(void *start) {
 
 static void threads_share_the_engine(void **state) {
   (void)state;
-  enum { THREADS = 6 };
+  enum { THREADS = 8 };
   pthread_t threads[THREADS];
   float counts[THREADS];
   for (int i = 0; i < THREADS; i++) {
@@ -99,6 +107,7 @@ static void threads_share_the_engine(void **state) {
 int main(void) {
   setenv("CLEARWING_MEMORY_LIMIT", "64M", 1);
   const struct CMUnitTest tests[] = {SCOPED_TEST(bad_arguments_name_their_cause),
+                                     SCOPED_TEST(a_source_past_the_limit_is_refused_unread),
                                      SCOPED_TEST(one_oversized_value_does_not_fail_other_reads),
                                      SCOPED_TEST(a_failed_step_leaves_variables_as_they_were),
                                      SCOPED_TEST(threads_share_the_engine)};

@@ -5,8 +5,23 @@
 #include "engine/plan/plan.h"
 #include "support/error.h"
 
-/* About 40 training steps of a large model. */
-enum { MOST_KEY_WORDS = 1 << 22 };
+/* About 50 training steps of a large model. */
+enum { MOST_BYTES = 64 << 20 };
+
+/* Of host memory, roughly. A frugal plan is not counted, and is no more than twice as large. */
+static size_t size_of(const plan *p, const graph *g) {
+  size_t bytes = sizeof *p->key * p->key_length + sizeof *p->origins * (size_t)g->count +
+                 (sizeof *p->placements + sizeof *p->workspace_bytes) * p->list.slot_count +
+                 sizeof *p->list.slots * p->list.slot_capacity +
+                 sizeof *p->list.launches * p->list.launch_capacity;
+  for (size_t i = 0; i < p->list.launch_count; i++) {
+    const planned_launch *planned = &p->list.launches[i];
+    bytes +=
+        sizeof(late_argument) * (size_t)(planned->launch.buffer_count + planned->scalar_count) +
+        sizeof(uint32_t) * (size_t)planned->launch.word_count + strlen(planned->launch.label);
+  }
+  return bytes;
+}
 
 static bool matches(const plan *p, const graph *g) {
   return p->hash == g->hash && p->key_length == g->key_length &&
@@ -15,7 +30,7 @@ static bool matches(const plan *p, const graph *g) {
 
 static void drop_oldest(plan_cache *cache) {
   plan *oldest = cache->plans[--cache->count];
-  cache->key_words -= oldest->key_length;
+  cache->bytes -= oldest->host_bytes;
   plan_release(oldest);
 }
 
@@ -34,11 +49,13 @@ cw_status plan_cache_get(plan_cache *cache, const graph *g, const planner_option
     memcpy(made->key, g->key, sizeof *g->key * g->key_length);
     made->key_length = g->key_length;
     made->hash = g->hash;
-    while (cache->count == MOST_CACHED_PLANS || cache->key_words > MOST_KEY_WORDS)
+    made->host_bytes = size_of(made, g);
+    cache->bytes += made->host_bytes;
+    while (cache->count == MOST_CACHED_PLANS || (cache->count > 0 && cache->bytes > MOST_BYTES)) {
       drop_oldest(cache);
+    }
     at = cache->count++;
     cache->plans[at] = made;
-    cache->key_words += made->key_length;
   }
   plan *found = cache->plans[at];
   memmove(cache->plans + 1, cache->plans, sizeof(plan *) * (size_t)at);

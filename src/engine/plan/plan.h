@@ -27,7 +27,7 @@ typedef struct plan {
   size_t workspace_count;
   driver_program **programs; /* for each launch */
   int64_t *key;
-  size_t key_length;
+  size_t key_length, host_bytes;
   uint64_t hash;
   struct plan *frugal; /* what has run instead when this did not fit; it has no key */
   int64_t in_use_when_refused;
@@ -60,7 +60,7 @@ enum { MOST_CACHED_PLANS = 512 };
 typedef struct {
   plan *plans[MOST_CACHED_PLANS]; /* the latest used first */
   int count;
-  size_t key_words;
+  size_t bytes;
 } plan_cache;
 
 /* The plan lasts until the next call. */
