@@ -75,6 +75,17 @@ endif()
 include(cmake/fft.cmake)
 include(cmake/cuda.cmake)
 
+# The arrays' extension keeps to the stable ABI, so any Python's headers from 3.10 on will do.
+find_package(Python 3.10 COMPONENTS Interpreter Development.Module)
+if(Python_FOUND)
+  file(GLOB python_sources CONFIGURE_DEPENDS src/python/*.c)
+  add_library(clearwing_array MODULE ${python_sources})
+  target_link_libraries(clearwing_array PRIVATE clearwing Python::Module)
+  list(APPEND package_targets clearwing_array)
+elseif(SKBUILD)
+  message(FATAL_ERROR "Python's headers are missing; on Debian or Ubuntu, install python3-dev")
+endif()
+
 add_custom_target(libraries)
 add_dependencies(libraries ${package_targets})
 install(TARGETS ${package_targets} DESTINATION "${CLEARWING_PACKAGE_LIB}" COMPONENT python)

@@ -94,7 +94,7 @@ setup: tools build $(VENV)/tensorflow-$(TENSORFLOW)
 	@scripts/install-driver $(VENV)/bin/python
 
 tools:
-	@scripts/install-packages gcc libc6-dev cmake ninja-build python3-venv \
+	@scripts/install-packages gcc libc6-dev cmake ninja-build python3-venv python3-dev \
 	  libvkfft-dev opencl-c-headers
 
 # The package is editable and leaves its libraries to `make build`, so they are never stale.

@@ -209,6 +209,9 @@ CW_API cw_value *cw_pad(cw_value *x, const int64_t *before, const int64_t *after
 
 /* ---- Writes ---- */
 
+/* The same elements, as a value with memory of its own: a view that is kept pins all that it views.
+ */
+CW_API cw_value *cw_copy(cw_value *x);
 /* `base` with `source`, broadcast to the layout's shape, written there. The layout names no
  * element twice. Only the written elements move if nothing else holds or reads `base`. */
 CW_API cw_value *cw_update(cw_value *base, const cw_layout *layout, cw_value *source);
@@ -225,6 +228,7 @@ CW_API cw_value *cw_cell_read(cw_cell *cell, cw_dtype dtype, const cw_layout *la
 CW_API cw_status cw_cell_write(cw_cell *cell, const cw_layout *layout, cw_value *source);
 /* The dtype of what the cell holds, so that untyped copies can keep it; CW_UINT8 when new. */
 CW_API cw_dtype cw_cell_dtype(const cw_cell *cell);
+CW_API size_t cw_cell_bytes(const cw_cell *cell);
 
 /* ---- Reductions, scans and sorts ---- */
 

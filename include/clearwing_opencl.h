@@ -40,6 +40,8 @@ CW_API cw_device *cw_opencl_open(int index);
  * ended by cw_opencl_end_export, and must outlive them. */
 CW_API struct _cl_mem *cw_opencl_export(cw_cell *cell, size_t offset, size_t bytes);
 CW_API void cw_opencl_end_export(cw_cell *cell);
+/* Releases the buffer too, for a caller that has no OpenCL functions at hand. */
+CW_API void cw_opencl_release_export(cw_cell *cell, struct _cl_mem *buffer);
 /* A shared cell over the whole of a buffer of the device's context, which it retains. The buffer's
  * size is a multiple of the dtype's, and host memory that it uses is aligned as a sub-buffer is. */
 CW_API cw_cell *cw_opencl_import(cw_device *device, struct _cl_mem *buffer, cw_dtype dtype);

@@ -63,6 +63,7 @@ bool driver_may_start_buffer(const cw_device *device, size_t offset);
 /* A cl_mem, for the caller to release, over part of a block. */
 cw_status driver_block_export(cw_device *device, const driver_block *block, size_t offset,
                               size_t bytes, void **buffer);
+void driver_export_release(cw_device *device, void *buffer);
 /* A block that retains a cl_mem, and is no part of the pool. */
 cw_status driver_block_import(cw_device *device, void *buffer, driver_block **block);
 /* Submits a marker, which waits for the cl_event `after` and gives one. Either may be NULL. */

@@ -90,6 +90,10 @@ cw_status driver_block_export(cw_device *device, const driver_block *block, size
   return opencl_check(code, "create a sub-buffer");
 }
 
+void driver_export_release(cw_device *device, void *buffer) {
+  if (driver_check_process() == CW_OK) device->opencl.cl.ReleaseMemObject(buffer);
+}
+
 cw_status driver_block_import(cw_device *device, void *buffer, driver_block **block) {
   TRY(driver_check_process());
   const opencl_functions *cl = &device->opencl.cl;

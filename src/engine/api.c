@@ -97,6 +97,8 @@ cw_value *cw_cast(cw_value *x, cw_dtype dtype) { return perform(put(&ON(cast, x)
 
 cw_value *cw_bitcast(cw_value *x, cw_dtype dtype) { return perform(put(&ON(bitcast, x), dtype)); }
 
+cw_value *cw_copy(cw_value *x) { return perform(&ON(copy, x)); }
+
 cw_value *cw_view(cw_value *x, const cw_layout *layout) {
   return perform(put_layout(&ON(view, x), layout));
 }

@@ -230,6 +230,12 @@ static node *do_random(reader *r) {
                    : make_random(distribution, dtype, l.rank, l.shape, r->inputs[0], r->inputs[1]);
 }
 
+static node *do_copy(reader *r) {
+  node *x = r->inputs[0];
+  bool is_repeated_scalar = x->op.kind == TERM_VIEW && node_is_scalar(x->inputs[0]);
+  return node_is_scalar(x) || is_repeated_scalar || x->op.count == 0 ? x : make_copy(x);
+}
+
 static const struct {
   node *(*record)(reader *r);
   int input_count;

@@ -38,7 +38,8 @@
   X(fold_windows, 1)    /* window, the result's sizes */                                           \
   X(pool, 1)            /* reduction, window */                                                    \
   X(pool_gradient, 2)   /* reduction, window */                                                    \
-  X(random, 2)          /* distribution, dtype, shape */
+  X(random, 2)          /* distribution, dtype, shape */                                           \
+  X(copy, 1)
 
 typedef enum {
 #define CALL_ENUM(name, inputs) CALL_##name,

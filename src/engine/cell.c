@@ -37,6 +37,8 @@ void cw_cell_release(cw_cell *cell) {
 
 cw_dtype cw_cell_dtype(const cw_cell *cell) { return cell->dtype; }
 
+size_t cw_cell_bytes(const cw_cell *cell) { return (size_t)cell->bytes; }
+
 /* Whether the layout is the whole cell, in order. */
 static bool covers(const cw_cell *cell, cw_dtype dtype, const cw_layout *layout) {
   return check_shape(layout->rank, layout->shape) == CW_OK && layout->offset == 0 &&

@@ -90,6 +90,11 @@ void cw_opencl_end_export(cw_cell *cell) {
   pthread_mutex_unlock(&cell->lock);
 }
 
+void cw_opencl_release_export(cw_cell *cell, struct _cl_mem *buffer) {
+  driver_export_release(cell->device, buffer);
+  cw_opencl_end_export(cell);
+}
+
 static cw_status adopt_block(cw_cell *cell, cw_dtype dtype, driver_block *block) {
   if (block->bytes % cw_dtype_size(dtype) != 0) {
     return fail(CW_ERROR_ARGUMENT, "a buffer of %zu bytes is no whole number of %s", block->bytes,

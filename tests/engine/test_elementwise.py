@@ -40,6 +40,8 @@ REFERENCES = {
     "LGAMMA": mapped(log_gamma),
     "COMPLEX": np.vectorize(complex),
     "SELECT": np.where,
+    "LDEXP": lambda a, b: np.ldexp(a, np.fmin(np.fmax(b, -9999), 9999).astype(np.int32)),
+    "LOGB": lambda a: np.where(np.isfinite(a) & (a != 0), np.frexp(a)[1] - 1, np.log2(abs(a))),
     **{f"A{name.upper()}": getattr(np, f"arc{name}") for name in ("sin", "cos", "tan")},
     **{f"A{name.upper()}": getattr(np, f"arc{name}") for name in ("sinh", "cosh", "tanh")},
 }
@@ -89,7 +91,7 @@ def apply_all(arrays):
     """Every op that takes these operands. Holding them all lets them share kernels."""
     values = [upload(array) for array in arrays]
     results = {}
-    for op in OPS[: OPS.index("PHILOX")]:
+    for op in (op for op in OPS if op != "PHILOX"):
         with contextlib.suppress(NotImplementedError):
             results[op] = apply(op, *values[: lib.cw_op_arity(OPS.index(op))])
     return results

@@ -16,6 +16,11 @@ INLINE PAIR JOIN(complex_divide_, CHOICE)(PAIR a, PAIR b) {
   return (PAIR)(a.x * ratio + a.y, a.y * ratio - a.x) / (b.x * ratio + b.y);
 }
 
+/* NumPy's order: by the real parts, and then by the imaginary ones. */
+INLINE bool JOIN(complex_less_, CHOICE)(PAIR a, PAIR b) {
+  return all(a == a) && all(b == b) && (a.x < b.x || (a.x == b.x && a.y < b.y));
+}
+
 INLINE PAIR JOIN(complex_sign_, CHOICE)(PAIR a) {
   CHOICE size = hypot(a.x, a.y);
   return size == 0 ? a : a / size;
@@ -23,7 +28,9 @@ INLINE PAIR JOIN(complex_sign_, CHOICE)(PAIR a) {
 
 INLINE PAIR JOIN(complex_exp_, CHOICE)(PAIR a) {
   CHOICE size = exp(a.x);
-  return (PAIR)(size * cos(a.y), a.y == 0 ? a.y : size * sin(a.y));
+  if (a.y == 0) return (PAIR)(size, a.y);
+  if (isinf(a.x) && !isfinite(a.y)) return (PAIR)(size, a.x < 0 ? 0 : NAN);
+  return (PAIR)(size * cos(a.y), size * sin(a.y));
 }
 
 INLINE PAIR JOIN(complex_log_, CHOICE)(PAIR a) {
@@ -31,6 +38,7 @@ INLINE PAIR JOIN(complex_log_, CHOICE)(PAIR a) {
 }
 
 INLINE PAIR JOIN(complex_sqrt_, CHOICE)(PAIR a) {
+  if (isinf(a.y)) return (PAIR)(INFINITY, a.y);
   CHOICE major = sqrt(hypot(a.x, a.y) / 2 + fabs(a.x) / 2);
   CHOICE minor = major == 0 ? major : fabs(a.y) / (2 * major);
   return a.x >= 0 ? (PAIR)(major, copysign(minor, a.y)) : (PAIR)(minor, copysign(major, a.y));
@@ -39,6 +47,15 @@ INLINE PAIR JOIN(complex_sqrt_, CHOICE)(PAIR a) {
 INLINE PAIR JOIN(complex_power_, CHOICE)(PAIR a, PAIR b) {
   if (b.x == 0 && b.y == 0) return (PAIR)(1, 0);
   if (a.x == 0 && a.y == 0) return b.x > 0 ? (PAIR)0 : (PAIR)NAN;
+  /* Products keep small whole powers exact. */
+  if (b.y == 0 && fabs(b.x) < 100 && b.x == rint(b.x)) {
+    PAIR result = (PAIR)(1, 0);
+    for (int bits = (int)fabs(b.x); bits != 0; bits >>= 1) {
+      if (bits & 1) result = JOIN(complex_multiply_, CHOICE)(result, a);
+      a = JOIN(complex_multiply_, CHOICE)(a, a);
+    }
+    return b.x < 0 ? JOIN(complex_divide_, CHOICE)((PAIR)(1, 0), result) : result;
+  }
   PAIR logarithm = JOIN(complex_log_, CHOICE)(a);
   return JOIN(complex_exp_, CHOICE)(JOIN(complex_multiply_, CHOICE)(logarithm, b));
 }

@@ -24,3 +24,13 @@ INLINE CHOICE JOIN(integer_power_, CHOICE)(CHOICE a, CHOICE b) {
   }
   return (CHOICE)result;
 }
+
+INLINE CHOICE JOIN(greatest_divisor_, CHOICE)(CHOICE a, CHOICE b) {
+  ulong larger = abs(a), smaller = abs(b);
+  while (smaller != 0) {
+    ulong rest = larger % smaller;
+    larger = smaller;
+    smaller = rest;
+  }
+  return (CHOICE)larger;
+}

@@ -33,6 +33,7 @@ phrase lane_numbers(const char *type, int width) {
 static void include_functions(kernel *k, const char *expression, cw_dtype dtype, int width) {
   phrase real = kernel_type(k, dtype_real(dtype), 1);
   if (strstr(expression, "_$R(")) kernel_library(k, source_complex_functions, real.is);
+  if (strstr(expression, "analytic_")) kernel_library(k, source_analytic_functions, real.is);
   if (strstr(expression, "philox")) kernel_library(k, source_philox, width_suffix(width).is);
   if (strstr(expression, "_$T(")) {
     kernel_library(k, dtype_is_float(dtype) ? source_float_functions : source_integer_functions,

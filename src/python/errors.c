@@ -1,0 +1,49 @@
+/* The engine's failures as Python exceptions, and waiting without the interpreter's lock. */
+#include "array.h"
+
+PyObject *axis_error, *complex_warning;
+static PyObject *out_of_memory_error, *compile_exception;
+
+static PyObject *exception_for(cw_status status) {
+  switch (status) {
+  case CW_ERROR_ARGUMENT: return PyExc_ValueError;
+  case CW_ERROR_UNSUPPORTED: return PyExc_NotImplementedError;
+  case CW_ERROR_MEMORY: return out_of_memory_error;
+  case CW_ERROR_BUILD: return compile_exception;
+  case CW_ERROR_FILE: return PyExc_OSError;
+  default: return PyExc_RuntimeError;
+  }
+}
+
+void *raise_engine_error(void) {
+  return PyErr_Occurred() ? NULL
+                          : PyErr_Format(exception_for(cw_last_status()), "%s", cw_last_error());
+}
+
+cw_value *checked(cw_value *value) { return value ? value : raise_engine_error(); }
+
+PyThreadState *begin_waiting(void) { return PyEval_SaveThread(); }
+
+bool end_waiting(PyThreadState *thread, cw_status status) {
+  PyEval_RestoreThread(thread);
+  if (status != CW_OK) raise_engine_error();
+  return status == CW_OK;
+}
+
+bool errors_start(PyObject *module, PyObject *numpy) {
+  /* They moved there in NumPy 1.25, and the oldest TensorFlows come with earlier ones. */
+  PyObject *exceptions = PyObject_HasAttrString(numpy, "exceptions")
+                             ? PyObject_GetAttrString(numpy, "exceptions")
+                             : Py_NewRef(numpy);
+  if (!exceptions) return false;
+  axis_error = PyObject_GetAttrString(exceptions, "AxisError");
+  complex_warning = PyObject_GetAttrString(exceptions, "ComplexWarning");
+  Py_DECREF(exceptions);
+  out_of_memory_error =
+      PyErr_NewException("clearwing.array.cuda.memory.OutOfMemoryError", PyExc_MemoryError, NULL);
+  compile_exception = PyErr_NewException("clearwing.array.cuda.compiler.CompileException",
+                                         PyExc_RuntimeError, NULL);
+  return axis_error && complex_warning &&
+         PyModule_AddObjectRef(module, "OutOfMemoryError", out_of_memory_error) == 0 &&
+         PyModule_AddObjectRef(module, "CompileException", compile_exception) == 0;
+}

@@ -1,0 +1,204 @@
+/* The engine's primitives on arrays, from which the package composes the rest. Each gives a new
+ * row-major array, and leaves NumPy's rules on dtypes to its caller. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "array.h"
+
+static PyObject *closing(size_t scope, int device, cw_value *value) {
+  PyObject *result = array_of(array_type, device, value);
+  cw_scope_close(scope);
+  return result;
+}
+
+/* The word's position in a list that ends with NULL, or -1 with an exception. */
+static int position_of(const char *word, const char *const *words) {
+  for (int i = 0; words[i]; i++) {
+    if (strcmp(word, words[i]) == 0) return i;
+  }
+  PyErr_Format(PyExc_ValueError, "'%s' is not known here", word);
+  return -1;
+}
+
+static const char *const reductions[CW_REDUCTION_COUNT + 1] = {
+    "sum", "prod", "max", "min", "mean", "var", "any", "all", "argmax", "argmin"};
+
+static PyObject *upload(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  unsigned long long address = 0;
+  cw_dtype dtype = CW_BOOL;
+  cw_layout layout;
+  int index = current_device();
+  if (!PyArg_ParseTuple(arguments, "KO&O&|i", &address, parse_dtype, &dtype, parse_shape, &layout,
+                        &index)) {
+    return NULL;
+  }
+  cw_device *device = device_at(index);
+  if (!device) return NULL;
+  size_t scope = cw_scope_open();
+  const void *data = (const void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
+  PyThreadState *thread = begin_waiting();
+  cw_value *value = cw_upload(device, dtype, layout.rank, layout.shape, data);
+  end_waiting(thread, value ? CW_OK : cw_last_status());
+  return closing(scope, index, value);
+}
+
+static PyObject *iota(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  long long count = 0;
+  cw_dtype dtype = CW_INT64;
+  if (!PyArg_ParseTuple(arguments, "L|O&", &count, parse_dtype, &dtype) ||
+      !fit_to_device(current_device(), &dtype)) {
+    return NULL;
+  }
+  cw_device *device = device_at(current_device());
+  if (!device) return NULL;
+  size_t scope = cw_scope_open();
+  return closing(scope, current_device(), cw_iota(device, dtype, count));
+}
+
+static PyObject *reduce(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  const char *name = NULL;
+  array *x = NULL;
+  PyObject *axis = Py_None;
+  int keep_axes = false;
+  uint32_t axes = 0;
+  if (!PyArg_ParseTuple(arguments, "sO!|Op", &name, array_type, &x, &axis, &keep_axes) ||
+      !parse_axes(axis, x->layout.rank, &axes)) {
+    return NULL;
+  }
+  int reduction = position_of(name, reductions);
+  if (reduction < 0) return NULL;
+  size_t scope = cw_scope_open();
+  return closing(scope, x->device,
+                 cw_reduce((cw_reduction)reduction, array_read(x), axes, keep_axes));
+}
+
+static PyObject *scan(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  const char *name = NULL;
+  array *x = NULL;
+  int axis = 0;
+  if (!PyArg_ParseTuple(arguments, "sO!i", &name, array_type, &x, &axis)) return NULL;
+  int reduction = position_of(name, reductions);
+  if (reduction < 0) return NULL;
+  size_t scope = cw_scope_open();
+  return closing(scope, x->device, cw_scan((cw_reduction)reduction, array_read(x), axis));
+}
+
+static PyObject *argsort(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  array *x = NULL;
+  int descending = false;
+  if (!PyArg_ParseTuple(arguments, "O!|p", array_type, &x, &descending)) return NULL;
+  size_t scope = cw_scope_open();
+  return closing(scope, x->device, cw_argsort(array_read(x), descending));
+}
+
+static PyObject *gather(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  array *x = NULL;
+  array *indices = NULL;
+  int axis = 0;
+  if (!PyArg_ParseTuple(arguments, "O!O!|i", array_type, &x, array_type, &indices, &axis))
+    return NULL;
+  size_t scope = cw_scope_open();
+  cw_value *source = array_read(x);
+  return closing(scope, x->device, source ? cw_gather(source, array_read(indices), axis) : NULL);
+}
+
+static PyObject *scatter(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  static const char *const modes[CW_SCATTER_MODE_COUNT + 1] = {"replace", "sum", "prod", "max",
+                                                               "min"};
+  const char *name = NULL;
+  array *base = NULL;
+  array *indices = NULL;
+  array *updates = NULL;
+  if (!PyArg_ParseTuple(arguments, "sO!O!O!", &name, array_type, &base, array_type, &indices,
+                        array_type, &updates)) {
+    return NULL;
+  }
+  int mode = position_of(name, modes);
+  if (mode < 0) return NULL;
+  size_t scope = cw_scope_open();
+  return closing(scope, base->device,
+                 cw_scatter((cw_scatter_mode)mode, array_read(base), array_read(indices),
+                            array_read(updates)));
+}
+
+static PyObject *matmul(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  array *a = NULL;
+  array *b = NULL;
+  if (!PyArg_ParseTuple(arguments, "O!O!", array_type, &a, array_type, &b)) return NULL;
+  size_t scope = cw_scope_open();
+  return closing(scope, a->device, cw_matmul(array_read(a), array_read(b), false, false));
+}
+
+static PyObject *concatenate(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  PyObject *list = NULL;
+  int axis = 0;
+  if (!PyArg_ParseTuple(arguments, "O!i", &PyList_Type, &list, &axis)) return NULL;
+  int count = (int)PyList_Size(list);
+  cw_value **parts = calloc((size_t)count + 1, sizeof(cw_value *));
+  if (!parts) return PyErr_NoMemory();
+  size_t scope = cw_scope_open();
+  int device = 0;
+  for (int i = 0; i < count && !PyErr_Occurred(); i++) {
+    array *part = NULL;
+    if (!PyArg_Parse(PyList_GetItem(list, i), "O!", array_type, &part)) break;
+    parts[i] = array_read(part);
+    device = part->device;
+  }
+  cw_value *whole = PyErr_Occurred() ? NULL : cw_concatenate(count, parts, axis);
+  free(parts);
+  return closing(scope, device, whole);
+}
+
+static PyObject *pad(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  array *x = NULL;
+  array *fill = NULL;
+  cw_layout before = {0};
+  cw_layout after = {0};
+  if (!PyArg_ParseTuple(arguments, "O!O&O&O!", array_type, &x, parse_integers, &before,
+                        parse_integers, &after, array_type, &fill)) {
+    return NULL;
+  }
+  size_t scope = cw_scope_open();
+  cw_value *filler = array_read(fill);
+  return closing(scope, x->device,
+                 filler ? cw_pad(array_read(x), before.shape, after.shape, filler) : NULL);
+}
+
+static PyObject *philox(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  static const char *const names[CW_DISTRIBUTION_COUNT + 1] = {"bits", "uniform", "normal"};
+  const char *name = NULL;
+  cw_dtype dtype = CW_FLOAT32;
+  cw_layout layout;
+  unsigned long long key = 0;
+  PyObject *counter = NULL;
+  if (!PyArg_ParseTuple(arguments, "sO&O&KO!", &name, parse_dtype, &dtype, parse_shape, &layout,
+                        &key, &PyLong_Type, &counter) ||
+      !fit_to_device(current_device(), &dtype)) {
+    return NULL;
+  }
+  int distribution = position_of(name, names);
+  cw_device *device = distribution < 0 ? NULL : device_at(current_device());
+  PyObject *bytes = device ? PyObject_CallMethod(counter, "to_bytes", "is", 16, "little") : NULL;
+  if (!bytes) return NULL;
+  size_t scope = cw_scope_open();
+  /* As scalars, the halves are arguments of the kernel, and nothing is uploaded. */
+  const char *data = PyBytes_AsString(bytes);
+  cw_value *halves[] = {cw_upload(device, CW_UINT64, 1, &(int64_t){1}, data),
+                        cw_upload(device, CW_UINT64, 1, &(int64_t){1}, data + 8)};
+  Py_DECREF(bytes);
+  cw_value *both = cw_select(cw_iota(device, CW_INT32, 2), halves[1], halves[0]);
+  return closing(scope, current_device(),
+                 cw_random((cw_distribution)distribution, dtype, layout.rank, layout.shape,
+                           cw_upload(device, CW_UINT64, 0, NULL, &key), both));
+}
+
+static PyMethodDef functions[] = {
+    {"upload", upload, METH_VARARGS, NULL},           {"iota", iota, METH_VARARGS, NULL},
+    {"reduce", reduce, METH_VARARGS, NULL},           {"scan", scan, METH_VARARGS, NULL},
+    {"argsort", argsort, METH_VARARGS, NULL},         {"gather", gather, METH_VARARGS, NULL},
+    {"scatter", scatter, METH_VARARGS, NULL},         {"matmul", matmul, METH_VARARGS, NULL},
+    {"concatenate", concatenate, METH_VARARGS, NULL}, {"pad", pad, METH_VARARGS, NULL},
+    {"philox", philox, METH_VARARGS, NULL},           {NULL},
+};
+
+bool primitives_start(PyObject *module) { return PyModule_AddFunctions(module, functions) == 0; }
