@@ -26,6 +26,12 @@ def attribute(function: Callable[[ndarray], Any]) -> None:
     setattr(ndarray, function.__name__, property(function))
 
 
+def attach(**members: Any) -> None:
+    """Give ndarray these members."""
+    for name, member in members.items():
+        setattr(ndarray, name, member)
+
+
 def normal_axis(axis: Any, rank: int) -> int:
     """Return an axis counted from the first."""
     number = operator.index(axis)

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from clearwing.array import _core, _ufuncs
-from clearwing.array._common import attribute, integers, method, replaced
+from clearwing.array._common import attach, attribute, integers, method, replaced
 from clearwing.array._core import ndarray
 from clearwing.array._creation import array, asarray
 from clearwing.array.cuda.device import Device
@@ -265,19 +265,18 @@ def __array__(self: ndarray, dtype: Any = None, copy: Any = None) -> None:
 
 for _name in ("item", "tolist", "tobytes", "tofile", "__repr__", "__str__", "__format__"):
     method(_through_host(_name))
-for _name, _member in {
-    "real": property(_real, lambda self, value: self.real.__setitem__(..., value)),
-    "imag": property(_imaginary, _set_imaginary),
-    "conj": conjugate,
-    "__int__": _single(int),
-    "__float__": _single(float),
-    "__complex__": _single(complex),
-    "__bytes__": lambda self: bytes(self.get()),
-    "__copy__": lambda self: self.copy("K"),
-    "__deepcopy__": lambda self, memo: self.copy("K"),
-    "__array_finalize__": lambda self, origin: None,
-    "__array_priority__": 100,
-    "__class_getitem__": classmethod(types.GenericAlias),
-}.items():
-    setattr(ndarray, _name, _member)
+attach(
+    real=property(_real, lambda self, value: self.real.__setitem__(..., value)),
+    imag=property(_imaginary, _set_imaginary),
+    conj=conjugate,
+    __int__=_single(int),
+    __float__=_single(float),
+    __complex__=_single(complex),
+    __bytes__=lambda self: bytes(self.get()),
+    __copy__=lambda self: self.copy("K"),
+    __deepcopy__=lambda self, memo: self.copy("K"),
+    __array_finalize__=lambda self, origin: None,
+    __array_priority__=100,
+    __class_getitem__=classmethod(types.GenericAlias),
+)
 array.__module__ = "clearwing.array"  # Pickles name it, and must outlive any private module.

@@ -5,7 +5,6 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-
 from clearwing.array import _core
 from clearwing.array._common import is_inexact, widened
 from clearwing.array._core import ndarray, ufunc

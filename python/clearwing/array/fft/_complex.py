@@ -2,9 +2,8 @@
 
 import math
 
-from clearwing.array._common import along, replaced
-
 import clearwing.array as cp
+from clearwing.array._common import along, replaced
 from clearwing.array.linalg._kernels import Array, is_cpu
 from clearwing.array.linalg._stacks import Dtype, real_dtype
 

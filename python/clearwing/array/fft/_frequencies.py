@@ -3,9 +3,9 @@
 from typing import Any
 
 import numpy
-from clearwing.array._common import normal_axes
 
 import clearwing.array as cp
+from clearwing.array._common import normal_axes
 from clearwing.array.linalg._kernels import Array
 
 

@@ -6,10 +6,10 @@ from collections.abc import Sequence
 from typing import Any
 
 import numpy
-from clearwing.array._common import deliver, normal_axis
 
 import clearwing.array as cp
 from clearwing.array import _core
+from clearwing.array._common import deliver, normal_axis
 from clearwing.array.linalg._kernels import Array
 from clearwing.array.linalg._stacks import Dtype, conjugate
 

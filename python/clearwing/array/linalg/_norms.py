@@ -4,10 +4,10 @@ import math
 from typing import Any
 
 import numpy
-from clearwing.array._common import normal_axes
 from numpy.linalg import LinAlgError
 
 import clearwing.array as cp
+from clearwing.array._common import normal_axes
 
 from ._decompositions import svd, svdvals
 from ._errors import errstate

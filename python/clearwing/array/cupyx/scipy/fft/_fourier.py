@@ -4,9 +4,8 @@ import operator
 from collections.abc import Callable
 from typing import Any
 
-from clearwing.array._common import integers, normal_axes
-
 import clearwing.array as cp
+from clearwing.array._common import integers, normal_axes
 from clearwing.array.fft import _transforms
 from clearwing.array.fft._transforms import Norm, Sizes
 from clearwing.array.linalg._kernels import Array
