@@ -14,7 +14,7 @@ __version__: str = _library.library.cw_version().decode()
 def synchronize() -> None:
     """Run all pending work whose results are still held, and wait for it."""
     for device in _library.devices():
-        _library.check(_library.library.cw_synchronize(device))
+        _library.wait(_library.library.cw_synchronize, device)
 
 
 def stats() -> dict[str, int]:

@@ -2,6 +2,7 @@
 
 import ctypes
 import itertools
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -43,6 +44,7 @@ class Device:
     largest_buffer_bytes: int
 
 
+_TIMEOUT = 8  # CW_ERROR_TIMEOUT
 _KINDS = ("discrete GPU", "integrated GPU", "CPU", "other")
 
 # By cw_status. The others are RuntimeError.
@@ -73,6 +75,7 @@ def _load() -> ctypes.CDLL:
         ("cw_chosen_info", information, ctypes.c_int),
         ("cw_device_get", ctypes.c_void_p, ctypes.c_int),
         ("cw_device_describe", information, ctypes.c_void_p),
+        ("cw_limit_waits", None, ctypes.c_double),
         ("cw_counter_name", ctypes.c_char_p, ctypes.c_int),
         ("cw_counter", ctypes.c_int64, ctypes.c_char_p),
     ):
@@ -94,6 +97,22 @@ def check(status: int) -> None:
     """Raise the latest failure unless a call's status is CW_OK."""
     if status != 0:
         raise last_error()
+
+
+def briefly(call: Callable[..., Any], *arguments: Any) -> Any:
+    """Make a call in which the library times out, rather than keep Python from its signals."""
+    try:
+        library.cw_limit_waits(0.1)
+        return call(*arguments)
+    finally:
+        library.cw_limit_waits(0)
+
+
+def wait(function: Callable[..., int], *arguments: Any) -> None:
+    """Call a function that returns a status and may take long. Ctrl-C interrupts it."""
+    while (status := briefly(function, *arguments)) == _TIMEOUT:
+        pass
+    check(status)
 
 
 def devices() -> list[ctypes.c_void_p]:

@@ -1,5 +1,6 @@
 /* The platform and its stream executor. Every call takes effect in the engine before it returns,
  * and the engine orders work by its data, so streams are the device and events are always done. */
+#include "interrupts.h"
 #include "memory.h"
 #include "plugin_abi.h"
 #include "shim.h"
@@ -10,6 +11,7 @@
 #include <string.h>
 
 #define HOST_ALIGNMENT 64
+#define SECONDS_BETWEEN_LOOKS 0.1
 
 static _Thread_local bool devices_are_hidden;
 static bool defers_copy_errors;
@@ -43,10 +45,14 @@ int cw_tensorflow_take_error(char *message, size_t capacity) {
   return (int)code;
 }
 
-void cw_tensorflow_flush(void) {
+cw_status cw_tensorflow_flush(void) {
   if (cw_device_count() == 0) defer_engine_error();
-  for (int i = 0; i < cw_device_count(); i++)
-    if (cw_flush(cw_device_get(i)) != CW_OK) defer_engine_error();
+  for (int i = 0; i < cw_device_count(); i++) {
+    cw_status result = cw_flush(cw_device_get(i));
+    if (result == CW_ERROR_TIMEOUT) return result;
+    if (result != CW_OK) defer_engine_error();
+  }
+  return CW_OK;
 }
 
 static void report_copy(cw_status result, TF_Status *status) {
@@ -87,8 +93,17 @@ static TF_Bool memory_usage(const abi_device *device, int64_t *available, int64_
 static void download_now(const abi_device *device, void *destination, const abi_memory *source,
                          uint64_t bytes, TF_Status *status) {
   cw_status result = memory_download(destination, source->address, bytes);
+  /* The shim limits its reads' waits. TensorFlow logs each failed copy, so one fails only for
+   * Ctrl-C. */
+  while (result == CW_ERROR_TIMEOUT && !python_has_interrupt()) {
+    cw_limit_waits(SECONDS_BETWEEN_LOOKS);
+    result = memory_download(destination, source->address, bytes);
+  }
   if (result != CW_OK) memset(destination, 0, bytes);
-  report_copy(result, status);
+  if (result == CW_ERROR_TIMEOUT)
+    tf.TF_SetStatus(status, TF_INTERNAL, "a read from the device was interrupted");
+  else
+    report_copy(result, status);
 }
 
 static void upload_now(const abi_device *device, abi_memory *destination, const void *source,

@@ -19,8 +19,9 @@ CW_API void cw_tensorflow_set_context(TFE_Context *context);
 CW_API void cw_tensorflow_defer_copy_errors(void);
 /* Returns the TF_Code of the error that waits, if any, copies its text and forgets it. */
 CW_API int cw_tensorflow_take_error(char *message, size_t capacity);
-/* Starts all pending work. A failure waits for cw_tensorflow_take_error. */
-CW_API void cw_tensorflow_flush(void);
+/* Starts all pending work. A failure waits for cw_tensorflow_take_error, except for a timeout,
+ * which is returned. */
+CW_API cw_status cw_tensorflow_flush(void);
 
 /* The name of each op that runs on the device, and its dtypes as a set of bits numbered by
  * cw_dtype; NULL past the last. */

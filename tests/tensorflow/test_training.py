@@ -63,9 +63,7 @@ def assert_steady(model, batch=4, **options):
     history = model.fit(x, y, batch_size=batch, verbose=0, callbacks=[steps]).history
     counts = steps.step(-1)
     assert np.isfinite(history["loss"]).all()
-    assert (counts["plans_run"], counts["compiles"]) == (1, 0)
-    # A thread of TensorFlow's may let go of the batch late, which takes a variant of the plan.
-    assert 0 in (counts["plans_made"], steps.step(-2)["plans_made"])
+    assert (counts["plans_run"], counts["plans_made"], counts["compiles"]) == (1, 0, 0)
     assert counts["bytes_to_device"] <= x[:batch].nbytes + y[:batch].nbytes
     assert counts["bytes_to_host"] <= 2 * 4 * len(history)  # Keras may read a step late
     return counts

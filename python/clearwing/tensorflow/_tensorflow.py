@@ -213,7 +213,7 @@ def _raise_waiting_error() -> None:
 
 
 def _flush() -> None:
-    _plugin.library.cw_tensorflow_flush()
+    _library.wait(_plugin.library.cw_tensorflow_flush)
     _raise_waiting_error()
 
 
@@ -252,6 +252,19 @@ def _raise_failed_copies_from_python() -> None:
         array = original(self)
         _raise_waiting_error()
         return array
+
+
+def _let_ctrl_c_interrupt_reads() -> None:
+    """Ctrl-C fails the copy, which loses nothing. If its handler returns, the read goes on."""
+
+    @wrap(ops._EagerTensorBase, "_numpy")
+    def _(original: Callable[..., Any], self: Any) -> Any:
+        while True:
+            try:
+                return _library.briefly(original, self)
+            except errors_impl.OpError as error:
+                if "device was interrupted" not in error.message:
+                    raise
 
 
 def _refuse_work_after_a_fork() -> None:
@@ -325,3 +338,5 @@ def install() -> None:
     os.register_at_fork(after_in_child=_refuse_work_after_a_fork)
     if VERSION < (2, 19):
         _raise_failed_copies_from_python()
+    else:
+        _let_ctrl_c_interrupt_reads()

@@ -148,6 +148,6 @@ cw_status plan_run(const plan *p, const graph *g, cw_device *device, attempt *tr
   if (has_begun && launched < p->list.launch_count) survey(&r, launched);
   if (!memory.failed) settle(&r);
   arena_release(&memory);
-  counter_add(COUNTER_plans_run, 1);
+  counter_add(COUNTER_plans_run, status != CW_ERROR_TIMEOUT);
   return status;
 }

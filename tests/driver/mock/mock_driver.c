@@ -30,7 +30,9 @@ EXPORTED cl_int clIcdGetPlatformIDsKHR(cl_uint num_entries, cl_platform_id *plat
   *num_platforms = 1;
   if (real) return CL_SUCCESS;
   setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
-  void *pocl = dlopen("libpocl.so.2", RTLD_NOW);
+  /* As Clearwing would load it: apart from TensorFlow's LLVM, unless a sanitizer forbids that. */
+  bool is_sanitized = dlsym(RTLD_DEFAULT, "__sanitizer_get_heap_size");
+  void *pocl = dlopen("libpocl.so.2", RTLD_NOW | (is_sanitized ? 0 : RTLD_DEEPBIND));
   if (!pocl) return CL_PLATFORM_NOT_FOUND_KHR;
   void *(*find)(const char *) = dlsym(pocl, "clGetExtensionFunctionAddress");
   cl_int (*list)(cl_uint, cl_platform_id *, cl_uint *) = find("clIcdGetPlatformIDsKHR");

@@ -1,0 +1,58 @@
+"""Training on a small card under the test driver, and Ctrl-C during a long wait."""
+
+import json
+
+import pytest
+import tensorflow as tf
+
+VERSION = tuple(int(part) for part in tf.__version__.split(".")[:2])
+
+
+@pytest.mark.skipif(VERSION < (2, 19), reason="older TensorFlows abort when a copy fails")
+def test_ctrl_c_interrupts_a_read_and_loses_nothing(on_device):
+    result = on_device(
+        """
+        import os, signal, threading
+
+        x = shift = tf.constant(np.roll(np.eye(512, dtype="f"), 1, axis=1))
+        for _ in range(400):
+            x = x @ shift
+        threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+        with pytest.raises(KeyboardInterrupt):
+            x.numpy()
+        assert clearwing.stats()["bytes_to_host"] == 0, "the read ran to its end"
+        assert (x.numpy() == np.roll(np.eye(512), 401, axis=1)).all()
+        """,
+        CLEARWING_DEVICE="cpu",
+        TF_CPP_MIN_LOG_LEVEL="1",
+    )
+    assert result.stderr.count("interrupted") <= 1
+
+
+TRAINING = """
+    import json
+
+    tf.keras.utils.set_random_seed(0)
+    model = tf.keras.applications.MobileNetV2(weights=None)
+    model.compile(tf.keras.optimizers.Adam(1e-4), "sparse_categorical_crossentropy")
+    random = np.random.default_rng(0)
+    x, y = random.random((16, 224, 224, 3), np.float32), random.integers(0, 1000, 16)
+    losses = [float(model.train_on_batch(x, y)) for _ in range(3)]
+    print(json.dumps({"losses": losses, **clearwing.stats()}))
+"""
+
+
+@pytest.mark.long
+def test_mobilenet_learns_the_same_with_little_memory(on_device, mock_driver, tmp_path):
+    def train(faults, **settings):
+        settings |= {"OCL_ICD_VENDORS": mock_driver, "MOCK_FAULTS": faults}
+        settings |= {"CLEARWING_CACHE_DIR": str(tmp_path / faults), "CLEARWING_PROFILE": "cpu"}
+        return json.loads(on_device(TRAINING, CLEARWING_DEVICE="gpu", **settings).stdout)
+
+    free = train("polaris memory-mib=16384")
+    small = train("polaris buffer-mib=256", CLEARWING_MEMORY_LIMIT="1G")
+    assert small["losses"] == free["losses"]
+    assert small["bytes_reserved"] <= 2**30
+    tiny = train("polaris buffer-mib=256", CLEARWING_MEMORY_LIMIT="450M")
+    assert tiny["frugal_plans"] > 0
+    assert tiny["losses"] == pytest.approx(free["losses"], rel=1e-3)
