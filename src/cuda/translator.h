@@ -63,6 +63,7 @@ typedef struct {
   int depth;
   bool in_angles;  /* so `>` ends the expression */
   bool is_probing; /* reading a signature that may never be called */
+  bool is_dead;    /* in the branch of `?:` that a constant rules out */
 } position;
 
 enum { BUCKETS = 4096, MOST_AMBIENTS = 64 };

@@ -3,6 +3,7 @@
 from clearwing.array import _indexing, _methods, _ufuncs, cuda, exceptions
 from clearwing.array._core import ndarray, ufunc
 from clearwing.array._creation import *
+from clearwing.array._custom import *
 from clearwing.array._einsum import *
 from clearwing.array._elementwise import *
 from clearwing.array._index_tricks import *

@@ -39,7 +39,7 @@ static instance *instance_for(translator *t, const signature *of, value_list pas
   if (!found->now.barriers) return found;
   note_barrier(t);
   t->now.instance->now.block_barriers += found->now.block_barriers;
-  return instantiate(t, of, is_masked(t) ? uniform : passed, is_masked(t));
+  return instantiate(t, of, passed, is_masked(t));
 }
 
 static const char *call_text(translator *t, const instance *callee, value_list passed) {
@@ -77,6 +77,11 @@ static bool evaluate(translator *t, const signature *of, value_list passed, valu
   bool is_constexpr = false;
   for (const token *at = f->start; at < f->name; at++) is_constexpr |= token_is(at, "constexpr");
   if (!is_constexpr) return false;
+  /* This is where a recursion ends: the value is never used. */
+  if (t->now.is_dead) {
+    *result = integer_value(t, plain(t, of->result), 0);
+    return true;
+  }
   position before = detour(t, f->body + 2, parameters);
   *result = convert(t, parse_unevaluated(t, parse_assignment), of->result);
   t->now = before;

@@ -153,7 +153,7 @@ void translate_cuda_entry(translator *t, buffer *source, buffer *report) {
   buffer parameters = {0}, variables = {0}, kernels = {0};
   const instance *body = NULL;
   t->now.instance = NEW(t, instance);
-  if (entry.symbol && entry.symbol->kind == SYMBOL_GLOBAL) {
+  if (entry.symbol && entry.symbol->kind == SYMBOL_GLOBAL && entry.symbol->global) {
     entry.symbol->global->is_in_memory = true;
     global_value(t, entry.symbol);
   } else {

@@ -113,7 +113,21 @@ static value first_value(translator *t, const global *of, const type **declared)
   return result;
 }
 
+static value apply_constant_template(translator *t, const symbol *of) {
+  const template_form *form = &of->template->general;
+  type_list arguments = parse_template_arguments(t);
+  position before = detour(t, form->body, bind_template(t, form->header, of->owner, &arguments, false));
+  specifiers base = parse_specifiers(t);
+  declarator declared = parse_declarator(t, &base);
+  if (declared.type->target) refuse(t, "this kind of variable template is not translated");
+  value result = parse_initialiser(t, &declared.type);
+  t->now = before;
+  result.text = tight(t, result.text);
+  return result;
+}
+
 value global_value(translator *t, symbol *of) {
+  if (of->template) return apply_constant_template(t, of);
   const global *variable = of->global;
   const type *declared = variable->type;
   if (!variable->is_in_memory) {

@@ -220,6 +220,16 @@ static void declare_alias_template(translator *t, const token *header) {
   add_symbol(t, t->now.scope, made->name, SYMBOL_TEMPLATE)->template = made;
 }
 
+static void declare_constant_template(translator *t, const function *skimmed) {
+  if (!skimmed->name || !token_is(skimmed->name + 1, "=")) {
+    refuse(t, "this kind of variable template is not translated");
+  }
+  symbol *made = add_symbol(t, t->now.scope, skimmed->name->text, SYMBOL_GLOBAL);
+  made->template = NEW(t, class_template);
+  made->template->general = (template_form){.header = skimmed->header, .body = skimmed->start};
+  skip_to(t, ";");
+}
+
 /* False if it is a function template, whose header has then been read. */
 static bool parse_template(translator *t, function *f) {
   if (!is(t, "<")) { /* an explicit instantiation */
@@ -260,7 +270,10 @@ void parse_outer_declaration(translator *t) {
     return;
   }
   t->now.at = f->start;
-  if (f->header) refuse(t, "variable templates are not translated");
+  if (f->header) {
+    declare_constant_template(t, f);
+    return;
+  }
   specifiers base = parse_specifiers(t);
   parse_outer_variables(t, &base);
 }

@@ -65,8 +65,8 @@ static int compare_argument(const candidate *a, const candidate *b, int index) {
   return element_of(x->target)->is_const - element_of(y->target)->is_const;
 }
 
-/* Of two that take the arguments equally well. Those that only repeat each other, as a declaration
- * and a definition do, or overloads for long and long long, count as no worse. */
+/* Of two that take the arguments equally well. A declaration and its definition are one function,
+ * so neither is worse. */
 static bool is_preferred(translator *t, const candidate *a, const candidate *b, int count) {
   const function *f = a->signature->function, *g = b->signature->function;
   if (!f->header != !g->header) return !f->header;
@@ -78,7 +78,7 @@ static bool is_preferred(translator *t, const candidate *a, const candidate *b, 
     const type *x = parameter_type(a, i), *y = parameter_type(b, i);
     if (x && y && !same_shape(plain(t, x), plain(t, y))) return false;
   }
-  return true;
+  return !f->body || !g->body || f == g;
 }
 
 static bool is_no_worse(translator *t, const candidate *a, const candidate *b, int count) {

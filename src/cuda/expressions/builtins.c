@@ -130,7 +130,9 @@ static value call_opencl(translator *t, const call *wanted, bool varies) {
   value summary = {.varies = varies, .has_effects = varies};
   buffer out = {0};
   for (const char *at = next++->text + 1; at[1]; at++) {
-    if (*at == '$' && next < end) {
+    if (*at == '"') { /* between two literals */
+      at += 1 + (at[1] == ' ');
+    } else if (*at == '$' && next < end) {
       value argument = rvalue(t, *next++);
       append(t, &out, "%s", tight(t, argument.text));
       summary = derived(NULL, NULL, summary, argument);
@@ -147,6 +149,10 @@ bool call_intrinsic(translator *t, const token *name, const call *wanted, value 
   } else if (among(name->text, "__syncthreads __syncwarp")) {
     t->now.instance->now.block_barriers += token_is(name, "__syncthreads");
     *result = barrier_value(t);
+  } else if (among(name->text, "__isGlobal __isShared") && wanted->arguments.count == 1) {
+    space where = settled(rvalue(t, *wanted->arguments.items).type->space);
+    space asked = token_is(name, "__isGlobal") ? SPACE_GLOBAL : SPACE_LOCAL;
+    *result = integer_value(t, basic_type(t, TYPE_BOOL), where == asked);
   } else if (name->is_library && among(name->text, "__opencl __opencl_varying")) {
     *result = call_opencl(t, wanted, token_is(name, "__opencl_varying"));
   } else {

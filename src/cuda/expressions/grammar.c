@@ -48,9 +48,13 @@ static value parse_conditional(translator *t) {
   if (!accept(t, "?")) return condition;
   condition = truth(t, condition);
   depend_on(t, condition, 1);
+  bool was_dead = t->now.is_dead;
+  t->now.is_dead = was_dead || (condition.is_constant && !condition.integer);
   value a = parse_expression(t);
   expect(t, ":");
+  t->now.is_dead = was_dead || (condition.is_constant && condition.integer);
   value b = parse_assignment(t);
+  t->now.is_dead = was_dead;
   depend_on(t, condition, -1);
   return apply_conditional(t, condition, a, b);
 }
@@ -158,7 +162,9 @@ static value parse_prefixed(translator *t) {
   if (!target) return parse_postfix(t);
   value operand = is(t, "{") ? parse_assignment(t) : parse_unary(t);
   if (target->kind == TYPE_ARRAY) refuse(t, "nothing can be cast to an array");
-  return cast(t, operand, target);
+  value result = cast(t, operand, target);
+  result.text = tight(t, result.text);
+  return result;
 }
 
 value parse_unary(translator *t) {

@@ -103,7 +103,6 @@ static value parse_primary(translator *t) {
     value inner = parse_expression(t);
     t->now.in_angles = was_in_angles;
     expect(t, ")");
-    inner.text = tight(t, inner.text);
     return inner;
   }
   if (is(t, "[")) refuse(t, "lambdas are not translated; use a __device__ function");
@@ -128,6 +127,8 @@ static value parse_member(translator *t, value object) {
 
 value parse_postfix(translator *t) {
   value result = parse_primary(t);
+  /* A cast that changes nothing leaves just its operand's text. */
+  result.text = tight(t, result.text);
   for (;;) {
     if (is(t, "[")) {
       value_list indices = parse_arguments(t, "]");

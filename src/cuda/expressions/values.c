@@ -17,6 +17,7 @@ void add_value(translator *t, scope *in, const char *name, value meaning) {
 const char *tight(translator *t, const char *text) {
   int open = 0;
   const char *at = text;
+  if (*at == '"') return text;
   for (; *at && *at != '"'; at++) {
     open += (*at == '(' || *at == '[') - (*at == ')' || *at == ']');
     if (!open && !isalnum((unsigned char)*at) && !strchr("_.)]", *at)) break;

@@ -44,12 +44,20 @@ __NATIVE_ATOMICS(ulong, "atom")
   __LOOPED_ATOMIC(T, atomicXor, old ^ value)
 #define __REAL_ATOMICS(T)                      \
   __ORDERING_ATOMICS(T)                        \
-  __LOOPED_ATOMIC(T, atomicAdd, old + value)   \
+  __LOOPED_ATOMIC(T, __add, old + value)       \
   __LOOPED_ATOMIC(T, atomicExch, value)
 __WIDE_ATOMICS(long)
 __WIDE_ATOMICS(ulong)
 __REAL_ATOMICS(float)
 __REAL_ATOMICS(double)
+double atomicAdd(volatile double *place, double value) { return __add(place, value); }
+float atomicAdd(volatile float *place, float value) {
+  if constexpr (__isGlobal(place)) {
+    return __opencl_varying<float>("CW_ADD_FLOAT($, $, $)", place, value, __add(place, value));
+  } else {
+    return __add(place, value);
+  }
+}
 __LOOPED_ATOMIC(uint, atomicInc, old >= value ? 0 : old + 1)
 __LOOPED_ATOMIC(uint, atomicDec, old == 0 || old > value ? value : old - 1)
 

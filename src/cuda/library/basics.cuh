@@ -68,6 +68,10 @@ template <class T> struct is_signed { static const bool value = is_floating_poin
 template <class T> struct is_unsigned {
   static const bool value = is_integral<T>::value && !is_signed<T>::value;
 };
+template <class A, class B> constexpr bool is_same_v = is_same<A, B>::value;
+template <class T> constexpr bool is_integral_v = is_integral<T>::value;
+template <class T> constexpr bool is_floating_point_v = is_floating_point<T>::value;
+template <class T> constexpr bool is_signed_v = is_signed<T>::value;
 template <class T> struct numeric_limits;
 
 #define __INTEGER(T, least, most)                                   \

@@ -20,7 +20,9 @@ void complain(translator *t, const char *message) {
 
 const char *new_temporary(translator *t, const type *of) {
   const char *name = fresh_name(t, "temporary");
-  append(t, &t->now.instance->now.temporaries, "%s;\n", declaration(t, of, name));
+  /* Threads that are not taking part pass it to calls, and compilers assume that no argument is
+   * undefined. */
+  append(t, &t->now.instance->now.temporaries, "%s = {0};\n", declaration(t, of, name));
   return name;
 }
 

@@ -85,7 +85,10 @@ static void parse_switch(translator *t) {
   reading *now = &t->now.instance->now;
   if (is_masked(t)) refuse(t, "a switch with a barrier that some threads skip is not translated");
   enclosing here = {.outer = now->enclosing, .fact = fact_at(t, advance(t)), .is_switch = true};
-  value selector = parse_condition(t);
+  expect(t, "(");
+  value selector = scalar(t, parse_expression(t));
+  if (!is_integer(selector.type)) refuse(t, "a switch needs an integer");
+  expect(t, ")");
   bool varies = selector.varies || here.fact->varies;
   EMIT(t, "switch (%s) ", selector.text);
   now->enclosing = &here;

@@ -64,6 +64,6 @@ position detour(translator *t, const token *to, scope *in) {
   if (before.at && !before.at->is_library) t->now.user_site = before.at;
   t->now.at = to;
   t->now.scope = in;
-  t->now.in_angles = false;
+  t->now.in_angles = t->now.is_dead = false;
   return before;
 }

@@ -12,6 +12,10 @@ static const type *parse_enumeration(translator *t) {
     const symbol *known = name ? find_symbol(t, t->now.scope, name->text) : NULL;
     return known && known->kind == SYMBOL_TYPE ? known->type : underlying;
   }
+  /* The number makes it a type of its own for overloads and templates. */
+  type distinct = *plain(t, underlying);
+  distinct.number = name ? ++t->names_made : 0;
+  underlying = make_type(t, distinct);
   scope *outer = t->now.scope, *inner = t->now.scope = new_scope(t, outer);
   for (uint64_t next = 0; !accept(t, "}"); next++) {
     const token *item = expect_name(t);

@@ -93,7 +93,8 @@ const type *with_elements(translator *t, const type *of, const type *element) {
 }
 
 const type *promoted(translator *t, const type *of) {
-  return is_integer(of) && of->bits < 32 ? integer_type(t, 32, false) : plain(t, of);
+  if (!is_integer(of)) return plain(t, of);
+  return of->bits < 32 ? integer_type(t, 32, false) : integer_type(t, of->bits, of->is_unsigned);
 }
 
 const type *common_type(translator *t, const type *a, const type *b) {
