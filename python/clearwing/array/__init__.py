@@ -1,6 +1,6 @@
 """CuPy's API on OpenCL. Importing it starts no device."""
 
-from clearwing.array import _indexing, _methods, _ufuncs, cuda, exceptions
+from clearwing.array import _indexing, _methods, _ufuncs, cublas, cuda, exceptions, fft, linalg
 from clearwing.array._core import ndarray, ufunc
 from clearwing.array._creation import *
 from clearwing.array._custom import *

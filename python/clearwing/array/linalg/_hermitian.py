@@ -78,7 +78,7 @@ def _merge(values: Array, halves: Array, links: Array) -> Array:
     )
     launch("secular.find_roots", (*notes, values), "URU", tasks=tasks, work=256 * size)
     launch("secular.refit_weights", notes, "UR", tasks=tasks, work=4 * size)
-    launch("secular.mix", (*notes, mixing), "RRU", tasks=tasks, work=16 * size)
+    launch("secular.build_vectors", (*notes, mixing), "RRU", tasks=tasks, work=16 * size)
     return (halves @ mixing.reshape(2 * merges, size // 2, size)).reshape(merges, size, size)
 
 

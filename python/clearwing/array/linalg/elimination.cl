@@ -56,7 +56,7 @@ kernel GROUP void exchange_rows(TASKS, STACK(a), STACK(pivots), int top, int ski
 
 /* The determinant, its sign and the logarithm of its magnitude, from an LU factorisation. The
  * exponent is kept apart, so that no partial product overflows. A task is a matrix. */
-kernel GROUP void determinant(TASKS, STACK(a), STACK(pivots), STACK(value), STACK(sign),
+kernel GROUP void determinant(TASKS, STACK(a), STACK(pivots), STACK(value), STACK(phase),
                               STACK(logarithm)) {
   START;
   matrix a = MATRIX(a, task);
@@ -73,9 +73,9 @@ kernel GROUP void determinant(TASKS, STACK(a), STACK(pivots), STACK(value), STAC
   }
   real size = magnitude(fraction);
   *PACKED(scalar, value, task, 0) = size == 0 ? ZERO : ldexp(fraction, exponent);
-  *PACKED(scalar, sign, task, 0) = size == 0                 ? ZERO
-                                   : !COMPLEX && isinf(size) ? copysign(ONE, fraction)
-                                                             : fraction / size;
+  *PACKED(scalar, phase, task, 0) = size == 0                 ? ZERO
+                                    : !COMPLEX && isinf(size) ? copysign(ONE, fraction)
+                                                              : fraction / size;
   *PACKED(real, logarithm, task, 0) = log(size) + exponent * log((real)2);
 }
 

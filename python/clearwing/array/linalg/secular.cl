@@ -142,7 +142,7 @@ kernel GROUP void refit_weights(TASKS, STACK(reals), STACK(integers)) {
 }
 
 /* Writes eigenvector j, in the halves' basis, into `mixing`, which is zero. */
-kernel GROUP void mix(TASKS, STACK(reals), STACK(integers), STACK(mixing)) {
+kernel GROUP void build_vectors(TASKS, STACK(reals), STACK(integers), STACK(mixing)) {
   START_MERGE;
   global const real *poles = REALS(POLES), *weights = REALS(WEIGHTS);
   global const int *sources = INTEGERS(SOURCES);

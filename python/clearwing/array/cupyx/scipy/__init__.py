@@ -4,7 +4,7 @@ import importlib as _importlib
 from types import ModuleType as _ModuleType
 from typing import Any as _Any
 
-_PARTS = ("fft", "linalg", "ndimage", "sparse", "special")
+_PARTS = ("fft", "fftpack", "linalg", "ndimage", "sparse", "special")
 
 
 def __getattr__(name: str) -> _ModuleType:
