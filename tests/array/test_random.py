@@ -102,7 +102,7 @@ def test_discrete_distribution(name, dtype, monkeypatch):
         edges = edges[edges < x.max()]
         observed = np.bincount(np.searchsorted(edges, x))
         assert_counts(observed, np.diff([0, *reference(*parameters).cdf(edges), 1]))
-        if x.std() > 1000:
+        if stats.iqr(x) > 1000:
             assert_counts(np.bincount(x % 4), [0.25] * 4)
 
 

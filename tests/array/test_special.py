@@ -53,12 +53,13 @@ CASES = {
     "loggamma": ([decades(-5, 5)], 32, 1),
     "gammasgn": ([even(-9, 9)], 0, 0),
     "digamma": ([either(even(1, 2), decades(-10, 20))], 16, 0),
-    "psi": ([even(-30, 0)], 512, 4),
+    "psi": ([even(-30, 0)], 1024, 4),  # SciPy's own error reaches 630
     "polygamma": ([whole(1, 8), decades(-2, 4)], 32, 0),
     "poch": ([even(0.1, 50), even(0, 8)], 512, 0),
     "beta": ([decades(-3, 1.5), decades(-3, 1.5)], 512, 0),
     "betaln": ([decades(-3, 2), decades(-3, 2)], 256, 1),
-    "binom": ([either(whole(0, 60), even(0, 25)), either(whole(0, 30), even(0, 1))], 256, 0),
+    # SciPy's own error reaches 500.
+    "binom": ([either(whole(0, 60), even(0, 25)), either(whole(0, 30), even(0, 1))], 1024, 0),
     "zeta": ([even(1.01, 9), decades(-2, 3)], 32, 0),
     "zetac": ([either(even(-20, 1), even(1, 60))], 512, 1e-3),
     "gammainc": ([SHAPE, SHAPE], 4096, 0),
@@ -71,7 +72,7 @@ CASES = {
     "betainccinv": ([decades(0, 3), decades(0, 3), even(0, 1)], 256, 0),
     "exp1": ([decades(-10, 1.8)], 32, 0),
     "expn": ([whole(0, 20), decades(-4, 1.8)], 32, 0),
-    "expi": ([either(even(-60, 0), even(0.5, 80))], 64, 0),
+    "expi": ([either(even(-60, 0), even(0.5, 80))], 128, 0),  # SciPy's own reaches 95
     "bdtr": ([whole(0, 20), whole(20, 50), even(0, 1)], 1024, 0),
     "bdtrc": ([whole(0, 20), whole(20, 50), even(0, 1)], 1024, 0),
     "bdtri": ([whole(0, 20), whole(20, 50), even(0, 1)], 1024, 0),
@@ -174,7 +175,11 @@ def test_matches_scipy(name, dtype):
 
 @pytest.mark.parametrize(("name", "dtype"), cases(n for n, c in CASES.items() if len(c[0]) == 1))
 def test_edges_of_the_domain(name, dtype):
-    assert_allclose(*both(name, [EDGES], dtype), rtol=1e-5, atol=1e-6)
+    actual, expected = both(name, [EDGES], dtype)
+    if name.endswith("dg"):
+        # SciPy gives up on an infinite angle by returning 0.
+        expected[np.isinf(EDGES)] = np.nan
+    assert_allclose(actual, expected, rtol=1e-5, atol=1e-6)
 
 
 def test_incomplete_functions_at_their_edges():

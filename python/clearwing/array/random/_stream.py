@@ -54,7 +54,7 @@ class Stream:
 
     def sample(self, name: str, shape: Shape, dtype: Any, real: Any, *parameters: Array) -> Array:
         """Draw with the kernel function sample_NAME, which computes in the dtype `real`, if any."""
-        call = f"sample_{name}(STREAM, {', '.join('abc'[: len(parameters)])})"
+        call = f"sample_{name}(&s, {', '.join('abc'[: len(parameters)])})"
         extra = struct.pack("2Q", *self._next())
         if real is None:
             return _each.evaluate(_FILES[:1], call, parameters, shape, dtype, 100, extra)

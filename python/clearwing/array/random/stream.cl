@@ -10,7 +10,7 @@ typedef struct {
 } stream;
 
 /* The stream of element `i`, in evaluate.cl. An array has at most 2^48 elements. */
-#define STREAM (&(stream){extra.x, extra.y, (ulong)i << 16, 0, 0})
+#define PREPARE stream s = {extra.x, extra.y, (ulong)i << 16, 0, 0}
 
 static ulong next_bits(stream *s) {
   s->has_spare = !s->has_spare;
