@@ -1,15 +1,36 @@
 """CuPy's API on OpenCL. Importing it starts no device."""
 
-from clearwing.array import _indexing, _methods, _ufuncs, cublas, cuda, exceptions, fft, linalg
+import importlib as _importlib
+import typing as _typing
+
+from clearwing.array import (
+    _indexing,
+    _methods,
+    _types,
+    _ufunc_methods,
+    _ufuncs,
+    _util,
+    cuda,
+    exceptions,
+    lib,
+)
+from clearwing.array._about import *
+from clearwing.array._calculus import *
 from clearwing.array._core import ndarray, ufunc
 from clearwing.array._creation import *
 from clearwing.array._custom import *
 from clearwing.array._einsum import *
 from clearwing.array._elementwise import *
+from clearwing.array._files import *
+from clearwing.array._functional import *
+from clearwing.array._histograms import *
 from clearwing.array._index_tricks import *
 from clearwing.array._joining import *
 from clearwing.array._nan_reductions import *
+from clearwing.array._padding import *
+from clearwing.array._polynomials import *
 from clearwing.array._products import *
+from clearwing.array._protocols import *
 from clearwing.array._ranges import *
 from clearwing.array._reductions import *
 from clearwing.array._searching import *
@@ -17,5 +38,15 @@ from clearwing.array._selecting import *
 from clearwing.array._sets import *
 from clearwing.array._shapes import *
 from clearwing.array._sorting import *
+from clearwing.array._statistics import *
+from clearwing.array._types import *
+from clearwing.array.exceptions import *
 
-globals().update(_ufuncs.by_name)
+globals().update(_ufuncs.by_name, **_types.borrowed)
+
+
+def __getattr__(name: str) -> _typing.Any:
+    """Import the larger modules when they are first used."""
+    if name in ("cublas", "fft", "linalg", "random", "testing"):
+        return _importlib.import_module(f"{__name__}.{name}")
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -104,7 +104,7 @@ def count_along(a: ndarray, axis: Axes) -> int:
 
 
 def _complex_key(name: str, a: ndarray, axis: Axes) -> ndarray:
-    """Return reals whose extreme lies where the complex one does: a NaN, or else by NumPy's order."""
+    """Return reals whose extreme lies where the complex one does: a NaN, or by NumPy's order."""
     real = choose_between(isnan(a), -math.inf if name == "max" else math.inf, a.real)
     ties = real == _reduce(name, real, axis, True)
     key = choose_between(

@@ -21,7 +21,7 @@ __all__ = [
 
 
 def flatnonzero(a: Any) -> ndarray:
-    """Return the row-major positions of the elements that are not zero. It waits for their count."""
+    """Return the row-major positions of the elements that are not zero. It waits to count them."""
     mask = asarray(a).astype(bool, copy=False).reshape(-1)
     counts = _core.scan("sum", mask.astype(np.int32 if mask.size < 2**31 else np.int64), 0)
     found = ndarray(int(counts[-1]) if mask.size else 0, np.int64)

@@ -85,7 +85,7 @@ def unique(
 
 
 def unique_all(x: Any) -> UniqueAllResult:
-    """Return the distinct elements, their first positions, each element's among them, and counts."""
+    """Return the distinct elements, with their first positions, the inverse, and the counts."""
     return UniqueAllResult(*unique(x, True, True, True, equal_nan=False))
 
 

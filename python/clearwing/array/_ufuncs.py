@@ -20,7 +20,7 @@ _public: dict[str, ufunc] = {}
 
 
 def loops(letters: str, pattern: str) -> str:
-    """Return a loop for each dtype: in `pattern`, T stands for it and R for its real counterpart."""
+    """Return a loop for each dtype: in `pattern`, T stands for it and R for its real part."""
     real = {"F": "f", "D": "d"}
     return " ".join(pattern.replace("T", t).replace("R", real.get(t, t)) for t in letters)
 

@@ -59,7 +59,11 @@ class Axes:
         axes = list(axes)
         for axis in [axis for axis in axes if not merge or shape[axis] != 1] or axes[:1]:
             size = shape[axis]
-            if merge and self.shape and all(self.steps[k][-1] == steps[k][axis] * size for k in steps):
+            if (
+                merge
+                and self.shape
+                and all(self.steps[k][-1] == steps[k][axis] * size for k in steps)
+            ):
                 size *= self.shape.pop()
                 for merged in self.steps.values():
                     merged.pop()
@@ -122,7 +126,9 @@ class Call:
                 continue
             if is_given and self.arguments[which].shape != shape:
                 raise ValueError("Out shape is mismatched")
-            steps[which] = steps_of(self.arguments[which], shape) if is_given else packed_steps(shape)
+            steps[which] = (
+                steps_of(self.arguments[which], shape) if is_given else packed_steps(shape)
+            )
         given = self.parameters[: len(self.arguments)]
         self.access = "".join("ur"[each.is_const] for each in given) + "w" * len(self._new_dtypes)
         return steps
@@ -172,7 +178,9 @@ class Call:
                 shape, strides, is_packed = self.out_shape, (self.dtypes[which].itemsize,), True
             kind = f"{self._element_type(which)}, {len(shape)}, {int(is_packed)}, {self.index}"
             layout = f"{{{self._list(shape)}, {self._list(strides)}}}"
-            text += f"const __raw_array<{kind}> {parameter.name} = {{_cw_array{which}, {layout}}};\n"
+            text += (
+                f"const __raw_array<{kind}> {parameter.name} = {{_cw_array{which}, {layout}}};\n"
+            )
         return text
 
     def declarations(self) -> str:
@@ -228,7 +236,10 @@ class GeneratedKernel:
         key = (
             _core.current_device(),
             settings,
-            *[(a.dtype, a.shape, a.strides) if isinstance(a, array) else type(a) for a in arguments],
+            *[
+                (a.dtype, a.shape, a.strides) if isinstance(a, array) else type(a)
+                for a in arguments
+            ],
         )
         if (plan := self._plans.get(key)) is not None:
             return plan, arguments
@@ -255,7 +266,9 @@ class GeneratedKernel:
         dtypes = tuple(a.dtype for a in call.arguments if isinstance(a, _core.ndarray))
         self._cached_codes.setdefault(dtypes, code)
         key = _core.current_device(), code
-        return self._programs.get(key) or self._programs.setdefault(key, Program(code, self._options))
+        return self._programs.get(key) or self._programs.setdefault(
+            key, Program(code, self._options)
+        )
 
     @property
     def cached_codes(self) -> dict[tuple[Any, ...], str]:

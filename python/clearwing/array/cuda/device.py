@@ -25,6 +25,11 @@ def get_device_id() -> int:
     return _core.current_device()
 
 
+def get_compute_capability() -> str:
+    """Return that of the current device."""
+    return Device().compute_capability
+
+
 def describe(index: int) -> _library.DeviceInfo:
     """Return what is known of a device, which this opens."""
     return _library.describe(ctypes.c_void_p(_core.device_handle(index)))

@@ -149,3 +149,32 @@ class MemoryPool:
     def free_all_blocks(self, stream: Any = None) -> None:
         """Give the memory that is only kept for reuse back to the driver."""
         _core.release_idle_memory(_core.current_device())
+
+    def set_limit(self, size: int | None = None, fraction: float | None = None) -> None:
+        """Refuse: the limit is settled when the device is opened."""
+        if size or fraction:
+            raise NotImplementedError(
+                "set the pool's limit with CLEARWING_MEMORY_LIMIT, such as 2G"
+            )
+
+    def get_limit(self) -> int:
+        """Return 0, which is CuPy's word for no limit of its own."""
+        return 0
+
+
+default_pool = MemoryPool()
+
+
+def set_allocator(allocator: Any = None) -> None:
+    """Accept a pool's `malloc`, or None. Arrays always come from the engine's pool."""
+    if allocator not in (None, alloc) and not isinstance(
+        getattr(allocator, "__self__", 0), MemoryPool
+    ):
+        raise NotImplementedError(
+            "arrays get their memory when they are computed, from the engine's pool alone"
+        )
+
+
+def get_allocator() -> Any:
+    """Return the function that allocates from the engine's pool."""
+    return default_pool.malloc

@@ -1,0 +1,164 @@
+"""Counting, or summing weights, in bins."""
+
+import math
+import operator
+from typing import Any
+
+import numpy as np
+
+from clearwing.array import _core, _launching
+from clearwing.array._common import is_inexact, replaced, widest_float
+from clearwing.array._core import ndarray
+from clearwing.array._creation import asarray, zeros
+from clearwing.array._joining import stack
+from clearwing.array._ranges import linspace
+from clearwing.array._searching import searchsorted, where
+from clearwing.array._shapes import atleast_2d
+
+__all__ = ["bincount", "histogram", "histogram2d", "histogram_bin_edges", "histogramdd"]
+
+_MOST_ITEMS = 2**18
+_MOST_NAMES = 2**31  # for one launch, whose counts have 32 bits
+_RUN = 256
+
+
+def _tally(names: ndarray, bins: int, weights: ndarray | None) -> ndarray:
+    """Return the count, or the sum of weights, for each bin. Other names are left out."""
+    if weights is not None:
+        # One work-item adds up each place, so a crowded bin is dealt out among several.
+        shares = max(names.size // (_RUN * max(bins, 1)), 1)
+        places = names.astype(np.int64) * shares + _core.iota(names.size) % shares
+        sums = _core.scatter("sum", zeros(bins * shares, weights.dtype), places, weights)
+        return sums.reshape(bins, shares).sum(1, weights.dtype)
+    total = zeros(bins, np.int64)
+    for start in range(0, names.size if bins else 0, _MOST_NAMES):
+        part, counts = names[start : start + _MOST_NAMES], zeros(bins, np.uint32)
+        items = min(part.size, _MOST_ITEMS)
+        total += _launching.launch(
+            "tally", part.dtype, items, [part], counts, part.size, bins, access="u"
+        )
+    return total
+
+
+def _weights(given: Any, shape: tuple[int, ...]) -> ndarray | None:
+    if given is None:
+        return None
+    weights = asarray(given)
+    if weights.shape != shape:
+        raise ValueError(f"the weights have shape {weights.shape}, but the samples have {shape}")
+    return weights.reshape(-1).astype(np.promote_types(weights.dtype, widest_float()))
+
+
+def bincount(x: Any, weights: Any = None, minlength: int | None = None) -> ndarray:
+    """Return how often each number from 0 up occurs. It waits for the largest."""
+    x = asarray(x)
+    if x.ndim != 1:
+        raise ValueError(f"x must have one dimension, not {x.ndim}")
+    if is_inexact(x.dtype) and x.size:
+        raise TypeError(f"x must be integers, not {x.dtype}")
+    if weights is not None and asarray(weights).dtype.kind == "c":
+        raise TypeError("weights must be real")
+    bins = operator.index(minlength or 0)
+    least, most = stack((x.min(), x.max())).tolist() if x.size else (0, -1)
+    if least < 0 or bins < 0:
+        raise ValueError("neither x nor minlength may be negative")
+    return _tally(x, max(bins, most + 1), _weights(weights, x.shape))
+
+
+def _edges(x: ndarray, bins: Any, limits: Any) -> ndarray:
+    if isinstance(bins, str):
+        raise NotImplementedError("only a number of bins, or their edges, is supported")
+    if (bins.ndim if isinstance(bins, ndarray) else np.ndim(bins)) > 0:
+        edges = asarray(bins)
+        if edges.ndim != 1 or (edges[1:] < edges[:-1]).any():
+            raise ValueError("`bins` must have one dimension, and increase monotonically")
+        return edges
+    if operator.index(bins) < 1:
+        raise ValueError("`bins` must be positive, when an integer")
+    if limits is None:
+        limits = stack((x.min(), x.max())).get() if x.size else (0, 1)
+    first, last = (float(limit) for limit in limits)
+    if not (math.isfinite(first) and math.isfinite(last) and first <= last):
+        raise ValueError(f"the range [{first}, {last}] must be finite, and must not fall")
+    margin = 0.5 * (first == last)
+    return linspace(
+        first - margin,
+        last + margin,
+        bins + 1,
+        dtype=x.dtype if is_inexact(x.dtype) else widest_float(),
+    )
+
+
+def _samples(given: Any) -> ndarray:
+    x = asarray(given)
+    if x.dtype.kind == "c":
+        raise NotImplementedError("complex numbers have no histogram; count their parts")
+    return x.astype(np.uint8) if x.dtype == bool else x
+
+
+def _bin_of(x: ndarray, edges: ndarray) -> ndarray:
+    """The last bin has both its edges. What lies outside gets -1."""
+    found = searchsorted(edges, x, "right") - 1 - (x == edges[-1])
+    return where(found < edges.size - 1, found, -1)
+
+
+def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> ndarray:
+    """Return the edges that `histogram` would use."""
+    return _edges(_samples(a), bins, range)
+
+
+def histogram(
+    x: Any, bins: Any = 10, range: Any = None, density: bool = False, weights: Any = None
+) -> tuple[ndarray, ndarray]:
+    """Return the counts of the elements in bins, and the bins' edges."""
+    x = _samples(x)
+    edges = _edges(x, bins, range)
+    counts = _tally(_bin_of(x.reshape(-1), edges), edges.size - 1, _weights(weights, x.shape))
+    if density:
+        return counts / (edges[1:] - edges[:-1]).astype(widest_float()) / counts.sum(), edges
+    is_whole = weights is not None and not is_inexact(asarray(weights).dtype)
+    return counts.astype(np.int64) if is_whole else counts, edges
+
+
+def histogramdd(
+    sample: Any, bins: Any = 10, range: Any = None, weights: Any = None, density: bool = False
+) -> tuple[ndarray, list[ndarray]]:
+    """Return the counts of points, a row each, in a grid of bins, and its edges along each axis."""
+    points = _samples(sample)
+    columns = atleast_2d(points.T if isinstance(sample, ndarray) else points)
+    rank = len(columns)
+    per_axis = list(bins) if np.iterable(bins) else [bins] * rank
+    limits = [None] * rank if range is None else range
+    if len(per_axis) != rank or len(limits) != rank:
+        raise ValueError(f"bins and range must have an entry for each of the {rank} dimensions")
+    edges = [_edges(x, count, its) for x, count, its in zip(columns, per_axis, limits, strict=True)]
+    shape = [its.size - 1 for its in edges]
+    names = zeros(columns.shape[1], np.int64)
+    for x, its, length in zip(columns, edges, shape, strict=True):
+        found = _bin_of(x, its)
+        names = where((found < 0) | (names < 0), -1, names * length + found)
+    counts = (
+        _tally(names, math.prod(shape), _weights(weights, names.shape))
+        .reshape(shape)
+        .astype(widest_float())
+    )
+    if density:
+        counts = counts / counts.sum()
+        for axis, its in enumerate(edges):
+            counts /= (its[1:] - its[:-1]).reshape(replaced((1,) * rank, axis, -1))
+    return counts, edges
+
+
+def histogram2d(
+    x: Any,
+    y: Any,
+    bins: Any = 10,
+    range: Any = None,
+    weights: Any = None,
+    density: bool | None = None,
+) -> tuple[ndarray, ndarray, ndarray]:
+    """Return the counts of points in a plane's bins, and their edges along each axis."""
+    if np.iterable(bins) and len(bins) != 2:
+        bins = [bins, bins]
+    counts, edges = histogramdd([x, y], bins, range, weights, bool(density))
+    return counts, edges[0], edges[1]
