@@ -43,7 +43,8 @@ def assert_near(actual, expected, dtype, roundings=20, scale=None):
     actual, expected = wide(actual), wide(expected)
     assert actual.shape == expected.shape
     scale = abs(expected).max(initial=0) if scale is None else scale
-    assert abs(actual - expected).max(initial=0) <= roundings * numpy.finfo(dtype).eps * scale
+    error, rounding = abs(actual - expected).max(initial=0), float(numpy.finfo(dtype).eps) * scale
+    assert error <= roundings * rounding, f"the error is {error:.3g}; a rounding is {rounding:.3g}"
 
 
 def assert_same(actual, expected, roundings=20):

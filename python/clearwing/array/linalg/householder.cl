@@ -4,13 +4,12 @@
 /* Returns the tau whose reflector's adjoint takes x to a real multiple of the first axis. That
  * multiple replaces x[0], and v the rest. */
 INLINE scalar make_reflector(team members, line x) {
-  real scale = 0, rest = 0;
+  real scale = 0;
   EACH(i, 0, x.length) scale = fmax(scale, rough_magnitude(ITEM(x, i)));
   scale = team_largest(members, scale);
   if (scale == 0) scale = 1;
   scalar head = ITEM(x, 0) / scale;
-  EACH(i, 1, x.length) rest += squared(ITEM(x, i) / scale);
-  rest = real_part(team_sum(members, from_real(rest)));
+  real rest = real_part(team_sum(members, share_of_squares(x, scale, 1)));
   scalar tau = ZERO;
   if (rest != 0 || imaginary_part(head) != 0) {
     real beta = -copysign(sqrt(squared(head) + rest), real_part(head));
@@ -117,8 +116,8 @@ kernel GROUP void tridiagonal_product(TASKS, STACK(a), STACK(vectors), int k) {
   global const scalar *restrict w = PACKED(scalar, vectors, index, W_ROW); /* at first, zeros */
   scalar v_j = conjugate(v[j]), w_j = conjugate(w[j]);
   EACH(i, k + 1, n) column[i] -= times(v[i], w_j) + times(w[i], v_j);
-  line updated = {(global char *)(column + k + 1), sizeof(scalar), n - k - 1, 1};
-  line new_v = {(global char *)(next + k + 1), sizeof(scalar), n - k - 1, 0};
+  line updated = conjugated(packed_line(column + k + 1, n - k - 1));
+  line new_v = packed_line(next + k + 1, n - k - 1);
   scalar sum = team_sum(members, share_of_product(updated, new_v, LANE, LANES));
   if (LANE == 0) PACKED(scalar, vectors, index, PRODUCT_ROW)[j] = sum;
 }

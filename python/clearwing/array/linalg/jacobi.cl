@@ -86,13 +86,10 @@ kernel GROUP void diagonalize(TASKS, STACK(a), STACK(z), STACK(values)) {
 /* One of `parts` lanes' share of two columns' squared lengths, and of their inner product. */
 INLINE scalar measure(global const scalar *x, global const scalar *y, int length, int part,
                       int parts, pair *squares) {
-  scalar between = ZERO;
-  *squares = 0;
-  for (int i = part; i < length; i += parts) {
-    *squares += (pair)(squared(x[i]), squared(y[i]));
-    between += times(conjugate(x[i]), y[i]);
-  }
-  return between;
+  line one = packed_line(x, length), other = packed_line(y, length);
+  *squares = (pair)(real_part(share_of_product(conjugated(one), one, part, parts)),
+                    real_part(share_of_product(conjugated(other), other, part, parts)));
+  return share_of_product(conjugated(one), other, part, parts);
 }
 
 /* Makes two packed columns orthogonal, and returns whether they were so already, to within the
@@ -146,11 +143,11 @@ kernel GROUP void orthogonalize_round(TASKS, STACK(a), STACK(unsettled), int rou
 kernel GROUP void column_lengths(TASKS, STACK(a), STACK(lengths)) {
   START;
   int j = task % a_layout.columns;
-  matrix a = MATRIX(a, task / a_layout.columns);
-  real scale = TINY, sum = 0;
-  for (int i = 0; i < a.rows; i++) scale = fmax(scale, rough_magnitude(AT(a, i, j)));
-  for (int i = 0; i < a.rows; i++) sum += squared(AT(a, i, j) / scale);
-  PACKED(real, lengths, task / a_layout.columns, 0)[j] = scale * sqrt(sum);
+  line x = column_of(MATRIX(a, task / a_layout.columns), j, 0, a_layout.rows);
+  real scale = TINY;
+  for (int i = 0; i < x.length; i++) scale = fmax(scale, rough_magnitude(ITEM(x, i)));
+  real length = scale * sqrt(real_part(share_of_squares(x, scale, 0)));
+  PACKED(real, lengths, task / a_layout.columns, 0)[j] = length;
 }
 
 /* Copies keys, and the columns that go with them, in the keys' order. A task is a column. */

@@ -116,17 +116,45 @@ INLINE line conjugated(line x) {
 
 INLINE scalar item(line x, int i) { return x.is_conjugated ? conjugate(ITEM(x, i)) : ITEM(x, i); }
 
+/* Kahan's summation. In a plain sum of equal terms, every rounding errs the same way. */
+typedef struct {
+  scalar sum, excess;
+} total;
+
+INLINE total added(total old, scalar term) {
+  term -= old.excess;
+  total next = {old.sum + term, (old.sum + term - old.sum) - term};
+  if (!isfinite(rough_magnitude(next.excess))) next.excess = ZERO;
+  return next;
+}
+
 /* One of `parts` lanes' share of the sum of x[i] y[i]. Four terms at a time hide the latency. */
 INLINE scalar share_of_product(line x, line y, int part, int parts) {
-  scalar sum = ZERO;
+  total runs = {ZERO, ZERO};
   int i = part;
-  for (; i + 3 * parts < x.length; i += 4 * parts) {
-    int j = i + parts, k = j + parts, l = k + parts;
-    sum += (times(item(x, i), item(y, i)) + times(item(x, j), item(y, j))) +
-           (times(item(x, k), item(y, k)) + times(item(x, l), item(y, l)));
+  while (i + 3 * parts < x.length) {
+    scalar run = ZERO;
+    for (int end = min(i + 64 * parts, x.length); i + 3 * parts < end; i += 4 * parts) {
+      int j = i + parts, k = j + parts, l = k + parts;
+      run += (times(item(x, i), item(y, i)) + times(item(x, j), item(y, j))) +
+             (times(item(x, k), item(y, k)) + times(item(x, l), item(y, l)));
+    }
+    runs = added(runs, run);
   }
-  for (; i < x.length; i += parts) sum += times(item(x, i), item(y, i));
-  return sum;
+  for (; i < x.length; i += parts) runs.sum += times(item(x, i), item(y, i));
+  return runs.sum;
+}
+
+/* One lane's share of the sum of squares of x / scale, from element `first`. */
+INLINE scalar share_of_squares(line x, real scale, int first) {
+  total squares = {ZERO, ZERO};
+  EACH(i, first, x.length) squares = added(squares, from_real(squared(ITEM(x, i) / scale)));
+  return squares.sum;
+}
+
+INLINE line packed_line(global const scalar *first, int length) {
+  line x = {(global char *)first, sizeof(scalar), length, 0};
+  return x;
 }
 
 INLINE scalar product(line x, line y) { return share_of_product(x, y, 0, 1); }

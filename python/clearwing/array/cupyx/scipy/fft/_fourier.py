@@ -15,7 +15,8 @@ Transform = Callable[..., Array]
 
 def sizes_and_axes(x: Array, s: Any, axes: Any) -> tuple[Sizes, Sizes]:
     """Return `s` and `axes` as sequences. SciPy takes single numbers, and no axis twice."""
-    return None if s is None else integers(s), None if axes is None else normal_axes(axes, x.ndim)
+    s = s if s is None or isinstance(s, list | tuple) else integers(s)
+    return s, None if axes is None else normal_axes(axes, x.ndim)
 
 
 def named(function: Transform, name: str, description: str | None) -> Transform:
