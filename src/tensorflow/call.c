@@ -98,6 +98,13 @@ void *call_hold(op_call *call, void *object, void (*release)(void *)) {
   return object;
 }
 
+static void unlock(void *lock) { pthread_mutex_unlock(lock); }
+
+void call_lock(op_call *call, pthread_mutex_t *lock) {
+  pthread_mutex_lock(lock);
+  call_hold(call, lock, unlock);
+}
+
 static void release_tensor(void *tensor) { tf.TF_DeleteTensor(tensor); }
 static void release_handle(void *handle) { tf.TFE_DeleteTensorHandle(handle); }
 static void release_eager_op(void *op) { tf.TFE_DeleteOp(op); }

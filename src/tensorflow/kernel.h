@@ -6,6 +6,7 @@
 #include "plugin_abi.h"
 #include "wire.h"
 
+#include <pthread.h>
 #include <setjmp.h>
 
 /* The kernel label under which an op's int32 tensors are in device memory. */
@@ -74,6 +75,8 @@ _Noreturn void call_end(op_call *call);
 /* End the call if call->status, or `result`, is a failure. */
 void call_check(op_call *call);
 void call_check_engine(op_call *call, cw_status result);
+/* Holds a lock until the call ends. */
+void call_lock(op_call *call, pthread_mutex_t *lock);
 /* These return their object, which lasts until the call ends, and check call->status. */
 void *call_hold(op_call *call, void *object, void (*release)(void *));
 TF_Tensor *call_hold_tensor(op_call *call, TF_Tensor *tensor);

@@ -33,10 +33,10 @@ CW_API bool cw_tensorflow_add_fallback(const char *op, const char *kernel_defini
 /* The same for AssignVariableOp, which TensorFlow 2.10 leaves to the plugin. */
 CW_API bool cw_tensorflow_add_assignment(const char *kernel_definition);
 
-/* Gives a new tensor the value of a packed cell on its device, or such a cell the tensor's. The
- * tensor is not empty, and its address is what an op of ops/exchange.c gave. */
-CW_API cw_status cw_tensorflow_exchange(void *address, cw_cell *cell, bool to_tensor,
-                                        TF_DataType type, int rank, const int64_t *shape);
+/* Lets the ops of ops/exchange.c read or write a packed cell, until its ticket is withdrawn. The
+ * ticket is 0 if the host is out of memory. */
+CW_API int64_t cw_tensorflow_offer(cw_cell *cell, int rank, const int64_t *shape);
+CW_API void cw_tensorflow_withdraw(int64_t ticket);
 
 /* Told of each run of an op that was copied to the CPU and back. */
 typedef void fallback_observer(const char *op, int64_t bytes_copied, double copy_seconds);

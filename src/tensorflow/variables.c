@@ -43,15 +43,12 @@ void variables_define_ops(TF_Status *status) {
   define_op("ClearwingNextDifference", true, status);
 }
 
-static void unlock(void *lock) { pthread_mutex_unlock(lock); }
-
 static TFE_Op *variable_op(op_call *call, const char *name, int index, cw_dtype dtype) {
   TFE_Context *context = eager_context;
   if (!context)
     fail(call, TF_FAILED_PRECONDITION, "variables on the OpenCL device need eager execution");
   if (!call->holds_variables) {
-    pthread_mutex_lock(&variables_lock);
-    call_hold(call, &variables_lock, unlock);
+    call_lock(call, &variables_lock);
     call->holds_variables = true;
   }
   TF_Tensor *resource = call_input_tensor(call, index);

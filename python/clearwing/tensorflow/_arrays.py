@@ -7,7 +7,6 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from clearwing import _library
 from clearwing._aliases import after_import
 from clearwing.tensorflow import _plugin, _tensorflow
 from clearwing.tensorflow._patching import wrap_plainly
@@ -19,12 +18,15 @@ def is_array(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("clearwing.array"), "ndarray", ()))
 
 
-def _exchange(address: Any, packed: Any, *, to_tensor: bool) -> None:
-    if packed.size:
-        shape = (ctypes.c_int64 * packed.ndim)(*packed.shape)
-        kind = tf.as_dtype(packed.dtype).as_datatype_enum
-        arguments = int(address), packed._cell, to_tensor, kind, packed.ndim, shape
-        _library.check(_plugin.library.cw_tensorflow_exchange(*arguments))
+def _exchange(op: str, packed: Any, *inputs: Any) -> Any:
+    shape = (ctypes.c_int64 * packed.ndim)(*packed.shape)
+    if not (ticket := _plugin.library.cw_tensorflow_offer(packed._cell, packed.ndim, shape)):
+        raise MemoryError
+    try:
+        dtype = tf.as_dtype(packed.dtype)
+        return _tensorflow.run_exchange(op, packed._device, dtype, ticket, *inputs)
+    finally:
+        _plugin.library.cw_tensorflow_withdraw(ticket)
 
 
 def to_tensor(array: Any) -> Any:
@@ -37,14 +39,8 @@ def to_tensor(array: Any) -> Any:
     with tf.init_scope():
         if not (tf.executing_eagerly() and tf.config.get_visible_devices(DEVICE_TYPE)):
             return tf.constant(array.get())  # this TensorFlow keeps to the CPU
-        with tf.device("CPU"):
-            shape = tf.constant(array.shape, tf.int64, [array.ndim])
-        dtype = tf.as_dtype(array.dtype)
-        with tf.device(f"{DEVICE_TYPE}:{array._device}"):
-            tensor, address = _tensorflow.run_own_op("ClearwingNewTensor", shape, dtype)
         with array.device:
-            _exchange(address, array.copy(order="C"), to_tensor=True)
-        return tensor
+            return _exchange("ClearwingFromArray", array.copy(order="C"))[0]
 
 
 def to_array(tensor: Any) -> Any:
@@ -68,10 +64,8 @@ def to_array(tensor: Any) -> Any:
         array = cp.empty(tuple(tensor.shape), dtype)
         if array.dtype != dtype:  # the device has no float64, and the program has asked for float32
             return cp.array(tensor.numpy())
-    with tf.init_scope(), tf.device(tensor.device):
-        copy, address = _tensorflow.run_own_op("ClearwingLocatedCopy", tensor, tensor.dtype)
-    _exchange(address, array, to_tensor=False)
-    del copy
+    with tf.init_scope():
+        _exchange("ClearwingToArray", array, tensor)
     return array
 
 

@@ -13,7 +13,6 @@ FallbackObserver = ctypes.CFUNCTYPE(None, ctypes.c_char_p, ctypes.c_int64, ctype
 
 def _load() -> ctypes.CDLL:
     loaded = ctypes.CDLL(str(PATH))
-    pointer = ctypes.c_void_p
     for name, result, *parameters in (
         ("prepare", ctypes.c_char_p),
         ("hide_devices", None, ctypes.c_bool),
@@ -23,7 +22,8 @@ def _load() -> ctypes.CDLL:
         ("add_fallback", ctypes.c_bool, ctypes.c_char_p, ctypes.c_char_p),
         ("add_assignment", ctypes.c_bool, ctypes.c_char_p),
         ("observe_fallbacks", None, FallbackObserver),
-        ("exchange", ctypes.c_int, pointer, pointer, ctypes.c_bool, *[ctypes.c_int] * 2, pointer),
+        ("offer", ctypes.c_int64, ctypes.c_void_p, ctypes.c_int, ctypes.c_void_p),
+        ("withdraw", None, ctypes.c_int64),
         ("set_strict", None, ctypes.c_bool),
     ):
         function = getattr(loaded, f"cw_tensorflow_{name}")

@@ -171,10 +171,21 @@ def is_on_device(tensor: Any) -> bool:
     return bool(tensor.device.startswith(f"{task}/device:{DEVICE_TYPE}:"))
 
 
-def run_own_op(name: str, operand: Any, dtype: Any) -> Any:
-    """Run one of the plugin's ops that give a tensor and its address."""
+def run_exchange(name: str, device: int, dtype: Any, ticket: int, *inputs: Any) -> Any:
+    """Run one of the ops of ops/exchange.c to its end. It has an output if it has no input."""
+    eager = context.context()
+    operands = [
+        ops.EagerTensor(
+            ticket, f"{eager.host_address_space()}/device:CPU:0", tf.int64.as_datatype_enum
+        ),
+        *inputs,
+    ]
     attributes = ("dtype", dtype.as_datatype_enum)
-    return execute.execute(name.encode(), 2, [operand], attributes, context.context())
+    with tf.device(f"{DEVICE_TYPE}:{device}"):
+        outputs = execute.execute(name.encode(), 1 - len(inputs), operands, attributes, eager)
+    if eager.is_async():
+        context.async_wait()
+    return outputs
 
 
 def _version_eager_assignments() -> None:

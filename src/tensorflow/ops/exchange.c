@@ -1,59 +1,81 @@
-/* Ops that tell the shim a tensor's address, so that it can trade values with an array's cell.
- * They take no address, so a graph that names them can reach nothing through them. */
+/* Ops that trade values between tensors and the cells of arrays. The shim offers a cell under a
+ * ticket while it runs one, so a graph that names these ops can reach no other memory. */
 #include "kernel.h"
-#include "memory.h"
 #include "shim.h"
 
-static void define_op(const char *name, const char *input, TF_Status *status) {
+#include <pthread.h>
+#include <stdlib.h>
+
+typedef struct offer {
+  int64_t ticket;
+  cw_cell *cell;
+  cw_layout layout;
+  struct offer *next;
+} offer;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static offer *offers;
+static int64_t last_ticket;
+
+int64_t cw_tensorflow_offer(cw_cell *cell, int rank, const int64_t *shape) {
+  offer *made = malloc(sizeof *made);
+  if (!made) return 0;
+  pthread_mutex_lock(&lock);
+  *made = (offer){++last_ticket, cell, cw_layout_packed(rank, shape), offers};
+  offers = made;
+  pthread_mutex_unlock(&lock);
+  return made->ticket;
+}
+
+static offer **link_to(int64_t ticket) {
+  offer **link = &offers;
+  while (*link && (*link)->ticket != ticket) link = &(*link)->next;
+  return link;
+}
+
+void cw_tensorflow_withdraw(int64_t ticket) {
+  pthread_mutex_lock(&lock);
+  offer **link = link_to(ticket);
+  offer *found = *link;
+  if (found) *link = found->next;
+  pthread_mutex_unlock(&lock);
+  free(found);
+}
+
+/* The offer cannot be withdrawn before the op ends. */
+static const offer *take_up(op_call *call) {
+  int64_t ticket = input_integer(call, 0);
+  call_lock(call, &lock);
+  const offer *found = *link_to(ticket);
+  REQUIRE(call, found, "no array is being exchanged; only clearwing.tensorflow can run this op");
+  return found;
+}
+
+static void from_array(op_call *call) {
+  const offer *array = take_up(call);
+  output(call, 0, cw_cell_read(array->cell, output_dtype(call, 0), &array->layout));
+}
+
+static void to_array(op_call *call) {
+  const offer *array = take_up(call);
+  call_check_engine(call, cw_cell_write(array->cell, &array->layout, input(call, 1)));
+}
+
+static void define_op(const char *name, void (*add)(TF_OpDefinitionBuilder *, const char *),
+                      TF_Status *status) {
   TF_OpDefinitionBuilder *builder = tf.TF_NewOpDefinitionBuilder(name);
-  tf.TF_OpDefinitionBuilderAddInput(builder, input);
-  tf.TF_OpDefinitionBuilderAddOutput(builder, "tensor: dtype");
-  tf.TF_OpDefinitionBuilderAddOutput(builder, "address: int64");
+  tf.TF_OpDefinitionBuilderAddInput(builder, "ticket: int64");
+  add(builder, "tensor: dtype");
   tf.TF_OpDefinitionBuilderAddAttr(builder, "dtype: type");
   tf.TF_OpDefinitionBuilderSetIsStateful(builder, true);
   tf.TF_RegisterOpDefinition(builder, status);
 }
 
 void exchange_define_ops(TF_Status *status) {
-  define_op("ClearwingNewTensor", "shape: int64", status);
-  define_op("ClearwingLocatedCopy", "value: dtype", status);
+  define_op("ClearwingFromArray", tf.TF_OpDefinitionBuilderAddOutput, status);
+  define_op("ClearwingToArray", tf.TF_OpDefinitionBuilderAddInput, status);
 }
 
-static void *located_output(op_call *call, integers shape) {
-  size_t bytes = cw_dtype_size(output_dtype(call, 0));
-  for (int axis = 0; axis < shape.count; axis++) {
-    REQUIRE(call,
-            shape.at[axis] >= 0 && !__builtin_mul_overflow(bytes, shape.at[axis], &bytes) &&
-                bytes <= INT64_MAX,
-            "axis %d cannot have the size %ld", axis, shape.at[axis]);
-  }
-  void *address = tf.TF_TensorData(call_new_output(call, 0, shape.count, shape.at, bytes));
-  *(int64_t *)tf.TF_TensorData(call_new_output(call, 1, 0, NULL, sizeof(int64_t))) =
-      bytes ? (int64_t)address : 0;
-  return address;
-}
-
-static void new_tensor(op_call *call) { located_output(call, input_integers(call, 0)); }
-
-/* The input may be a temporary that TensorFlow made for this op; the copy outlasts it. */
-static void located_copy(op_call *call) {
-  cw_value *value = input(call, 0);
-  call_check_engine(call, memory_write(located_output(call, input_shape(call, 0)), value));
-}
-
-cw_status cw_tensorflow_exchange(void *address, cw_cell *cell, bool to_tensor, TF_DataType type,
-                                 int rank, const int64_t *shape) {
-  cw_dtype dtype = dtype_from_tensorflow(type);
-  cw_layout layout = cw_layout_packed(rank, shape);
-  size_t scope = cw_scope_open();
-  cw_status status =
-      to_tensor ? memory_write(address, cw_cell_read(cell, dtype, &layout))
-                : cw_cell_write(cell, &layout, memory_read(NULL, address, dtype, rank, shape));
-  cw_scope_close(scope);
-  return status;
-}
-
-const op_row exchange_ops[] = {
-    {"ClearwingLocatedCopy", located_copy, NULL, ALL_DTYPES, "address"},
-    {"ClearwingNewTensor", new_tensor, NULL, ALL_DTYPES, "shape address"},
-    {NULL}};
+const op_row exchange_ops[] = {{"ClearwingFromArray", from_array, NULL, ALL_DTYPES, "ticket"},
+                               {"ClearwingToArray", to_array, NULL, ALL_DTYPES, "ticket"},
+                               {NULL}};
