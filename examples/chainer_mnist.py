@@ -20,7 +20,7 @@ import numpy as np
 
 
 def restore_what_chainer_imports() -> None:
-    """Put back what NumPy 2, Python 3.12 and setuptools have dropped since Chainer's last release."""
+    """Put back what NumPy 2, Python 3.12 and setuptools have dropped since Chainer 7.8."""
     integers, reals = [np.int8, np.int16, np.int32, np.int64], [np.float16, np.float32, np.float64]
     vars(np).setdefault("sctypes", {"int": integers, "float": reals})
     vars(np).setdefault("float", float)

@@ -10,7 +10,9 @@ import clearwing
 import clearwing.array as cp
 
 BLOCK = np.random.default_rng(2).integers(-9, 10, (4, 5, 6)).astype(np.float32)
-SQUARED = cp.ElementwiseKernel("T x, T y", "T z", "z = (x - y) * (x - y) // no semicolon", "squared")
+SQUARED = cp.ElementwiseKernel(
+    "T x, T y", "T z", "z = (x - y) * (x - y) // no semicolon", "squared"
+)
 DOT = cp.ReductionKernel("T x, T y", "T z", "x * y", "a + b", "z = a", "0", "dot")
 
 
@@ -62,7 +64,7 @@ def test_raw_arrays():
         """int at[] = {i % rows, 1, 2};
            flat = x[x.size() - 1 - i];
            placed[i] = twice(x[at]) + x.ndim + x.strides()[0];""",
-        preamble="const int factors[] = {2}; template <class U> U twice(U u) { return *factors * u; }",
+        preamble="const int two[] = {2}; template <class U> U twice(U u) { return *two * u; }",
         loop_prep="const int rows = x.shape()[0]",
         after_loop="if (threadIdx.x == 0) assert(rows > 0)",
     )
@@ -109,7 +111,14 @@ def test_reduction_axes(axis):
 
 @pytest.mark.parametrize(
     ("shape", "axis"),
-    [((100_003,), 0), ((3, 20_001), 1), ((20_001, 3), 0), ((700, 300), 0), ((700, 3), 1), ((0, 2), 0)],
+    [
+        ((100_003,), 0),
+        ((3, 20_001), 1),
+        ((20_001, 3), 0),
+        ((700, 300), 0),
+        ((700, 3), 1),
+        ((0, 2), 0),
+    ],
 )
 def test_reductions_in_one_stage_and_two(shape, axis):
     x = np.random.default_rng(3).integers(-3, 4, shape).astype(np.float32)
@@ -144,6 +153,11 @@ def test_a_reduction_indexes_raw_arrays_by_flat_position():
     kernel = cp.ReductionKernel("S t, raw T y", "T out", "y[_j * 6 + t]", "a + b", "out = -a", "0")
     labels, scores = np.arange(20, dtype=np.int32) % 6, BLOCK.reshape(20, 6)
     assert kernel(cp.asarray(labels), cp.asarray(scores)).get() == -scores[range(20), labels].sum()
+
+
+def test_a_looped_array_can_also_be_indexed():
+    kernel = cp.ReductionKernel("T x", "T y", "x < _raw_x[_in_ind.size() / 2]", "a + b", "y = a", 0)
+    assert kernel(cp.asarray(BLOCK).T).get() == (BLOCK.T.flat[60] > BLOCK).sum()
 
 
 @pytest.mark.parametrize("fuse", [cp.fuse, cp.fuse(), cp.fuse(kernel_name="other")])

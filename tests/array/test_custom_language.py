@@ -215,6 +215,10 @@ def test_mathematics_takes_any_mixture_of_types():
         "erfinvf(-x / 1024)": scipy.special.erfinv(-0.75 / 1024),
         "erfcinvf(1e-30f * one)": scipy.special.erfcinv(1e-30),
         "erfcxf(20 * x)": scipy.special.erfcx(15),
+        "cyl_bessel_i0f(-20 * x) + cyl_bessel_i1f(x)": scipy.special.i0(15)
+        + scipy.special.i1(0.75),
+        "cyl_bessel_i1(-40 * x)": scipy.special.i1(-30),
+        "not one or (one and x)": 1,
         "mad(x, 2, one) + clamp(x, 0, 0.5f)": 3,
     }
     got = evaluate(list(cases), setup="float x = 0.75f * one, s, c; int power;")

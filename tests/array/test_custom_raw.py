@@ -8,7 +8,8 @@ import pytest
 import clearwing.array as cp
 
 SAXPY = cp.RawKernel(
-    """extern "C" __global__ void saxpy(float a, const float *__restrict__ x, float *y, unsigned n) {
+    """extern "C" __global__
+    void saxpy(float a, const float *__restrict__ x, float *y, unsigned n) {
       for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += blockDim.x * gridDim.x)
         y[i] += x ? a * x[i] : a;
     }""",

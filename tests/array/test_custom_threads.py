@@ -225,9 +225,13 @@ def test_random_control_flow_around_barriers(seed):
     model = RandomKernel(seed)
     body, run = model.block(2, 0)
     code = f"""
-    __device__ int next(int *cells, int t) {{ int v = cells[(t + 1) % 16]; __syncthreads(); return v; }}
+    __device__ int next(int *cells, int t) {{
+      int v = cells[(t + 1) % 16]; __syncthreads(); return v;
+    }}
     __global__ void k(int *out, int n) {{
-      __shared__ int cells[16]; int t = threadIdx.x, v = t; cells[t] = 0; __syncthreads(); {body} }}"""
+      __shared__ int cells[16]; int t = threadIdx.x, v = t; cells[t] = 0; __syncthreads();
+      {body}
+    }}"""
     out = cp.zeros(16, np.int32)
     cp.RawKernel(code, "k")((1,), (16,), (out, 20))
     run(np.full(16, True), {})

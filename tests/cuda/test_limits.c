@@ -18,6 +18,7 @@ static cuda_status translate_nest(const char *const *parts, int levels, const ch
 
 #define KERNEL "__global__ void k(int *x) {"
 
+// NOLINTBEGIN(bugprone-suspicious-missing-comma): KERNEL is joined to what follows it
 static void nesting_is_bounded(void **state) {
   (void)state;
   static const char *const nests[][5] = {
@@ -38,6 +39,8 @@ static void nesting_is_bounded(void **state) {
     assert_int_equal(translate_nest(nests[i], 1000, "more than 200 deep"), CUDA_REFUSED);
   }
 }
+
+// NOLINTEND(bugprone-suspicious-missing-comma)
 
 static void size_is_bounded(void **state) {
   (void)state;

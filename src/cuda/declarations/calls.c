@@ -18,10 +18,8 @@ static _Noreturn void refuse_call(translator *t, const call *wanted, choice chos
 }
 
 static value pass(translator *t, const signature *to, const parameter *taker, const value *given) {
-  value argument = {0};
-  if (given) {
-    argument = *given;
-  } else {
+  value argument = given ? *given : (value){0};
+  if (!given) {
     position before = detour(t, taker->fallback, to->bindings);
     argument = parse_assignment(t);
     t->now = before;

@@ -41,7 +41,7 @@ static value dynamic_shared(translator *t, declarator declared, ambient **found)
 void declare_shared(translator *t, const specifiers *base, declarator declared) {
   if (is(t, "=")) refuse(t, "a __shared__ variable cannot have an initialiser");
   ambient *found = NULL;
-  value meaning = {0};
+  value meaning;
   if (base->is_extern) {
     meaning = dynamic_shared(t, declared, &found);
   } else {
@@ -116,7 +116,8 @@ static value first_value(translator *t, const global *of, const type **declared)
 static value apply_constant_template(translator *t, const symbol *of) {
   const template_form *form = &of->template->general;
   type_list arguments = parse_template_arguments(t);
-  position before = detour(t, form->body, bind_template(t, form->header, of->owner, &arguments, false));
+  position before =
+      detour(t, form->body, bind_template(t, form->header, of->owner, &arguments, false));
   specifiers base = parse_specifiers(t);
   declarator declared = parse_declarator(t, &base);
   if (declared.type->target) refuse(t, "this kind of variable template is not translated");

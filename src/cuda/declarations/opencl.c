@@ -16,10 +16,14 @@ static const struct {
                {"long", "signed", 8},
                {"int unsigned signed", "signed", 4}};
 
-/* The first token in the range that is one of `words`; NULL if none is. */
+/* The first token in the range that is one of `words`, or else the range's end. */
 static const token *first_of(const token *at, const token *end, const char *words) {
   while (at < end && !among(at->text, words)) at++;
-  return at < end ? at : NULL;
+  return at;
+}
+
+static bool has_word(const token *first, const token *end, const char *words) {
+  return first_of(first, end, words) < end;
 }
 
 static void print_tokens(translator *t, buffer *out, const token *first, const token *end) {
@@ -49,7 +53,7 @@ static void report_scalar(translator *t, buffer *list, const token *first, const
   const token *end = name;
   for (const token *at = first; at-- > t->tokens.items;) {
     spend(t, 1);
-    if (!token_is(at + 1, ";") || at->kind != TOKEN_NAME || !first_of(first, end, at->text))
+    if (!token_is(at + 1, ";") || at->kind != TOKEN_NAME || !has_word(first, end, at->text))
       continue;
     const token *start = at;
     while (start > t->tokens.items && start[-1].kind == TOKEN_NAME) start--;
@@ -58,8 +62,8 @@ static void report_scalar(translator *t, buffer *list, const token *first, const
     end = at;
   }
   for (size_t i = 0; i < sizeof scalars / sizeof *scalars; i++) {
-    if (!first_of(first, end, scalars[i].words)) continue;
-    const char *kind = first_of(first, end, "unsigned") ? "unsigned" : scalars[i].kind;
+    if (!has_word(first, end, scalars[i].words)) continue;
+    const char *kind = has_word(first, end, "unsigned") ? "unsigned" : scalars[i].kind;
     report_parameter(t, list, name->text, kind, scalars[i].bytes, false);
     return;
   }
@@ -71,17 +75,17 @@ typedef struct {
 } rewritten;
 
 static void rewrite_parameter(translator *t, rewritten *out, const token *first, const token *end) {
-  const token *bracket = first_of(first, end, "["), *name = (bracket ? bracket : end) - 1;
+  const token *bracket = first_of(first, end, "["), *name = bracket - 1;
   while (name > first && name->kind != TOKEN_NAME) name--;
   if (name <= first) refuse(t, "this parameter needs a type and a name");
-  if (first_of(first, end, "image1d_t image2d_t image3d_t sampler_t")) {
+  if (has_word(first, end, "image1d_t image2d_t image3d_t sampler_t")) {
     refuse(t, "images and samplers cannot be passed here; use clearwing.opencl");
   }
   const token *qualifier = first_of(first, name, "global __global constant __constant");
   const char *separator = out->parameters.length ? ", " : "";
-  if (!qualifier) {
+  if (qualifier == name) {
     append(t, &out->parameters, "%s%s", separator, spelling(t, first, end));
-    if (first_of(first, name, "local __local")) {
+    if (has_word(first, name, "local __local")) {
       report_parameter(t, &out->report, name->text, "local", 1, false);
     } else {
       report_scalar(t, &out->report, first, name);
@@ -92,9 +96,9 @@ static void rewrite_parameter(translator *t, rewritten *out, const token *first,
   const token *star = first_of(first, name, "*");
   append(t, &out->parameters, "%s%s char *cw_%s, ulong cw_%s_offset", separator, where, text, text);
   for (const token *at = first; at < name; at++) append(t, &out->setup, "%s ", at->text);
-  append(t, &out->setup, "%s%s = (%s void *)(cw_%s + cw_%s_offset); ", bracket ? "*" : "", text,
-         where, text, text);
-  bool is_const = first_of(first, star ? star : name, "const constant __constant");
+  append(t, &out->setup, "%s%s = (%s void *)(cw_%s + cw_%s_offset); ", bracket < end ? "*" : "",
+         text, where, text, text);
+  bool is_const = has_word(first, star, "const constant __constant");
   report_parameter(t, &out->report, text, "pointer", 1, !is_const);
 }
 
@@ -140,11 +144,11 @@ void translate_opencl_entry(translator *t, buffer *source, buffer *report) {
   const token *body = t->now.at;
   skip_group(t);
   /* The original stays too if something else refers to it. */
-  bool is_needed = first_of(tokens, name, name->text) || first_of(t->now.at, end, name->text);
+  bool is_needed = has_word(tokens, name, name->text) || has_word(t->now.at, end, name->text);
   print_tokens(t, source, tokens, is_needed ? t->now.at : first);
   print_tokens(t, source, first, name);
   append(t, source, "%s %s_kernel(%s) { %s",
-         first_of(tokens, body, "reqd_work_group_size") ? "" : t->request->attribute, name->text,
+         has_word(tokens, body, "reqd_work_group_size") ? "" : t->request->attribute, name->text,
          contents(&out.parameters), contents(&out.setup));
   print_tokens(t, source, body + 1, end);
   append(t, report,

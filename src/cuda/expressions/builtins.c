@@ -2,18 +2,18 @@
  * CUDA's, and the intrinsics that the library is written with. */
 #include "cuda/statements/statements.h"
 
-static const char *const real_functions[] = {
-    "",
+static const char unary_functions[] =
     "acos acosh asin asinh atan atanh cbrt ceil cos cosh cospi erf erfc exp exp10 exp2 expm1 fabs "
     "floor lgamma log log10 log1p log2 logb rint round rsqrt sin sinh sinpi sqrt tan tanh tgamma "
-    "trunc",
-    "atan2 copysign fdim fmax fmin fmod hypot nextafter pow remainder", "fma"};
+    "trunc";
+static const char *const real_functions[] = {
+    "", unary_functions, "atan2 copysign fdim fmax fmin fmod hypot nextafter pow remainder", "fma"};
 /* For code written for ClPy. They yield to any function of the user's. */
-static const char *const opencl_functions[] = {
-    "",
+static const char unary_opencl_functions[] =
     "degrees radians sign native_cos native_exp native_exp2 native_log native_log2 native_recip "
-    "native_rsqrt native_sin native_sqrt native_tan",
-    "powr step native_divide native_powr", "clamp mad mix smoothstep"};
+    "native_rsqrt native_sin native_sqrt native_tan";
+static const char *const opencl_functions[] = {
+    "", unary_opencl_functions, "powr step native_divide native_powr", "clamp mad mix smoothstep"};
 
 static value call_text(translator *t, const char *name, value_list arguments, const type *operands,
                        const type *result) {

@@ -43,7 +43,8 @@ bool fold(const char *operation, const type *operands, int64_t a, int64_t b, int
     *result = fold_comparison(operation, is_unsigned ? (x > y) - (x < y) : (a > b) - (a < b));
     return true;
   }
-  if (among(operation, "/ %") && (b == 0 || (a == INT64_MIN && b == -1))) return false;
+  bool divides = *operation == '/' || *operation == '%';
+  if (divides && (b == 0 || (a == INT64_MIN && b == -1))) return false;
   switch (*operation) {
   case '+': *result = (int64_t)(x + y); break;
   case '-': *result = (int64_t)(x - y); break;

@@ -5,6 +5,14 @@
 #define __CUDA_ARCH__ 600
 #define __cplusplus 201703L
 #define NULL nullptr
+#define and &&
+#define or ||
+#define not !
+#define not_eq !=
+#define xor ^
+#define bitand &
+#define bitor |
+#define compl ~
 #define _Pragma(text)
 #define __builtin_expect(value, expected) (value)
 #define __builtin_assume(condition) ((void)0)

@@ -26,6 +26,8 @@ const float CUDART_PI_F = M_PI, M_PI_F = M_PI, CUDART_SQRT_TWO_F = M_SQRT2;
   T norm3d##f(T x, T y, T z) { return hypot(hypot(x, y), z); }                        \
   T rnorm3d##f(T x, T y, T z) { return 1 / norm3d(x, y, z); }                         \
   T normcdf##f(T x) { return erfc(-x * T(M_SQRT1_2)) / 2; }                           \
+  T cyl_bessel_i0##f(T x) { return __bessel_i(0, fabs(x)); }                          \
+  T cyl_bessel_i1##f(T x) { return copysign(__bessel_i(1, fabs(x)), x); }             \
   T erfcx##f(T x) { return __scaled_erfc(x); }                                        \
   T erfinv##f(T x) { return copysign(__inverse_erf(fabs(x), 1 - fabs(x)), x); }       \
   T erfcinv##f(T x) { return x > 1 ? -__inverse_erf(x - 1, 2 - x) : __inverse_erf(1 - x, x); } \
@@ -37,6 +39,18 @@ template <class T> T __scaled_erfc(T x) {
   T tail = x;
   for (int k = 32; k > 0; k--) tail = x + T(k) / 2 / tail;
   return T(M_2_SQRTPI) / 2 / tail;
+}
+
+/* The modified Bessel function of order 0 or 1: its power series, and far out its asymptotic one. */
+template <class T> T __bessel_i(int order, T x) {
+  bool is_near = x < 20;
+  T term = is_near && order ? x / 2 : 1, sum = term;
+  for (int k = 1; k < 40; k++) {
+    term *= is_near ? x * x / (4 * k * (k + order)) : ((2 * k - 1) * (2 * k - 1) - 4 * order) / (8 * k * x);
+    sum += term;
+  }
+  if (is_near || isinf(x)) return is_near ? sum : x;
+  return exp(x / 2) * (sum / sqrt(T(2 * M_PI) * x)) * exp(x / 2);
 }
 
 /* The x >= 0 whose erf is `y` and whose erfc is `rest`: Newton's method, on the logarithm of erfc

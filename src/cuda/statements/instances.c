@@ -45,13 +45,13 @@ static void initialise_members(translator *t, const function *f, value self) {
     const member *m = delegated ? NULL : &of->members.items[i];
     value target = m ? member_of(t, self, m->name->text) : self;
     const token *given = m ? find_initialiser(t, f->body, m->name->text) : delegated;
-    if (!given && !m->initialiser) {
+    const token *start = given || !m ? given : m->initialiser;
+    if (!start) {
       if (!of->form.is_union) emit_guarded(t, construction_statement(t, target));
       continue;
     }
     /* A default sees the members, and not the constructor's parameters. */
-    position before =
-        detour(t, given ? given : m->initialiser, given ? parameters : parameters->outer);
+    position before = detour(t, start, given ? parameters : parameters->outer);
     emit_guarded(t, store_statement(t, target, parse_initialiser(t, &target.type)));
     t->now = before;
   }

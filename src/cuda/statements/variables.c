@@ -14,7 +14,7 @@ bool starts_declaration(translator *t) {
 }
 
 value parse_initialiser(translator *t, const type **declared) {
-  value given = {0};
+  value given;
   if (is(t, "(")) {
     value_list arguments = parse_arguments(t, ")");
     if ((*declared)->kind == TYPE_RECORD) return construct(t, *declared, arguments);

@@ -9,7 +9,11 @@ const token *advance(translator *t) {
   return t->now.at++;
 }
 
-bool accept(translator *t, const char *text) { return is(t, text) && advance(t); }
+bool accept(translator *t, const char *text) {
+  if (!is(t, text)) return false;
+  advance(t);
+  return true;
+}
 
 void refuse_token(translator *t, const char *expected) {
   if (t->now.at->kind == TOKEN_END) refuse(t, "expected %s at the end of the code", expected);

@@ -64,7 +64,7 @@ static const char *declare_in(translator *t, const type *of, const char *inner, 
     size_of(t, of);
     return declare_in(t, of->target, format(t, "%s[%" PRId64 "]", inner, of->bound->number), where);
   }
-  if (!of->target) {
+  if (of->kind != TYPE_POINTER && of->kind != TYPE_REFERENCE) {
     return format(t, "%s%s%s%s", qualifiers, base_name(t, of), *inner ? " " : "", inner);
   }
   inner = format(t, of->target->kind == TYPE_ARRAY ? "(*%s%s)" : "*%s%s", qualifiers, inner);

@@ -92,7 +92,7 @@ class ElementwiseKernel(GeneratedKernel):
             name=self.name,
             index=call.index,
             elements=elements,
-            arrays=call.indexer("_ind", axes.shape) + call.raw_arrays(),
+            arrays=call.indexer("_ind", axes.shape) + call.raw_arrays(self.operation, axes),
             declarations=call.declarations(),
             **self._fragments,
         )

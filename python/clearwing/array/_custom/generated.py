@@ -164,23 +164,30 @@ class Call:
         name = self.parameters[which].name
         return f"{self._element_type(which)} &{name} = _cw_array{which}[{offset}];\n"
 
-    def raw_arrays(self) -> str:
-        """Declare the raw arrays."""
+    def _raw_array(
+        self, which: int, name: str, shape: Sequence[int], strides: Sequence[int]
+    ) -> str:
+        size = self.dtypes[which].itemsize
+        axes = zip(packed_steps(shape), strides, strict=True)
+        is_packed = all(step == 0 or stride == step * size for step, stride in axes)
+        kind = f"{self._element_type(which)}, {len(shape)}, {int(is_packed)}, {self.index}"
+        layout = f"{{{self._list(shape)}, {self._list(strides)}}}"
+        return f"const __raw_array<{kind}> {name} = {{_cw_array{which}, {layout}}};\n"
+
+    def raw_arrays(self, code: str, *loop: Axes) -> str:
+        """Declare the raw arrays, and CuPy's `_raw_x` for a looped `x` if `code` mentions it."""
         text = ""
         for which, parameter in enumerate(self.parameters):
-            if not parameter.raw or which in dict(self._scalars):
-                continue
-            if which < len(self.arguments):
-                array = self.arguments[which]
-                shape, strides, is_packed = array.shape, array.strides, array.flags.c_contiguous
-                steps_of(array, shape)
-            else:
-                shape, strides, is_packed = self.out_shape, (self.dtypes[which].itemsize,), True
-            kind = f"{self._element_type(which)}, {len(shape)}, {int(is_packed)}, {self.index}"
-            layout = f"{{{self._list(shape)}, {self._list(strides)}}}"
-            text += (
-                f"const __raw_array<{kind}> {parameter.name} = {{_cw_array{which}, {layout}}};\n"
-            )
+            name, size = parameter.name, self.dtypes[which].itemsize
+            if f"_raw_{name}" in code and all(which in axes.steps for axes in loop):
+                shape = [length for axes in loop for length in axes.shape]
+                strides = [step * size for axes in loop for step in axes.steps[which]]
+                text += self._raw_array(which, f"_raw_{name}", shape, strides)
+            elif parameter.raw and which >= len(self.arguments):
+                text += self._raw_array(which, name, self.out_shape, (size,))
+            elif parameter.raw and isinstance(array := self.arguments[which], _core.ndarray):
+                steps_of(array, array.shape)
+                text += self._raw_array(which, name, array.shape, array.strides)
         return text
 
     def declarations(self) -> str:

@@ -172,7 +172,7 @@ class ReductionKernel(GeneratedKernel):
                 f"zero-size array to reduction operation {self.name} which has no identity"
             )
         # Unless the code asks where it is, the elements may be taken in the order of memory.
-        if not re.search(r"\b(_j|_J|_in_ind)\b", self.map_expr + " " + self.preamble):
+        if not re.search(r"\b(_j|_J|_in_ind|_raw_\w+)\b", self.map_expr + " " + self.preamble):
             reduced.sort(key=lambda each: -abs(first[each]))
         across = Axes("_out_ind", shape, call.steps | outputs, kept, self.reduce_dims)
         along = Axes("_cw_along", shape, call.steps, reduced, self.reduce_dims)
@@ -205,7 +205,7 @@ class ReductionKernel(GeneratedKernel):
             arrays=call.indexer("_out_ind", across.shape)
             + call.indexer("_cw_along", along.shape)
             + call.indexer("_in_ind", along.shape + across.shape)
-            + call.raw_arrays(),
+            + call.raw_arrays(self.map_expr, along, across),
             starts="".join(
                 f"const {call.offset} _cw_start{which} = {call.offset_along(across, which)};\n"
                 for which in call.steps
