@@ -160,7 +160,8 @@ def check_eigh(size, dtype):
     a = hard_hermitian(size, dtype)
     values, vectors = cp.linalg.eigh(cp.asarray(numpy.triu(a)), "U")
     alone = cp.linalg.eigvalsh(cp.asarray(numpy.tril(a)))
-    assert_orthonormal(vectors, 40)
+    # In a constant matrix all roundings err alike, so this grows with the size, as LAPACK's does.
+    assert_orthonormal(vectors, max(40, size // 2))
     for matrix, w, v, only in zip(wide(a), values.get(), wide(vectors), alone.get(), strict=True):
         assert_near(w, numpy.linalg.eigvalsh(matrix), dtype, 40)
         assert_near(only, w, dtype)

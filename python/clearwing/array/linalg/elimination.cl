@@ -66,13 +66,13 @@ kernel GROUP void determinant(TASKS, STACK(a), STACK(pivots), STACK(value), STAC
     scalar entry = PACKED(int, pivots, task, 0)[i] == i ? AT(a, i, i) : -AT(a, i, i);
     int first, second;
     frexp(rough_magnitude(entry), &first);
-    fraction = times(fraction, ldexp(entry, -first));
+    fraction = times(fraction, shifted(entry, -first));
     frexp(rough_magnitude(fraction), &second);
-    fraction = ldexp(fraction, 1 - second);
+    fraction = shifted(fraction, 1 - second);
     exponent += first + second - 1;
   }
   real size = magnitude(fraction);
-  *PACKED(scalar, value, task, 0) = size == 0 ? ZERO : ldexp(fraction, exponent);
+  *PACKED(scalar, value, task, 0) = size == 0 ? ZERO : shifted(fraction, exponent);
   *PACKED(scalar, phase, task, 0) = size == 0                 ? ZERO
                                     : !COMPLEX && isinf(size) ? copysign(ONE, fraction)
                                                               : fraction / size;

@@ -18,7 +18,7 @@ INLINE rotation find_rotation(real first, real second, scalar between) {
   return turn;
 }
 
-INLINE void rotate(global scalar *x, global scalar *y, scalar sine, real versine) {
+INLINE void apply_rotation(global scalar *x, global scalar *y, scalar sine, real versine) {
   scalar old_x = *x, old_y = *y;
   *x = old_x - (versine * old_x + times(conjugate(sine), old_y));
   *y = old_y - (versine * old_y - times(sine, old_x));
@@ -64,15 +64,16 @@ kernel GROUP void diagonalize(TASKS, STACK(a), STACK(z), STACK(values)) {
       for (int slot = LANE / 8; slot < n / 2; slot += (LANES + 7) / 8) {
         int2 p = pairing(n, round, slot);
         for (int j = LANE % 8; j < n; j += min(LANES, 8))
-          rotate(&AT(a, p.x, j), &AT(a, p.y, j), conjugate(turns[slot].sine), turns[slot].versine);
+          apply_rotation(&AT(a, p.x, j), &AT(a, p.y, j), conjugate(turns[slot].sine),
+                         turns[slot].versine);
       }
       SYNC;
       for (int slot = LANE / 8; slot < n / 2; slot += (LANES + 7) / 8) {
         int2 p = pairing(n, round, slot);
         rotation turn = turns[slot];
         for (int i = LANE % 8; i < n; i += min(LANES, 8)) {
-          rotate(&AT(a, i, p.x), &AT(a, i, p.y), turn.sine, turn.versine);
-          if (z.rows) rotate(&AT(z, i, p.x), &AT(z, i, p.y), turn.sine, turn.versine);
+          apply_rotation(&AT(a, i, p.x), &AT(a, i, p.y), turn.sine, turn.versine);
+          if (z.rows) apply_rotation(&AT(z, i, p.x), &AT(z, i, p.y), turn.sine, turn.versine);
           /* The diagonal is in `values`, so the pair's own block is spent. */
           if (i == p.x || i == p.y) AT(a, i, p.x) = AT(a, i, p.y) = ZERO;
         }
@@ -99,7 +100,7 @@ INLINE bool orthogonalize(global scalar *restrict x, global scalar *restrict y, 
   real cosine = magnitude(between) / (sqrt(squares.x) * sqrt(squares.y));
   if (!(cosine > EPSILON) || fmin(squares.x, squares.y) < pown(EPSILON, 4)) return true;
   rotation turn = find_rotation(squares.x, squares.y, between);
-  for (int i = part; i < rows; i += parts) rotate(x + i, y + i, turn.sine, turn.versine);
+  for (int i = part; i < rows; i += parts) apply_rotation(x + i, y + i, turn.sine, turn.versine);
   return cosine < EPSILON * (2 + sqrt((real)length));
 }
 

@@ -12,6 +12,7 @@ INLINE scalar conjugate(scalar a) { return (scalar)(a.x, -a.y); }
 INLINE real magnitude(scalar a) { return hypot(a.x, a.y); }
 INLINE real rough_magnitude(scalar a) { return fabs(a.x) + fabs(a.y); }
 INLINE real squared(scalar a) { return a.x * a.x + a.y * a.y; }
+INLINE scalar shifted(scalar a, int bits) { return ldexp(a, (int2)(bits)); }
 INLINE scalar times(scalar a, scalar b) {
   return (scalar)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x);
 }
@@ -33,6 +34,7 @@ INLINE scalar conjugate(scalar a) { return a; }
 INLINE real magnitude(scalar a) { return fabs(a); }
 INLINE real rough_magnitude(scalar a) { return fabs(a); }
 INLINE real squared(scalar a) { return a * a; }
+INLINE scalar shifted(scalar a, int bits) { return ldexp(a, bits); }
 INLINE scalar times(scalar a, scalar b) { return a * b; }
 INLINE scalar over(scalar a, scalar b) { return a / b; }
 #endif
