@@ -30,7 +30,13 @@ node *make_storage(const cw_cell *cell, cw_dtype dtype);
 /* Computes what still has to read a shared cell's present contents. */
 cw_status cell_finish_readers(const cw_cell *cell);
 
-/* ---- sharing.c: these need the cell's lock alone ---- */
+/* ---- sharing.c ---- */
+
+/* A failed plan leaves its ops pending, and later flushes pass them by. This gives those that read
+ * shared memory a copy of their own, before it changes. It needs the engine's lock. */
+cw_status shared_detach_postponed(const cw_device *device);
+
+/* These two need the cell's lock alone. */
 
 /* An owned value equal to a view of a shared cell, that will not see later writes. */
 cw_value *shared_snapshot(cw_value *view);

@@ -28,6 +28,7 @@ struct cw_value {
   bool postponed;   /* it was part of a failed plan, so only a read that needs it computes it */
   bool was_version; /* of a variable, at some time */
   bool is_imported; /* its block is a program's own buffer, which no plan may reuse */
+  bool is_snapshot; /* a copy of shared memory, which outside code may change while it is pending */
   int64_t numbers[];
 };
 

@@ -11,9 +11,51 @@ cw_value *shared_snapshot(cw_value *view) {
   if (!view) return NULL;
   engine_lock();
   node *copy = make_copy(view);
-  if (copy) node_retain(copy)->holds++;
+  if (copy) {
+    node_retain(copy)->holds++;
+    copy->is_snapshot = true;
+  }
   engine_unlock();
   return copy;
+}
+
+/* The memory under a snapshot's chain of views and bitcasts. */
+static node *memory_under(node *value) {
+  while (value->pending) value = value->inputs[0];
+  return value;
+}
+
+static node *chain_over(node *memory, node *chain) {
+  if (!chain->pending) return memory;
+  node *input = chain_over(memory, chain->inputs[0]);
+  return input ? node_make(memory->device, &chain->op, &input) : NULL;
+}
+
+/* Moves the snapshots of one memory, from `first` on, to a private copy of it. */
+static cw_status detach_snapshots(node *first) {
+  const node *memory = memory_under(first);
+  node *copy = node_make_unique(memory->device, &memory->op, NULL);
+  if (!copy) return cw_last_status();
+  size_t bytes = (size_t)bytes_of(&memory->op);
+  TRY(driver_block_new(memory->device, bytes, BLOCK_LASTING, &copy->block));
+  TRY(driver_copy(memory->device, copy->block, 0, memory->block, 0, bytes));
+  for (node *reader = first; reader; reader = reader->later) {
+    if (!reader->is_snapshot || memory_under(reader) != memory) continue;
+    node *chain = chain_over(copy, reader->inputs[0]);
+    if (!chain) return cw_last_status();
+    node *old = reader->inputs[0];
+    reader->inputs[0] = node_retain(chain);
+    reader->is_snapshot = false;
+    node_release(old);
+  }
+  return CW_OK;
+}
+
+cw_status shared_detach_postponed(const cw_device *device) {
+  for (node *reader = first_pending(device); reader; reader = reader->later) {
+    if (reader->is_snapshot && reader->postponed) TRY(detach_snapshots(reader));
+  }
+  return CW_OK;
 }
 
 static cw_status copy_in(cw_cell *cell, size_t offset, cw_cell *source) {
@@ -128,6 +170,10 @@ cw_cell *cw_opencl_import(cw_device *device, struct _cl_mem *buffer, cw_dtype dt
 
 cw_status cw_opencl_yield(cw_device *device, struct _cl_event **event) {
   TRY(cw_flush(device));
+  engine_lock();
+  cw_status status = shared_detach_postponed(device);
+  engine_unlock();
+  TRY(status);
   return driver_mark(device, NULL, (void **)event);
 }
 

@@ -80,7 +80,10 @@ static cw_status store_contents(cw_cell *cell, cw_dtype dtype) {
 }
 
 cw_status cell_finish_readers(const cw_cell *cell) {
-  return footing_of(cell).is_visible ? flush(cell->device, NULL) : CW_OK;
+  if (!footing_of(cell).is_visible) return CW_OK;
+  cw_status status = flush(cell->device, NULL);
+  if (cell->sharers > 0) TRY(shared_detach_postponed(cell->device));
+  return status;
 }
 
 /* Pending readers have to be computed some time, which is cheaper than a copy as well. */

@@ -122,3 +122,19 @@ def test_what_cannot_be_shared_says_why(context, upload):
         cl.to_buffer(COUNTING)
     with pytest.raises(TypeError, match="dtype"):
         cl.to_array(buffer, "U1")
+
+
+@pytest.mark.parametrize("writer", ["array", "buffer"])
+def test_a_reader_that_a_failed_plan_left_pending_keeps_its_numbers(writer, add):
+    array = cp.asarray(COUNTING)
+    buffer = cl.to_buffer(array)
+    earlier = array.view(np.int32)[::-2] + 1
+    too_large = cp.broadcast_to(array, (1 << 24, array.size)).cumsum(axis=1)
+    with pytest.raises(MemoryError):
+        too_large[-1, -1].get()
+    if writer == "array":
+        array += 10
+    else:
+        add(buffer, 10)
+    assert_array_equal(array.get(), COUNTING + 10)
+    assert_array_equal(earlier.get(), COUNTING.view(np.int32)[::-2] + 1)
