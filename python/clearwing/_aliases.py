@@ -1,5 +1,6 @@
 """Puts Clearwing under the libraries that a program imports, at the moment it imports them."""
 
+import contextlib
 import functools
 import importlib
 import importlib.util
@@ -118,6 +119,21 @@ def replace(library: str, ours: str) -> None:
         vars(sys.modules[parent]).pop(child, None)
 
 
+def is_replaced(library: str) -> bool:
+    """Say whether `replace` has been called for a library."""
+    return library in _replacer.replacements
+
+
+def _join_numba() -> None:
+    """Give Numba our modules as its attributes, and our targets for `vectorize`."""
+    # A Numba that we cannot use still serves `njit`. Importing our module later says what is wrong.
+    with contextlib.suppress(ImportError, AttributeError):
+        for name in filter(is_replaced, ("numba.cuda", "numba.ocl", "numba.roc")):
+            ours = importlib.import_module(name)
+        # If ours is what is importing Numba, it is not whole yet, and does this itself.
+        ours._numba.serve_targets()
+
+
 def after_import(library: str, companion: Callable[[], object]) -> None:
     """Call `companion` once the module `library` is imported, which may be at once."""
     if _watcher not in sys.meta_path:
@@ -145,3 +161,5 @@ def alias(*names: str) -> None:
         else:
             for library in ("cupy", "cupyx") if name.startswith("cupy") else (name,):
                 replace(library, _REPLACEMENTS[library])
+            if name.startswith("numba."):
+                after_import("numba", _join_numba)

@@ -1,0 +1,64 @@
+"""Copies into a kernel's source the definitions of the `.cl` files that it names.
+
+A definition's name starts with `cw_`, and blank lines set it apart. One whose name ends in `_T` or
+`_SPACE_T` is a pattern: each use names a type, and an address space, to put in their places.
+"""
+
+import functools
+import re
+from importlib import resources
+
+_NAME = re.compile(r"\bcw_\w+")
+_USE = re.compile(r"(cw_\w+?)(?:_(global|local))?_(u?(?:char|short|int|long)|float|double)")
+
+
+@functools.cache
+def _definitions() -> dict[str, str]:
+    found = {}
+    for file in ("numbers.cl", "complex.cl", "atomics.cl", "groups.cl"):
+        text = resources.files(__package__).joinpath(file).read_text()
+        for paragraph in text.split("\n\n")[1:]:
+            found[_NAME.findall(paragraph)[0]] = paragraph.strip()
+    return found
+
+
+@functools.cache
+def _definition(name: str) -> str:
+    if name in _definitions():
+        return _definitions()[name]
+    use = _USE.fullmatch(name)
+    assert use, name
+    stem, space, type_name = use.groups()
+    is_wide = type_name in ("long", "ulong", "double")
+    words = {
+        "T": type_name,
+        "T2": f"{type_name}2",
+        "SPACE": space,
+        "IS_GLOBAL": str(int(space == "global")),
+        # An unsigned type of at least T's size, and OpenCL's atomic swap for it.
+        "BITS": "ulong" if is_wide else "uint",
+        "CMPXCHG": "atom_cmpxchg" if is_wide else "atomic_cmpxchg",
+        "BYTES": "8" if is_wide else "4",
+        # What ends the names of constants like M_PI, and starts those like FLT_MAX.
+        "_F": "" if is_wide else "_F",
+        "FLT": "DBL" if is_wide else "FLT",
+    }
+    pattern = _definitions()[f"{stem}{'_SPACE' * bool(space)}_T"]
+    placeholder = (
+        r"(?<![A-Za-z0-9])(T2?|SPACE|IS_GLOBAL|BITS|CMPXCHG|BYTES|FLT)(?![A-Za-z0-9])|_F\b"
+    )
+    return re.sub(placeholder, lambda match: words[match[0]], pattern)
+
+
+def needed_by(source: str) -> list[str]:
+    """Return the definitions that some source needs, each after those that it needs itself."""
+    found: dict[str, str] = {}
+
+    def add(text: str, own_name: str) -> None:
+        for name in _NAME.findall(text):
+            if name != own_name and name not in found:
+                add(_definition(name), name)
+                found[name] = _definition(name)
+
+    add(source, "")
+    return list(found.values())
