@@ -31,6 +31,9 @@ class Writer:
 
     def comparison(self):
         first, second = self.random.sample(NAMES, 2)
+        if self.random.random() < 0.3:
+            # The same for a whole group.
+            return f"group % {self.random.choice((2, 3))}"
         return self.random.choice(
             (f"{first} < {second}", f"{first} % 3", f"-20 < {first} <= {second}", f"{first} & 1")
         )
@@ -68,15 +71,17 @@ class Writer:
         self.loops += 1
         turn = f"turn{self.loops}"
         if kind == "for":
-            items = (f"range({name} % 4)", f"range(3, {name} % 5 - 2, -2)", "range(3)", "table[:3]")
+            items = (f"range({name} % 4)", f"range(3, {name} % 5 - 2, -2)", "range(group)", "table[:3]")
             return [f"for {turn} in {self.random.choice(items)}:", f"    {name} += {turn}"]
         start = [f"{turn} = 0", "while True:", f"    {turn} += 1", f"    if {turn} > 3: break"]
         tested = [f"{turn} = 0", f"while {turn} < 4 and ({self.condition()}):", f"    {turn} += 1"]
         return self.random.choice((start, tested))
 
     def function(self, name):
-        body = [line for _ in range(2) for line in self.suite(3, False)]
-        return "\n".join([f"def {name}(a, b, c, table):", *body, "    return a, b, c\n"])
+        body = []
+        while not 20 <= len(body) <= 60:
+            body = [line for _ in range(2) for line in self.suite(3, False)]
+        return "\n".join([f"def {name}(a, b, c, group, table):", *body, "    return a, b, c\n"])
 
 
 def defined(source, name, **names):
@@ -92,7 +97,11 @@ def inputs(count):
 @cuda.jit
 def apply(function, starts, table, results):
     i = cuda.grid(1)
-    results[i] = function(starts[i, 0], starts[i, 1], starts[i, 2], table)
+    results[i] = function(starts[i, 0], starts[i, 1], starts[i, 2], cuda.blockIdx.x, table)
+
+
+def in_python(function, starts, table):
+    return [function(*row, i // GROUP, table.tolist()) for i, row in enumerate(starts.tolist())]
 
 
 def seeds(quick, in_all):
@@ -107,8 +116,8 @@ def test_loops_and_branches(seed):
     program = defined(source, "program")
     starts, table = inputs(64)
     results = np.zeros_like(starts)
-    apply[2, 32](cuda.jit(program, device=True), starts, table, results)
-    expected = [program(*start, table.tolist()) for start in starts.tolist()]
+    apply[8, GROUP](cuda.jit(program, device=True), starts, table, results)
+    expected = in_python(program, starts, table)
     np.testing.assert_array_equal(results, expected, source)
 
 
@@ -131,5 +140,5 @@ def test_barriers_under_any_control_flow_change_no_result(seed):
     results = np.zeros_like(starts)
     apply[4, GROUP](cuda.jit(program, device=True), starts, table, results)
     plain = defined(source, "program", EXCHANGE=lambda value: value % 7)
-    expected = [plain(*start, table.tolist()) for start in starts.tolist()]
+    expected = in_python(plain, starts, table)
     np.testing.assert_array_equal(results, expected, source)

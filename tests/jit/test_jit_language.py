@@ -189,9 +189,10 @@ def test_tuples_iterators_and_functions():
         for index, (row, number) in enumerate(zip(grid, reversed(range(1, 9, 3))), 2):  # noqa: B905
             total += index * row[-1] * number
         half = half_if_even(a)
+        half = -1 if half is None else half
         colour = Colour.RED if a in (1, 2) else Colour.BLUE
         return (
-            *(point.x, point[b % 2 - 2], total, -1 if half is None else half, colour.value),
+            *(point.x, point[b % 2 - 2], total, half, colour.value),
             *(
                 scaled(a),
                 scaled(factor=a, number=2),
@@ -221,9 +222,9 @@ def test_arrays_swap_in_a_loop():
 
 def test_ufuncs_with_an_output():
     def compute(a, b, results):
-        np.maximum(a, b, results[0])
+        np.maximum(a, b, out=results[0])
         np.logical_xor(a, b[1], results[1])
-        np.arctan2(a, b, out=results[2])
+        np.arctan2(a, b, results[2])
 
     a, b = np.float32([[0, 1, np.nan], [-2, 0, 5]]), np.float32([3, -1, 0])
     cuda.jit(compute)[1, 1](a, b, ours := np.zeros((3, 2, 3), np.float32))

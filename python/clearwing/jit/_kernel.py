@@ -60,14 +60,7 @@ class Program:
         for index, hint in enumerate(leaves):
             if not isinstance(hint, ArgHint):
                 continue
-            host = hint.value
-            is_written = self.translation.access[index] == "U"
-            if isinstance(host, np.void):
-                host = (
-                    np.ndarray((), host.dtype, host.data)
-                    if host.flags.writeable
-                    else np.asarray(host)
-                )
+            host, is_written = np.asanyarray(hint.value), self.translation.access[index] == "U"
             if _numba.setting("CUDA_WARN_ON_IMPLICIT_COPY") and not isinstance(host, MappedNDArray):
                 _warn("Host array used in CUDA kernel will incur copy overhead to/from device.")
             # An array that is given twice is one array on the device too.

@@ -121,10 +121,10 @@ class _Converger:
             Assign(self.turn, f"({self.turn} + 1)"),
             If(running, [Effect(f"{slot} = {self.turn}")]),
             Together(BARRIER),
-            If(f"({slot} != {self.turn})", [Break()]),
         ]
         body = self.converged(_without(Break, node.body, running), running)
-        return [Assign(running, active or "true"), Loop(vote + body)]
+        count = If(f"({slot} != {self.turn})", [Break()])
+        return [Assign(running, active or "true"), *vote, Loop([count, *body, *vote])]
 
     def preparation(self) -> list[Node]:
         if not self.votes:

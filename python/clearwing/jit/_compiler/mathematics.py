@@ -5,6 +5,7 @@ import functools
 import math
 import operator
 from collections.abc import Sequence
+from itertools import product
 
 import numpy as np
 
@@ -30,9 +31,7 @@ from clearwing.jit._compiler.values import (
 )
 
 # By Python's names. All have the same in OpenCL, but for those in `_RENAMED`.
-_TRIGONOMETRY = [
-    f"{a}{name}{h}" for name in ("sin", "cos", "tan") for a in ("", "a") for h in ("", "h")
-]
+_TRIGONOMETRY = ["".join(each) for each in product(("", "a"), ("sin", "cos", "tan"), ("", "h"))]
 OF_COMPLEX = [*_TRIGONOMETRY, "exp", "log", "log10", "sqrt"]
 _OF_ONE = "cbrt ceil degrees erf erfc exp2 expm1 fabs floor gamma lgamma log1p log2 radians trunc"
 _OF_TWO = "atan2 copysign fmod hypot nextafter remainder"
