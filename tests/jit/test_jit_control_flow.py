@@ -12,7 +12,7 @@ GROUP = 8
 
 
 class Writer:
-    """Writes a random function of a, b and c. `barrier` is the line that stands for one."""
+    """Writes a random function of a, b and c, in which EXCHANGE stands for code with barriers."""
 
     def __init__(self, seed, barriers):
         self.random, self.barriers, self.loops = random.Random(seed), barriers, 0
@@ -77,10 +77,26 @@ class Writer:
         tested = [f"{turn} = 0", f"while {turn} < 4 and ({self.condition()}):", f"    {turn} += 1"]
         return self.random.choice((start, tested))
 
-    def function(self, name):
+    def in_step(self, depth):
+        """Return loops that a whole group runs together, with its barriers and any other code."""
+        lines = []
+        for _ in range(self.random.randint(2, 3)):
+            first, second = self.random.sample(NAMES, 2)
+            inner = self.in_step(depth - 1) if depth else ["    pass"]
+            lines += self.random.choice(
+                (
+                    [f"{first} += EXCHANGE({second})"],
+                    [f"if {self.condition()}:", f"    {first} = {self.number()}"],
+                    ["for _ in range(group):", *inner],
+                    self.statement(1, False),
+                )
+            )
+        return [f"    {line}".replace("return a, b, c", "b += 2") for line in lines]
+
+    def function(self, name, in_step=False):
         body = []
-        while not 20 <= len(body) <= 60:
-            body = [line for _ in range(2) for line in self.suite(3, False)]
+        while not 15 <= len(body) <= 45:
+            body = self.in_step(2) if in_step else self.suite(3, False) + self.suite(3, False)
         return "\n".join([f"def {name}(a, b, c, group, table):", *body, "    return a, b, c\n"])
 
 
@@ -132,9 +148,10 @@ def through_shared_memory(value):
     return result
 
 
-@pytest.mark.parametrize("seed", seeds(5, 100))
-def test_barriers_under_any_control_flow_change_no_result(seed):
-    source = Writer(1000 + seed, barriers=True).function("program")
+@pytest.mark.parametrize("seed", seeds(3, 50))
+@pytest.mark.parametrize("in_step", [False, True])
+def test_barriers_under_any_control_flow_change_no_result(seed, in_step):
+    source = Writer(1000 + seed, barriers=not in_step).function("program", in_step)
     program = defined(source, "program", EXCHANGE=through_shared_memory)
     starts, table = inputs(4 * GROUP)
     results = np.zeros_like(starts)

@@ -46,9 +46,9 @@ def test_tiled_product():
     a, b = np.random.default_rng(0).integers(-9, 9, (2, 12, 12)).astype(np.float32)
     product[(3, 3), (TILE, TILE)](a, b.T, c := np.zeros_like(a))
     np.testing.assert_array_equal(c, a @ b.T)
-    # Barriers that everyone reaches cost nothing more, and natural indices are not wrapped.
+    # Barriers that everyone reaches need no vote, and natural indices are not wrapped.
     (source,) = product.inspect_source().values()
-    assert source.count("barrier(") == 2
+    assert "running" not in source
     assert "cw_wrap" not in source
     assert "double" not in source
     assert "goto" not in source

@@ -140,22 +140,24 @@ class Kernel:
 
     def __init__(self, function: Any, argument_types: Sequence[Any], options: Options) -> None:
         self.py_func, self.argument_types, self._options = function, tuple(argument_types), options
-        self._translations: dict[bool, Translation] = {}
+        self._translations: dict[int, Translation] = {}
         self._programs: dict[int, Program] = {}
         self._translation()
 
     def _translation(self) -> Translation:
-        has_float64 = _core.has_float64(_core.current_device())
-        if has_float64 not in self._translations:
-            options = replace(self._options, has_float64=has_float64)
+        device = _core.current_device()
+        if device not in self._translations:
+            about = _library.in_use()[device]
+            is_pocl = about.platform == "Portable Computing Language"
+            options = replace(self._options, has_float64=about.has_float64, is_pocl=is_pocl)
             translation = translate(self.py_func, self.argument_types, options)
             if translation.has_narrowed:
                 code = self.py_func.__code__
                 message = f"the device has no float64, so {code.co_name} computes in float32"
                 category = devicearray.NarrowingWarning
                 warnings.warn_explicit(message, category, code.co_filename, code.co_firstlineno)
-            self._translations[has_float64] = translation
-        return self._translations[has_float64]
+            self._translations[device] = translation
+        return self._translations[device]
 
     def inspect_source(self) -> str:
         """Return the OpenCL C for the current device."""

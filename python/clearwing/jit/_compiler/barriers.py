@@ -17,6 +17,7 @@ from clearwing.jit._compiler.tree import (
     Node,
     Stop,
     Together,
+    contains,
     negated,
     variables,
     walk,
@@ -26,10 +27,6 @@ BARRIER = "barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)"
 _WORK_ITEM_FUNCTIONS = ("get_local_id", "get_global_id", "cw_work_item")
 
 
-def _has(node: Node, kind: type) -> bool:
-    return any(isinstance(each, kind) for each in walk([node], into_loops=kind is not Break))
-
-
 def _without(kind: type, nodes: list[Node], flag: str) -> list[Node]:
     """Replace each `Break` or `Stop` by lowering a flag, on which all that follows depends."""
     result: list[Node] = []
@@ -37,7 +34,7 @@ def _without(kind: type, nodes: list[Node], flag: str) -> list[Node]:
     for node in nodes:
         if not is_guarded:
             result.append(If(flag, current := []))
-        is_guarded = not _has(node, kind)
+        is_guarded = not contains(node, kind)
         if is_guarded:
             current.append(node)
         elif isinstance(node, If):
@@ -67,7 +64,7 @@ class _Converger:
     def splits(self, nodes: list[Node]) -> bool:
         """Say whether some work-items can leave the loop with this body before others."""
         branches = (each for each in walk(nodes, into_loops=False) if isinstance(each, If))
-        return any(self.varies(each.code) and _has(each, Break) for each in branches)
+        return any(self.varies(each.code) and contains(each, Break) for each in branches)
 
     def mark(self, nodes: list[Node], is_divergent: bool) -> None:
         for node in nodes:
@@ -83,7 +80,7 @@ class _Converger:
     def converged(self, nodes: list[Node], active: str | None) -> list[Node]:
         """Rewrite statements that only the `active` work-items run, or all if that is None."""
         result: list[Node] = []
-        for waits, group in itertools.groupby(nodes, lambda node: _has(node, Together)):
+        for waits, group in itertools.groupby(nodes, lambda node: contains(node, Together)):
             run = list(group)
             if not waits:
                 result += [If(active, run)] if active else run

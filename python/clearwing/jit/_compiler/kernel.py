@@ -8,7 +8,7 @@ from typing import Any
 from clearwing.jit import _numba
 
 # `ufuncs` is imported for the lowerings that it and its own imports register.
-from clearwing.jit._compiler import barriers, library, tree, ufuncs  # noqa: F401
+from clearwing.jit._compiler import barriers, library, phases, tree, ufuncs  # noqa: F401
 from clearwing.jit._compiler.builder import Builder, Failure, Findings, Options
 from clearwing.jit._compiler.evaluator import PlacedError, inline
 from clearwing.jit._compiler.flow import Place, UnsupportedError
@@ -159,7 +159,7 @@ def _assembled(out: Builder, function: Any, parameters: _Parameters) -> Translat
         parameters.declarations.append("global char *failure_base, ulong failure_offset")
         result.access += "u"
     nodes = tree.pruned(barriers.converged(out, tree.pruned(tree.pruned(out.nodes))))
-    body = "\n".join(tree.lines(nodes))
+    body = "\n".join(tree.lines(phases.for_pocl(out, nodes) if out.options.is_pocl else nodes))
     words = set(re.findall(r"\w+", re.sub(r'".*"', "", body)))
     result.hidden = [name for name in _HIDDEN if name in words]
     result.access += "r" * len(result.hidden)

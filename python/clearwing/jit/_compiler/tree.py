@@ -47,6 +47,7 @@ class Loop:
     body: list["Node"]
 
 
+@dataclass
 class Break:
     """Leaves the innermost loop."""
 
@@ -73,6 +74,11 @@ def walk(nodes: list[Node], into_loops: bool = True) -> Iterator[Node]:
             waiting += node.then + node.otherwise
         elif isinstance(node, Loop) and into_loops:
             waiting += node.body
+
+
+def contains(node: Node, kind: type) -> bool:
+    """Say whether a node is or holds one of a kind. An inner loop's `Break` does not count."""
+    return any(isinstance(each, kind) for each in walk([node], into_loops=kind is not Break))
 
 
 def pruned(nodes: list[Node]) -> list[Node]:
