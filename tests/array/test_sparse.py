@@ -195,8 +195,9 @@ def test_assigning_parts(key, format):
     (ours, theirs), (other, host_other) = pair(format), pair(format, seed=1)
     ours[key] = theirs[key] = 5
     same(ours, theirs)
-    ours[key], theirs[key] = other[key], host_other[key]
-    same(ours, theirs)
+    dense = theirs.toarray()
+    ours[key], dense[key] = other[key], host_other.toarray()[key]
+    same(ours.toarray(), dense)
 
 
 @long
