@@ -28,6 +28,20 @@ cw_value *checked(cw_value *value);
  * raises if the call failed, and then gives false. */
 PyThreadState *begin_waiting(void);
 bool end_waiting(PyThreadState *thread, cw_status status);
+/* The same around a call that gives a status and may be repeated. It times out now and then, for
+ * signal handlers to run, and gives false if one of them raises too. */
+#define WAIT_FOR(call)                                                                             \
+  __extension__({                                                                                  \
+    cw_status waited = CW_OK;                                                                      \
+    PyThreadState *waiter = NULL;                                                                  \
+    do {                                                                                           \
+      waiter = begin_brief_wait();                                                                 \
+      waited = (call);                                                                             \
+    } while (must_wait_again(waiter, waited));                                                     \
+    waited == CW_OK;                                                                               \
+  })
+PyThreadState *begin_brief_wait(void);
+bool must_wait_again(PyThreadState *thread, cw_status status);
 bool errors_start(PyObject *module, PyObject *numpy);
 
 /* ---- devices.c ---- */

@@ -51,8 +51,7 @@ static PyObject *has_float64(PyObject *Py_UNUSED(module), PyObject *index) {
 static PyObject *run_on(PyObject *index, cw_status (*action)(cw_device *)) {
   cw_device *device = device_named(index);
   if (!device) return NULL;
-  PyThreadState *thread = begin_waiting();
-  return end_waiting(thread, action(device)) ? Py_NewRef(Py_None) : NULL;
+  return WAIT_FOR(action(device)) ? Py_NewRef(Py_None) : NULL;
 }
 
 static PyObject *flush(PyObject *Py_UNUSED(module), PyObject *index) {

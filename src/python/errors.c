@@ -30,6 +30,18 @@ bool end_waiting(PyThreadState *thread, cw_status status) {
   return status == CW_OK;
 }
 
+PyThreadState *begin_brief_wait(void) {
+  cw_limit_waits(0.1);
+  return begin_waiting();
+}
+
+bool must_wait_again(PyThreadState *thread, cw_status status) {
+  bool timed_out = status == CW_ERROR_TIMEOUT;
+  cw_limit_waits(0);
+  end_waiting(thread, timed_out ? CW_OK : status);
+  return timed_out && PyErr_CheckSignals() == 0;
+}
+
 bool errors_start(PyObject *module, PyObject *numpy) {
   /* They moved there in NumPy 1.25, and the oldest TensorFlows come with earlier ones. */
   PyObject *exceptions = PyObject_HasAttrString(numpy, "exceptions")

@@ -24,9 +24,7 @@ static PyObject *construct(PyTypeObject *type, PyObject *arguments, PyObject *Py
   cw_device *device = device_at(index);
   kernel *self = device ? (kernel *)PyType_GenericAlloc(type, 0) : NULL;
   if (!self) return NULL;
-  PyThreadState *thread = begin_waiting();
-  self->built = cw_kernel_new(device, name, source);
-  if (end_waiting(thread, self->built ? CW_OK : cw_last_status())) {
+  if (WAIT_FOR((self->built = cw_kernel_new(device, name, source)) ? CW_OK : cw_last_status())) {
     self->about = *cw_kernel_describe(self->built);
   } else {
     Py_CLEAR(self);
@@ -107,10 +105,7 @@ static PyObject *launch(kernel *self, PyObject *arguments) {
   for (Py_ssize_t i = 0; fine && i < count; i++) {
     fine = add_argument(&list, PyTuple_GetItem(given, i), access[i]);
   }
-  if (fine) {
-    PyThreadState *thread = begin_waiting();
-    fine = end_waiting(thread, cw_kernel_launch(self->built, &range, list.count, list.arguments));
-  }
+  fine = fine && WAIT_FOR(cw_kernel_launch(self->built, &range, list.count, list.arguments));
   Py_DECREF(given);
   return fine ? Py_NewRef(Py_None) : NULL;
 }

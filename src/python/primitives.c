@@ -36,9 +36,9 @@ static PyObject *upload(PyObject *Py_UNUSED(module), PyObject *arguments) {
   if (!device) return NULL;
   size_t scope = cw_scope_open();
   const void *data = (const void *)(uintptr_t)address; /* NOLINT(performance-no-int-to-ptr) */
-  PyThreadState *thread = begin_waiting();
-  cw_value *value = cw_upload(device, dtype, layout.rank, layout.shape, data);
-  end_waiting(thread, value ? CW_OK : cw_last_status());
+  cw_value *value = NULL;
+  WAIT_FOR((value = cw_upload(device, dtype, layout.rank, layout.shape, data)) ? CW_OK
+                                                                               : cw_last_status());
   return closing(scope, index, value);
 }
 

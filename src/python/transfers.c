@@ -68,8 +68,7 @@ static PyObject *download(array *self, PyObject *address) {
   if (PyErr_Occurred()) return NULL;
   size_t scope = cw_scope_open();
   cw_value *value = array_read(self);
-  PyThreadState *thread = value ? begin_waiting() : NULL;
-  bool done = value && end_waiting(thread, cw_download(value, data));
+  bool done = value && WAIT_FOR(cw_download(value, data));
   cw_scope_close(scope);
   return done ? Py_NewRef(Py_None) : NULL;
 }

@@ -43,16 +43,17 @@ TRAINING = """
 
 
 @pytest.mark.long
-def test_mobilenet_learns_the_same_with_little_memory(on_device, mock_driver, tmp_path):
+def test_mobilenet_learns_the_same_with_little_memory(on_device, mock_driver):
     def train(faults, **settings):
         settings |= {"OCL_ICD_VENDORS": mock_driver, "MOCK_FAULTS": faults}
-        settings |= {"CLEARWING_CACHE_DIR": str(tmp_path / faults), "CLEARWING_PROFILE": "cpu"}
+        # A device is probed afresh when a variable that drivers read, such as GPU_*, changes.
+        settings |= {"GPU_POSE": faults, "CLEARWING_PROFILE": "cpu"}
         return json.loads(on_device(TRAINING, CLEARWING_DEVICE="gpu", **settings).stdout)
 
     free = train("polaris memory-mib=16384")
     small = train("polaris buffer-mib=256", CLEARWING_MEMORY_LIMIT="1G")
     assert small["losses"] == free["losses"]
     assert small["bytes_reserved"] <= 2**30
-    tiny = train("polaris buffer-mib=256", CLEARWING_MEMORY_LIMIT="450M")
+    tiny = train("polaris buffer-mib=256", CLEARWING_MEMORY_LIMIT="400M")
     assert tiny["frugal_plans"] > 0
     assert tiny["losses"] == pytest.approx(free["losses"], rel=1e-3)
