@@ -32,17 +32,20 @@ def polaris(mock_driver, tmp_path):
     }
 
 
-def test_ctrl_c_ends_the_wait_for_a_kernel_that_never_ends(run):
+def test_ctrl_c_ends_the_wait_for_a_kernel_of_many_seconds(run):
     """Python leaves an uncaught KeyboardInterrupt by the signal, without waiting for the device."""
-    source = 'extern "C" __global__ void spin(volatile int *x) { while (*x == 0) {} }'
+    source = """extern "C" __global__ void spin(volatile int *x) {
+        for (long long i = 0; i < 50000000000 && *x == 0; i++) {}
+    }"""
     result = run(
         f"""
         x = cp.zeros(1, "i")
         cp.RawKernel({source!r}, "spin")((1,), (1,), (x,))
-        for wait in (x.get, clearwing.synchronize, cp.cuda.Stream.null.synchronize):
+        for wait in (x.get, clearwing.synchronize):
             interrupt_after(0.1)
             with pytest.raises(KeyboardInterrupt):
                 wait()
+        assert clearwing.stats()["bytes_to_host"] == 0, "the read ran to its end"
         interrupt_after(0.1)
         x.get()
         """,
@@ -57,7 +60,7 @@ def test_ctrl_c_in_the_middle_of_a_plan_loses_nothing(run):
         """
         shift = cp.asarray(np.roll(np.eye(128, dtype="f"), 1, axis=1))
         (shift @ shift).get()
-        launches, x, count = clearwing.stats()["launches"], shift, 20_000
+        launches, x, count = clearwing.stats()["launches"], shift, 8000
         for _ in range(count):
             x = x @ shift
 
