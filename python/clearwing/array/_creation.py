@@ -47,7 +47,8 @@ def using(device: Any) -> contextlib.AbstractContextManager[Any]:
 
 
 def _upload(host: np.ndarray[Any, Any], dtype: Any, order: str) -> ndarray:
-    dtype = _core.device_dtype(np.dtype(host.dtype if dtype is None else dtype).newbyteorder("="))
+    dtype = np.dtype(host.dtype if dtype is None else dtype)
+    dtype = _core.device_dtype(dtype if dtype.isnative else dtype.newbyteorder())
     if order in "KA":
         order = "F" if host.flags.f_contiguous and not host.flags.c_contiguous else "C"
     packed = np.asarray(host.T if order == "F" else host, dtype, order="C")
