@@ -155,12 +155,24 @@ def _fingerprint(self: ndarray) -> tuple[Any, ...]:
 
 
 def _register_with_dask() -> None:
-    dask_array = importlib.import_module("dask.array")
+    importlib.import_module("dask.array").register_chunk_type(ndarray)
+
+
+def _fill_dask_tables() -> None:
+    """Dask fills these for CuPy only when it meets a class from a module of that name."""
     dispatch = importlib.import_module("dask.array.dispatch")
-    dask_array.register_chunk_type(ndarray)
+
+    def count(a: ndarray, **options: Any) -> Any:
+        backends = importlib.import_module("dask.array.backends")
+        return backends._numel_arraylike(a, **options)
+
+    def percentile(*arguments: Any, **options: Any) -> Any:
+        return dispatch.percentile_lookup.dispatch(np.ndarray)(*arguments, **options)
+
     dispatch.to_numpy_dispatch.register(ndarray, lambda a, **options: asnumpy(a))
-    dispatch.to_cupy_dispatch.register(ndarray, lambda a, **options: a)
-    dispatch.percentile_lookup.register(ndarray, dispatch.percentile_lookup.dispatch(np.ndarray))
+    dispatch.to_cupy_dispatch.register((ndarray, np.ndarray), lambda a, **options: asarray(a))
+    dispatch.numel_lookup.register(ndarray, count)
+    dispatch.percentile_lookup.register(ndarray, percentile)
 
 
 attach(
@@ -175,6 +187,7 @@ attach(
     # Dask weighs its chunks by this.
     __sizeof__=lambda self: object.__sizeof__(self) + self.nbytes,
 )
+_aliases.after_import("dask.array.dispatch", _fill_dask_tables)
 # Under the alias, Dask imports us while it is itself being imported, and registers the type.
 if not getattr(getattr(sys.modules.get("dask.array"), "__spec__", None), "_initializing", False):
     _aliases.after_import("dask.array", _register_with_dask)
