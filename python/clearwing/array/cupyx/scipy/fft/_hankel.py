@@ -9,12 +9,26 @@ import clearwing.array as cp
 from clearwing.array.cupyx.scipy import special
 from clearwing.array.linalg._kernels import Array
 
+# Stirling's series, which is exact in double precision from this real part.
+_STIRLING = (1 / 12, -1 / 360, 1 / 1260, -1 / 1680, 1 / 1188, -691 / 360360)
+_STIRLING_FROM = 14
+
+
+def _log_gamma(real: float, imaginary: Array) -> Array:
+    """Return a logarithm of the gamma function of their sum, on any branch."""
+    shift = max(math.ceil(_STIRLING_FROM - real), 0)
+    z, series = imaginary + (real + shift), 0
+    for term in reversed(_STIRLING):
+        series = series / (z * z) + term
+    steps = cp.log(imaginary + (real + cp.arange(shift, dtype=numpy.float64)[:, None]))
+    return (z - 0.5) * cp.log(z) - z + math.log(2 * math.pi) / 2 + series / z - steps.sum(axis=0)
+
 
 def _multipliers(n: int, dln: float, mu: float, offset: float, bias: float) -> Array:
     """Return what the transform does to each frequency: the Bessel function's Mellin transform."""
     half_frequency = 1j * cp.arange(n // 2 + 1, dtype=numpy.float64) * (math.pi / (n * dln))
     upper, lower = (mu + 1 + bias) / 2, (mu + 1 - bias) / 2
-    logarithm = special.loggamma(upper + half_frequency) - special.loggamma(lower - half_frequency)
+    logarithm = _log_gamma(upper, half_frequency) - _log_gamma(lower, -half_frequency)
     factors = cp.exp(logarithm + 2 * (math.log(2) - offset) * half_frequency + bias * math.log(2))
     # At the gamma function's poles, only this form has a value. An infinite one is left out.
     constant = 2**bias * special.poch(cp.asarray(float(lower)), float(bias))
