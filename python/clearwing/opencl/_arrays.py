@@ -25,7 +25,7 @@ def to_buffer(array: Any) -> Buffer:
 
     Commands on it are ordered with the array's ops, and each side sees the other's writes.
     """
-    from clearwing.array import ndarray
+    from clearwing.array._core import ndarray
 
     if not isinstance(array, ndarray):
         raise TypeError(f"to_buffer takes a clearwing.array array, not {type(array).__name__}")

@@ -111,11 +111,10 @@ def _constant(original: Any, value: Any, dtype: Any, shape: Any, *rest: Any, **n
 
 
 def _introduce() -> None:
-    import clearwing.array as cp
-    from clearwing.array import _creation
+    from clearwing.array import _core, _creation
 
     _creation.converters.append(lambda value: to_array(value) if _is_tensor(value) else None)
-    tf.register_tensor_conversion_function(cp.ndarray, _convert)
+    tf.register_tensor_conversion_function(_core.ndarray, _convert)
     wrap_plainly(*_tensorflow.CONSTANT_MAKER, _constant)
     for method in _tensorflow.FUNCTION_CALLS:
         wrap_plainly(*method, call_with_tensors)
