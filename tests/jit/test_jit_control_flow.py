@@ -71,7 +71,12 @@ class Writer:
         self.loops += 1
         turn = f"turn{self.loops}"
         if kind == "for":
-            items = (f"range({name} % 4)", f"range(3, {name} % 5 - 2, -2)", "range(group)", "table[:3]")
+            items = (
+                f"range({name} % 4)",
+                f"range(3, {name} % 5 - 2, -2)",
+                "range(group)",
+                "table[:3]",
+            )
             return [f"for {turn} in {self.random.choice(items)}:", f"    {name} += {turn}"]
         start = [f"{turn} = 0", "while True:", f"    {turn} += 1", f"    if {turn} > 3: break"]
         tested = [f"{turn} = 0", f"while {turn} < 4 and ({self.condition()}):", f"    {turn} += 1"]
@@ -148,7 +153,7 @@ def through_shared_memory(value):
     return result
 
 
-@pytest.mark.parametrize("seed", seeds(3, 50))
+@pytest.mark.parametrize("seed", seeds(5, 100))
 @pytest.mark.parametrize("in_step", [False, True])
 def test_barriers_under_any_control_flow_change_no_result(seed, in_step):
     source = Writer(1000 + seed, barriers=not in_step).function("program", in_step)

@@ -118,10 +118,11 @@ def test_one_device_function_takes_arrays_in_every_address_space():
         fixed, dynamic = cuda.shared.array(4, np.int32), cuda.shared.array(0, np.int32)
         own = cuda.local.array((2, 3), np.int32)
         own[:] = item
+        row = own[1]
         fixed[item], dynamic[item], dynamic[4:].view(np.float32)[item] = item, 2 * item, 0.5
         cuda.syncthreads()
         found[item, :3] = total(given), total(fixed), total(dynamic[:4])
-        found[item, 3:6] = total(own[1]), total(cuda.const.array_like(weights)), dynamic.size
+        found[item, 3:6] = total(row), total(cuda.const.array_like(weights)), dynamic.size
         found[item, 6] = dynamic[-1]
 
     totals[1, 4, 0, 32](np.arange(5, dtype=np.int32), found := np.zeros((4, 7), np.int32))

@@ -179,7 +179,7 @@ def _rank(value):
 
 
 def test_tuples_iterators_and_functions():
-    grid = np.arange(12).reshape(3, 4)
+    grid = np.arange(12).reshape(3, 4, order="F")
 
     def mixture(a, b):
         def shifted(number):

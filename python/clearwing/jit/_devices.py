@@ -36,6 +36,10 @@ class Device:
         self.MULTIPROCESSOR_COUNT = about.compute_units
 
     @property
+    def compute_capability(self) -> tuple[int, ...]:
+        return tuple(map(int, cp.cuda.Device(self.id).compute_capability))
+
+    @property
     def _limits(self) -> Any:
         return _core.Kernel(self.id, "empty", "kernel void empty(void) {}")
 

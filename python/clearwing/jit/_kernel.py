@@ -15,6 +15,7 @@ from clearwing.jit import _numba, devicearray
 from clearwing.jit._compiler.builder import Options
 from clearwing.jit._compiler.kernel import Translation, translate
 from clearwing.jit._compiler.values import BOOL, FLOAT16
+from clearwing.jit._devices import Device
 from clearwing.jit._memory import MappedNDArray
 from clearwing.jit.args import ArgHint
 
@@ -33,25 +34,34 @@ class Program:
 
     def __init__(self, translation: Translation, device: int) -> None:
         self.translation, self.device = translation, device
-        self.built = _core.Kernel(device, translation.name, translation.source)
-        self.largest_group = self.built.largest_group
         self.compute_units = _library.in_use()[device].compute_units
-        self._by_group: dict[Sizes, Any] = {}
+        self._by_group: dict[Sizes, tuple[Any, Sizes]] = {}
         self._numbers = [each for each in enumerate(translation.leaves) if each[1] is not None]
         self._captured = [
             devicearray.launchable(devicearray.auto_device(each)[0])
             for each in translation.captured
         ]
 
-    def _built_for(self, items: Sizes) -> Any:
-        """A driver that is told of a large group keeps within the registers that it leaves."""
-        if math.prod(items) > self.built.device_largest_group:
-            return self.built
-        if items not in self._by_group:
-            attribute = f"__attribute__((reqd_work_group_size{items}))"
-            source = self.translation.source.replace("\nkernel void", f"\nkernel {attribute} void")
-            self._by_group[items] = _core.Kernel(self.device, self.translation.name, source)
-        return self._by_group[items]
+    def _build(self, threads: Sizes) -> tuple[Any, Sizes]:
+        """Return the kernel for groups of these threads, and its groups' work-items."""
+        name, source = self.translation.name, self.translation.source
+        most = Device(self.device).MAX_THREADS_PER_BLOCK
+        if math.prod(threads) > most:
+            raise ValueError(
+                f"a block of {threads} threads is too large; the device takes 1 to {most}"
+            )
+        if self.translation.is_serial:
+            sizes = [
+                f"#define GROUP_{axis} {size}\n" for axis, size in zip("XYZ", threads, strict=True)
+            ]
+            return _core.Kernel(self.device, name, "".join(sizes) + source), (1,)
+        built = _core.Kernel(self.device, name, source)
+        # A driver that is told of a large group keeps within the registers that it leaves.
+        if math.prod(threads) > built.largest_group:
+            attribute = f"__attribute__((reqd_work_group_size{threads}))"
+            source = source.replace("\nkernel void", f"\nkernel {attribute} void")
+            built = _core.Kernel(self.device, name, source)
+        return built, threads
 
     def _upload(self, leaves: list[Any]) -> list[tuple[Any, Any]]:
         """Replace host arrays with copies, and return the pairs that are to be copied back."""
@@ -78,6 +88,9 @@ class Program:
 
     def launch(self, shape: "Shape", leaves: list[Any]) -> None:
         translation = self.translation
+        if shape.blockdim not in self._by_group:
+            self._by_group[shape.blockdim] = self._build(shape.blockdim)
+        built, items = self._by_group[shape.blockdim]
         for index, dtype in self._numbers:
             leaves[index] = _packed(leaves[index], dtype)  # type: ignore[arg-type]
         has_hosts = any(isinstance(each, ArgHint) for each in leaves)
@@ -87,9 +100,7 @@ class Program:
             leaves.append(report := cp.zeros(7, np.int32))
         for name in translation.hidden:
             leaves.append(shape.hidden[name])
-        is_large = shape.group_size > self.largest_group
-        built = self._built_for(shape.blockdim) if is_large else self.built
-        built.launch(shape.griddim, shape.blockdim, leaves, translation.access)
+        built.launch(shape.griddim, items, leaves, translation.access)
         if translation.failures:
             self._raise_failure(report.get().tolist())
         for host, copy in written:

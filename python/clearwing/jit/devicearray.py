@@ -190,7 +190,8 @@ def allocate(shape: Any, dtype: Any, order: str = "C") -> Any:
 
 def order_of(array: Any) -> str:
     """Return the order of a packed copy of an array."""
-    return "F" if array.flags["F_CONTIGUOUS"] and not array.flags["C_CONTIGUOUS"] else "C"
+    strides = [abs(each) for each, size in zip(array.strides, array.shape, strict=True) if size > 1]
+    return "F" if strides[1:] and 0 < strides[0] < strides[-1] and array.size else "C"
 
 
 def upload(host: Any) -> Any:

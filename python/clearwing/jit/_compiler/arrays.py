@@ -231,8 +231,11 @@ def store(out: Builder, target: Array, value: Value) -> None:
             store(out, field(target, name), item)
     elif isinstance(value, Tuple) and target.shape:
         axis = len(target.shape) - _depth(value)
-        mismatch = f"({target.shape[max(axis, 0)].code} != {len(value.items)})"
-        out.throw_if(mismatch, ValueError, "the tuple's length is not the array's")
+        if axis < 0 or target.shape[axis].constant not in (None, len(value.items)):
+            raise UnsupportedError(f"{described(value)} does not have the shape of its target")
+        if target.shape[axis].constant is None:
+            mismatch = f"({target.shape[axis].code} != {len(value.items)})"
+            out.throw_if(mismatch, ValueError, "the tuple's length is not the array's")
         whole = [Span(slice, (NONE, NONE, NONE))] * axis
         for index, item in enumerate(value.items):
             store(out, view(out, target, Tuple((*whole, literal(index)))), item)

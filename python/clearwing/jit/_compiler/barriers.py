@@ -47,11 +47,11 @@ def _without(kind: type, nodes: list[Node], flag: str) -> list[Node]:
     return result
 
 
-class _Converger:
-    def __init__(self, out: Builder, nodes: list[Node]) -> None:
-        self.out = out
-        self.varying: set[str] = set()
-        self.votes = self.turn = ""
+class _Uniformity:
+    """Finds the variables that can differ within a group."""
+
+    def __init__(self, nodes: list[Node], varying: set[str]) -> None:
+        self.varying = set(varying)
         known = -1
         while known != len(self.varying):
             known = len(self.varying)
@@ -76,6 +76,18 @@ class _Converger:
                 is_loaded = isinstance(node, Effect) or node.reads_memory
                 if is_divergent or is_loaded or self.varies(node.code):
                     self.varying.add(node.target)
+
+
+def varying_variables(nodes: list[Node], known: set[str]) -> set[str]:
+    """Return the variables that can differ within a group, given some that do."""
+    return _Uniformity(nodes, known).varying
+
+
+class _Converger(_Uniformity):
+    def __init__(self, out: Builder, nodes: list[Node]) -> None:
+        super().__init__(nodes, set())
+        self.out = out
+        self.votes = self.turn = ""
 
     def converged(self, nodes: list[Node], active: str | None) -> list[Node]:
         """Rewrite statements that only the `active` work-items run, or all if that is None."""

@@ -92,6 +92,16 @@ class Failure:
     place: Place
 
 
+@dataclass(frozen=True)
+class Storage:
+    """An array that the kernel declares."""
+
+    name: str
+    space: str
+    type_name: str
+    length: int
+
+
 @dataclass
 class Findings:
     """What one pass over a kernel leaves for the next."""
@@ -112,8 +122,9 @@ class Builder:
         # The instruction in hand, after the calls that led to it, and their functions.
         self.path: list[Instruction] = []
         self.functions: list[Any] = []
-        self.declarations: dict[Hashable, tuple[str, str]] = {}
+        self.declarations: dict[Hashable, Storage] = {}
         self.captured: dict[int, tuple[Any, Array]] = {}
+        self.frozen: set[str] = set()
         self.written: set[str] = set()
         self.failures: list[Failure] = []
         self.has_narrowed = False
@@ -135,9 +146,8 @@ class Builder:
         """Return the name of an array that is declared once, at the top of the kernel."""
         if key not in self.declarations:
             name = self.name("shared" if space == "local" else "scratch")
-            alignment = " __attribute__((aligned(16)))" * (space == "local")
-            self.declarations[key] = name, f"{space} {type_name} {name}[{count}]{alignment};"
-        return self.declarations[key][0]
+            self.declarations[key] = Storage(name, space, type_name, count)
+        return self.declarations[key].name
 
     def real(self, dtype: DType) -> DType:
         """Return the dtype that the device computes in, when asked for this one."""
@@ -176,7 +186,7 @@ class Builder:
         self.nodes.append(Effect(code))
 
     def will_write(self, array: Array) -> None:
-        if any(root.startswith("constant") for root in array.roots):
+        if array.roots & self.frozen:
             raise UnsupportedError("a constant array cannot be written")
         self.written |= array.roots
 
@@ -205,9 +215,9 @@ class Builder:
         """End the work-item, and report why if the kernel reports anything."""
         if self.options.debug or self.options.boundscheck:
             self.failures.append(Failure(kind, arguments, self.path[-1].place))
-            self.effect(
-                f"cw_report((global int *)(failure_base + failure_offset), {len(self.failures)})"
-            )
+            thread = ", ".join(f"get_local_id({axis})" for axis in range(3))
+            report = "(global int *)(failure_base + failure_offset)"
+            self.effect(f"cw_report({report}, {len(self.failures)}, {thread})")
         self.nodes.append(Stop())
 
     def throw_if(self, condition: str, kind: type[BaseException], message: str) -> None:

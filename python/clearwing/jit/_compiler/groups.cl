@@ -1,23 +1,38 @@
 /* What work-items tell each other and the host. library.py says how these are copied. */
 
-int cw_work_item(void) {
-  return (get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) +
-         get_local_id(0);
+#define cw_work_item()                                                                             \
+  (int)((get_local_id(2) * get_local_size(1) + get_local_id(1)) * get_local_size(0) +              \
+        get_local_id(0))
+
+#define cw_group_size() (int)(get_local_size(0) * get_local_size(1) * get_local_size(2))
+
+/* One work-item does the work of a group of threads, whose sizes the launch defines. */
+#define cw_for_each_thread                                                                         \
+  for (int z = 0, thread = 0; z < GROUP_Z; z++)                                                    \
+    for (int y = 0; y < GROUP_Y; y++)                                                              \
+      for (int x = 0; x < GROUP_X; x++, thread++)
+#define THREADS (GROUP_X * GROUP_Y * GROUP_Z)
+#undef get_local_id
+#undef get_local_size
+#undef get_global_id
+#undef get_global_size
+#define get_local_id(axis) ((axis) == 0 ? x : (axis) == 1 ? y : (axis) == 2 ? z : 0)
+#define get_local_size(axis)                                                                       \
+  ((axis) == 0 ? GROUP_X : (axis) == 1 ? GROUP_Y : (axis) == 2 ? GROUP_Z : 1)
+#define get_global_id(axis) (get_group_id(axis) * get_local_size(axis) + get_local_id(axis))
+#define get_global_size(axis) (get_num_groups(axis) * get_local_size(axis))
+
+/* What a lane of the warp has published, or the item's own number if there is no such lane. */
+ulong cw_lane(local const ulong *lanes, int item, int group_size, int lane) {
+  int other = (item & ~31) + lane;
+  return lanes[lane >= 0 && lane < 32 && other < group_size ? other : item];
 }
 
-int cw_group_size(void) { return get_local_size(0) * get_local_size(1) * get_local_size(2); }
-
-/* What a lane of this warp has published, or this one's own number if there is no such lane. */
-ulong cw_lane(local const ulong *lanes, int lane) {
-  int other = (cw_work_item() & ~31) + lane;
-  return lanes[lane >= 0 && lane < 32 && other < cw_group_size() ? other : cw_work_item()];
-}
-
-/* A bit for each lane of this warp that has published `wanted`. */
-uint cw_match(local const ulong *lanes, ulong wanted) {
-  int first = cw_work_item() & ~31;
+/* A bit for each lane of the item's warp that has published `wanted`. */
+uint cw_match(local const ulong *lanes, int item, int group_size, ulong wanted) {
+  int first = item & ~31;
   uint found = 0;
-  for (int lane = 0; lane < 32 && first + lane < cw_group_size(); lane++)
+  for (int lane = 0; lane < 32 && first + lane < group_size; lane++)
     found |= (uint)(lanes[first + lane] == wanted) << lane;
   return found;
 }
@@ -32,10 +47,8 @@ void cw_fence(void) {
 }
 
 /* The first work-item to fail leaves the failure's number, and its own place. */
-void cw_report(global int *failure, int number) {
+void cw_report(global int *failure, int number, int x, int y, int z) {
   if (atomic_cmpxchg(failure, 0, number) != 0) return;
-  for (int axis = 0; axis < 3; axis++) {
-    failure[1 + axis] = get_local_id(axis);
-    failure[4 + axis] = get_group_id(axis);
-  }
+  vstore3((int3)(x, y, z), 0, failure + 1);
+  for (int axis = 0; axis < 3; axis++) failure[4 + axis] = get_group_id(axis);
 }

@@ -5,10 +5,12 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+import numpy as np
+
 from clearwing.jit import _numba
 
 # `ufuncs` is imported for the lowerings that it and its own imports register.
-from clearwing.jit._compiler import barriers, library, phases, tree, ufuncs  # noqa: F401
+from clearwing.jit._compiler import barriers, library, serial, tree, ufuncs  # noqa: F401
 from clearwing.jit._compiler.builder import Builder, Failure, Findings, Options
 from clearwing.jit._compiler.evaluator import PlacedError, inline
 from clearwing.jit._compiler.flow import Place, UnsupportedError
@@ -68,6 +70,8 @@ class Translation:
     access: str = ""
     failures: list[Failure] = field(default_factory=list)
     has_narrowed: bool = False
+    # Whether groups have one work-item, and the source needs their threads as GROUP_X, _Y and _Z.
+    is_serial: bool = False
 
 
 class _Parameters:
@@ -132,13 +136,18 @@ class _Parameters:
         return self.scalar(hint, self.out.real(dtype))
 
 
-def _declarations(out: Builder, body: str) -> list[str]:
+def _declarations(out: Builder, body: str, per_thread: set[str]) -> list[str]:
     used = set(tree.variables(body))
-    lines = [f"  {line}" for name, line in out.declarations.values() if name in used]
+    lines = [
+        f"  {each.space} {each.type_name} {each.name}{'[THREADS]' * (each.name in per_thread)}"
+        f"[{each.length}]{' __attribute__((aligned(16)))' * (each.space == 'local')};"
+        for each in out.declarations.values()
+        if each.name in used
+    ]
     by_type: dict[str, list[str]] = {}
     for name, type_name in out.variables.items():
         if name in used:
-            by_type.setdefault(type_name, []).append(name)
+            by_type.setdefault(type_name, []).append(name + "[THREADS]" * (name in per_thread))
     for type_name, names in by_type.items():
         stem, star = type_name.removesuffix(" *"), "*" * type_name.endswith("*")
         for first in range(0, len(names), 6):
@@ -153,20 +162,30 @@ def _assembled(out: Builder, function: Any, parameters: _Parameters) -> Translat
     result.access = "".join("U" if name in out.written else "R" for name in parameters.names)
     for original, array in out.captured.values():
         parameters.pointer(array.pointer, array.target_type)
-        result.captured.append(original)
+        is_frozen = array.pointer in out.frozen
+        result.captured.append(np.array(original, order="C") if is_frozen else original)
         result.access += "u" if array.pointer in out.written else "r"
     if out.failures:
         parameters.declarations.append("global char *failure_base, ulong failure_offset")
         result.access += "u"
     nodes = tree.pruned(barriers.converged(out, tree.pruned(tree.pruned(out.nodes))))
-    body = "\n".join(tree.lines(phases.for_pocl(out, nodes) if out.options.is_pocl else nodes))
+    per_thread: set[str] = set()
+    result.is_serial = out.options.is_pocl and any(tree.contains(e, tree.Together) for e in nodes)
+    if result.is_serial:
+        nodes, per_thread = serial.serialized(out, nodes)
+    body = tree.indexed("\n".join(tree.lines(nodes)), per_thread, "thread")
     words = set(re.findall(r"\w+", re.sub(r'".*"', "", body)))
     result.hidden = [name for name in _HIDDEN if name in words]
     result.access += "r" * len(result.hidden)
     declarations = parameters.declarations + [_HIDDEN[name] + name for name in result.hidden]
     listed = ",".join(f"\n    {each}" for each in declarations)
     text = "\n".join(
-        [f"kernel void {result.name}({listed}) {{", *_declarations(out, body), body, "}"]
+        [
+            f"kernel void {result.name}({listed}) {{",
+            *_declarations(out, body, per_thread),
+            body,
+            "}",
+        ]
     )
     axes = [
         f"typedef struct {{ long shape[{n}], strides[{n}]; }} axes{n};"

@@ -72,6 +72,7 @@ def _captured(out: Builder, array: Any) -> Array:
         name = out.name("constant" if is_frozen else "captured")
         value = Array(dtype, "global", name, shape, strides, layout, frozenset([name]))
         out.captured[id(array)] = array, value
+        out.frozen |= value.roots if is_frozen else set()
     return out.captured[id(array)][1]
 
 

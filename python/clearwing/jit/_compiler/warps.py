@@ -34,6 +34,7 @@ warpsize = 32
 LANE = "(cw_work_item() & 31)"
 laneid = Register(LANE)
 _OWN = "lanes[cw_work_item()]"
+_WARPS = "lanes, cw_work_item(), cw_group_size()"
 _EVERY_LANE = literal(-1, UINT32)
 
 
@@ -60,14 +61,14 @@ def _shuffle(source: str, out: Builder, mask: Value, value: Value, operand: Valu
     lane = source.format(lane=LANE, operand=cast(out, operand, INT32).code)
     with _published(out, f"as_{bits}({number.code})"):
         result = out.read(
-            number.dtype, f"as_{c_type(number.dtype)}(({bits})cw_lane(lanes, {lane}))"
+            number.dtype, f"as_{c_type(number.dtype)}(({bits})cw_lane({_WARPS}, {lane}))"
         )
     return cast(out, result, as_scalar(value).dtype)
 
 
 def _lanes_holding(out: Builder, mask: Value, own: str, wanted: str) -> Scalar:
     with _published(out, own):
-        return out.read(UINT32, f"(cw_match(lanes, {wanted}) & {cast(out, mask, UINT32).code})")
+        return out.read(UINT32, f"(cw_match({_WARPS}, {wanted}) & {cast(out, mask, UINT32).code})")
 
 
 @Intrinsic
