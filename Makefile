@@ -47,7 +47,7 @@ test-python: setup
 test-long: export TF_ENABLE_ONEDNN_OPTS = 1
 test-long: setup
 	@scripts/install-packages dataset-fashion-mnist
-	$(VENV)/bin/pip install --quiet --no-compile huggingface_hub numba safetensors scikit-image
+	$(VENV)/bin/pip install --quiet --no-compile huggingface_hub safetensors scikit-image
 	$(VENV)/bin/pip install --quiet --no-compile 'setuptools<81' wheel
 	$(VENV)/bin/pip install --quiet --no-compile --no-build-isolation chainer==7.8.1
 	$(VENV)/bin/python -m pytest -m long $(PYTEST_OPTIONS)

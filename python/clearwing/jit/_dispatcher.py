@@ -74,7 +74,7 @@ class Dispatcher:
     def __init__(self, function: Any, options: Options, is_device: bool = False) -> None:
         if not inspect.isfunction(function):
             raise TypeError(f"jit takes a Python function, not {function!r}")
-        functools.update_wrapper(self, function)  # type: ignore[arg-type]
+        functools.update_wrapper(self, function)
         self.py_func, self._options, self._is_device = function, options, is_device
         self.overloads: dict[tuple[Any, ...], Kernel] = {}
         self.extensions: list[Any] = []

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 try:
-    from numba import types
+    import numba
 except ModuleNotFoundError as error:
     message = "clearwing.jit needs Numba: run `pip install 'clearwing[numba]'`"
     raise ModuleNotFoundError(message, name=error.name) from error
@@ -24,6 +24,7 @@ from clearwing import _aliases
 from clearwing.jit._compiler import flow
 from clearwing.jit._compiler.flow import Block, Instruction, Literal, Place
 
+types = numba.types
 TypingError: type[Exception] = errors.TypingError
 PerformanceWarning: type[Warning] = errors.NumbaPerformanceWarning
 # Dispatchers are pickled as Numba's are, with their functions by value.
@@ -86,7 +87,7 @@ def unify(first: np.dtype[Any], second: np.dtype[Any]) -> np.dtype[Any] | None:
     return None if unified is None else as_dtype(unified)
 
 
-_OPERATORS = {
+_OPERATORS: dict[Any, Any] = {
     operator.add: builtins.BinOp,
     operator.sub: builtins.BinOp,
     operator.mul: builtins.BinOp,

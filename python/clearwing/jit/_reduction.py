@@ -10,7 +10,7 @@ _GROUP_SIZE = 128
 _MOST_GROUPS = 1024
 
 
-@jit  # type: ignore[untyped-decorator]
+@jit
 def _reduce_groups(combine: Any, values: Any, results: Any, initial: Any) -> None:
     totals = shared.array(_GROUP_SIZE, results.dtype)
     item = threadIdx.x

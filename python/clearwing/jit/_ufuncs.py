@@ -90,7 +90,7 @@ def _fits(operand: Any, dtype: DType, casting: Any) -> bool:
     is_scalar = not operand.ndim and not devicearray.is_cuda_ndarray(operand)
     if is_scalar and operand.dtype.kind in "iu" and dtype.kind in "iu" and casting != "equiv":
         return bool(np.iinfo(dtype).min <= int(operand) <= np.iinfo(dtype).max)
-    rule = "same_kind" if is_scalar and casting != "equiv" else casting
+    rule: Any = "same_kind" if is_scalar and casting != "equiv" else casting
     return bool(np.can_cast(_usable(operand.dtype), _usable(dtype), rule))
 
 

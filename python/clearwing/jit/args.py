@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-import clearwing.array as cp
+from clearwing.array import _core
 from clearwing.jit import _numba, devicearray
 from clearwing.jit._compiler.kernel import Known
 from clearwing.jit._compiler.objects import member_number
@@ -52,7 +52,7 @@ def _key(value: Any, leaves: list[Any]) -> Any:
     This runs for every argument of every launch, so keys are cheaper than Numba's types.
     """
     kind = type(value)
-    if isinstance(value, cp.ndarray):
+    if isinstance(value, _core.ndarray):
         leaves.append(value)
         layout = "C" if value._c_contiguous else "F" if value._f_contiguous else "A"
         return "array", value.dtype, value.ndim, layout

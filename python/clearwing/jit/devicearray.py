@@ -17,7 +17,7 @@ class NarrowingWarning(UserWarning):
 
 def device_dtype(dtype: Any) -> np.dtype[Any]:
     """Return the dtype that the current device uses for this one, with a warning if it differs."""
-    wanted = np.dtype(dtype)
+    wanted: np.dtype[Any] = np.dtype(dtype)
     if wanted.hasobject:
         raise TypeError(f"a device cannot hold Python objects, which {wanted} has")
     wanted = wanted if wanted.names else wanted.newbyteorder("=")
@@ -85,7 +85,7 @@ def _as_on(array: Any, dtype: np.dtype[Any]) -> np.dtype[Any]:
     return dtype if _core.has_float64(launchable(array)._device) else narrowed(dtype)
 
 
-class DeviceNDArray(_Transfers, cp.ndarray):  # type: ignore[misc]
+class DeviceNDArray(_Transfers, _core.ndarray):
     """An array of numbers. As in Numba, an element reads as a NumPy scalar."""
 
     def _get(self) -> Any:
@@ -161,19 +161,19 @@ class DeviceRecordArray(_Transfers):
 
 def is_cuda_ndarray(obj: Any) -> bool:
     """Say whether this is an array on a device."""
-    return isinstance(obj, cp.ndarray | DeviceRecordArray)
+    return isinstance(obj, _core.ndarray | DeviceRecordArray)
 
 
 def launchable(array: Any) -> Any:
     """Return an ndarray with a device array's shape, strides and first byte."""
-    if isinstance(array, cp.ndarray):
+    if isinstance(array, _core.ndarray):
         return array
     return array._bytes._strided(array.shape, array.strides, 0, np.uint8)
 
 
 def restrided(array: Any, shape: tuple[int, ...], strides: tuple[int, ...]) -> Any:
     """Return a view of either kind of device array."""
-    if isinstance(array, cp.ndarray):
+    if isinstance(array, _core.ndarray):
         return array._strided(shape, strides, 0, array.dtype, DeviceNDArray)
     memory = array._bytes._strided((*shape, array.dtype.itemsize), (*strides, 1), 0, np.uint8)
     return DeviceRecordArray(memory, array.dtype)
@@ -208,6 +208,6 @@ def upload(host: Any) -> Any:
 def auto_device(obj: Any, stream: Any = 0, copy: bool = True) -> tuple[Any, bool]:
     """Return an object as a device array, and whether that is a new one."""
     if is_cuda_ndarray(obj):
-        return restrided(obj, obj.shape, obj.strides) if type(obj) is cp.ndarray else obj, False
+        return restrided(obj, obj.shape, obj.strides) if type(obj) is _core.ndarray else obj, False
     host = np.asarray(obj)
     return upload(host) if copy else allocate(host.shape, host.dtype, order_of(host)), True

@@ -70,7 +70,7 @@ def _seeded(seed: Any) -> Any:
     return word ^ word >> 31, word ^ word >> 31
 
 
-@jit  # type: ignore[untyped-decorator]
+@jit
 def _make_jumps(matrices: Any) -> None:
     bit = threadIdx.x
     column = _jumped((uint64(bit < 64) << bit % 64, uint64(bit >= 64) << bit % 64))
@@ -80,7 +80,7 @@ def _make_jumps(matrices: Any) -> None:
         column = _transformed(matrix, column)
 
 
-@jit  # type: ignore[untyped-decorator]
+@jit
 def _make_states(states: Any, matrices: Any, seed: Any, first: Any) -> None:
     index = grid(1)
     if index < states.size:

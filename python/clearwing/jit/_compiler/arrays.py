@@ -63,9 +63,8 @@ def sliced(out: Builder, span: Span, length: Scalar) -> tuple[Scalar, Scalar, Sc
     if not start and not stop and step.constant == 1:
         return _ZERO, length, step
     if all(each is None or each.constant is not None for each in (start, stop, step, length)):
-        picked = range(length.constant)[
-            start and start.constant : stop and stop.constant : step.constant
-        ]
+        known = (each.constant if each else None for each in (start, stop, step))
+        picked = range(length.constant)[slice(*known)]
         return literal(picked.start), literal(len(picked)), step
     step = out.named(step, "step")
     ends = []

@@ -164,7 +164,7 @@ class _Evaluator:
     def evaluate(self, instruction: Instruction, variables: Variables) -> Value:
         special = getattr(instruction.function, "value", None)
         if special is flow.argument:
-            return self.arguments[instruction.arguments[0].value]  # type: ignore[union-attr, no-any-return]
+            return self.arguments[instruction.arguments[0].value]  # type: ignore[union-attr]
         callee = self.operand(instruction.function, variables)
         arguments = [self.operand(each, variables) for each in instruction.arguments]
         if instruction.starred:

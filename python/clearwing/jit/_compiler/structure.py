@@ -72,12 +72,12 @@ class _Structurer:
             else:
                 return due
 
-    def loop(self, header: int, nodes: list[Node]) -> set[int]:
+    def loop(self, label: int, nodes: list[Node]) -> set[int]:
         nodes.append(loop := Loop([]))
-        self.region(header, loop.body, is_entered=True)
-        body = self.graph.loops[header]
-        due = {target for label in body for target in self.targets[label]} - body
-        for outer in self.headers(header)[-2:-1]:
+        self.region(label, loop.body, is_entered=True)
+        body = self.graph.loops[label]
+        due = {target for each in body for target in self.targets[each]} - body
+        for outer in self.headers(label)[-2:-1]:
             for target in sorted(due - self.graph.loops[outer]):
                 nodes.append(If(self.flags[target], [Break()]))
                 due.remove(target)
