@@ -81,7 +81,9 @@ int job_result_buffer(const job *work);
 void kernel_define(kernel *k, const char *name, int64_t value);
 /* Sizes: `name` is an int expression that reads an argument, wherever PARAMETERS are in scope. */
 void kernel_number(kernel *k, const char *name, int64_t value);
-/* The same for a positive number that DIVIDE may also divide by. */
+/* The same for a size that may be past 2^31, when an operand's element count is too. */
+void kernel_index(kernel *k, const char *name, int64_t value);
+/* As kernel_number, for a positive number that DIVIDE may also divide by. */
 void kernel_divisor(kernel *k, const char *name, int64_t value);
 /* `name` is a `global type *` to a scratch buffer, aligned to 256 bytes. */
 void kernel_buffer(kernel *k, const char *name, const char *type, int buffer);

@@ -38,8 +38,6 @@ phrase kernel_scalar_argument(kernel *k, int scalar_term);
 phrase kernel_quotient(kernel *k, const char *dividend, int64_t divisor);
 /* A `global type *` to a slot, of which the launch reads or writes `bytes`. */
 phrase kernel_pointer(kernel *k, int slot_number, const char *type, bool writes, int64_t bytes);
-/* As kernel_number, with the type index_t. */
-void kernel_index(kernel *k, const char *name, int64_t value);
 /* Includes `source` once for each `choice`, with the macro CHOICE set to that. */
 void kernel_library(kernel *k, const char *source, const char *choice);
 

@@ -18,7 +18,7 @@ cw_status scatter_plan(job *work, const scatter_shape *shape) {
   int width = kernel_load(k, "load_update", 3, updates, items_widest(work));
   kernel_define(k, "WIDTH", width);
   kernel_define(k, operations[shape->mode], 1);
-  kernel_number(k, "ROWS", shape->rows);
+  kernel_index(k, "ROWS", shape->rows);
   kernel_number(k, "COUNT", shape->count);
   kernel_divisor(k, "VECTORS", shape->width / width);
   kernel_buffer(k, "RESULT", "scalar", job_result_buffer(work));
