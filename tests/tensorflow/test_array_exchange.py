@@ -74,6 +74,7 @@ SPELLINGS = {
     "reshaped constant": lambda x: tf.reshape(tf.constant(x, tf.float32, [x.size]), x.shape),
     "op": lambda x: tf.maximum(x, x),
     "list": lambda x: tf.concat([x], 0),
+    "list as one value": lambda x: tf.reduce_max([x, x], axis=0),
     "operator": lambda x: tf.ones(()) * x,
     "reflected operator": lambda x: x * tf.ones(()),
     "variable": tf.Variable,
@@ -147,6 +148,8 @@ def test_arrays_imported_late_on_a_second_device(on_device):
         back = clearwing.tensorflow.to_array(tensor)
         assert back.device.id == 1 and clearwing.stats()["bytes_to_host"] == 0
         assert back.get().tolist() == list(range(1000))
+        tf.config.experimental.set_synchronous_execution(False)
+        assert cupy.asarray(tf.abs(-array)).get().tolist() == list(range(1000))
         """,
         POCL_DEVICES="pthread pthread",
         CLEARWING_DEVICE="pocl,pocl",

@@ -103,7 +103,12 @@ def _convert(array: Any, dtype: Any = None, name: str | None = None, as_ref: boo
 
 def _constant(original: Any, value: Any, dtype: Any, shape: Any, *rest: Any, **named: Any) -> Any:
     if not is_array(value):
-        return original(value, dtype, shape, *rest, **named)
+        try:
+            return original(value, dtype, shape, *rest, **named)
+        except (TypeError, ValueError):  # a list is searched only now, since most hold no array
+            if not any(map(is_array, tf.nest.flatten(value))):
+                raise
+        value = sys.modules["clearwing.array"].asarray(value)
     tensor = _convert(value, dtype)
     if shape is None:
         return tensor
