@@ -103,14 +103,14 @@ def _converted(operand: Any, dtype: DType, is_array: bool = False) -> Any:
 
 class _Base:
     def __init__(self, function: Any, signatures: Signatures, fastmath: bool, kernel: Any) -> None:
-        self.py_func, self._signatures, self._fastmath = function, signatures, fastmath
+        self._body, self._signatures, self._fastmath = function, signatures, fastmath
         self.__name__, self.__doc__ = function.__name__, function.__doc__
         self._kernel = jit(kernel, fastmath=fastmath)
         self._functions: dict[Any, Dispatcher] = {}
 
     def _function(self, arguments: tuple[Any, ...], result: Any) -> Dispatcher:
         if arguments not in self._functions:
-            self._functions[arguments] = jit(self.py_func, device=True)
+            self._functions[arguments] = jit(self._body, device=True)
             self._functions[arguments]._declared[arguments] = result
         return self._functions[arguments]
 
@@ -163,6 +163,8 @@ class UFunc(_Base):
 
     def __init__(self, function: Any, signatures: Signatures, fastmath: bool) -> None:
         super().__init__(function, signatures, fastmath, _on_elements)
+        # With this, a kernel can call it on numbers.
+        self.py_func = function
         self.nin, self.nout = function.__code__.co_argcount, 1
         self._results: dict[Any, DType] = {}
 
@@ -171,7 +173,7 @@ class UFunc(_Base):
         if self._signatures:
             arguments, result = self._choose(inputs)
         if result is None and arguments not in self._results:
-            self._results[arguments] = result_dtype(self.py_func, arguments, Options())
+            self._results[arguments] = result_dtype(self._body, arguments, Options())
         dtype = self._results[arguments] if result is None else _dtype(result)
         return self._function(arguments, result), list(map(_dtype, arguments)), dtype
 
