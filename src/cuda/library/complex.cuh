@@ -28,12 +28,12 @@ template <class T, class U> __mixed<T, U> operator*(complex<T> a, complex<U> b) 
 template <class T, class U> __mixed<T, U> operator/(complex<T> a, complex<U> divisor) {
   __mixed<T, U> b = divisor;
   if (b.x == 0 && b.y == 0) return {a.x / fabs(b.x), a.y / fabs(b.x)};
-  if (fabs(b.x) >= fabs(b.y)) {
-    auto ratio = b.y / b.x, size = b.x + b.y * ratio;
-    return {(a.x + a.y * ratio) / size, (a.y - a.x * ratio) / size};
-  }
-  auto ratio = b.x / b.y, size = b.x * ratio + b.y;
-  return {(a.x * ratio + a.y) / size, (a.y * ratio - a.x) / size};
+  bool is_wide = fabs(b.x) >= fabs(b.y);
+  auto ratio = is_wide ? b.y / b.x : b.x / b.y;
+  /* Products in statements of their own round as the arrays' division does. */
+  auto x = a.x * ratio, y = a.y * ratio, part = (is_wide ? b.y : b.x) * ratio;
+  auto size = (is_wide ? b.x : b.y) + part;
+  return {(is_wide ? a.x + y : x + a.y) / size, (is_wide ? a.y - x : y - a.x) / size};
 }
 template <class T, class U> bool operator==(complex<T> a, complex<U> b) {
   return a.x == b.x && a.y == b.y;
