@@ -140,6 +140,8 @@ def main() -> None:
     parser.add_argument("--alone", action="store_true", help="run without the peer")
     options = parser.parse_args()
     side, size = options.side, 4 * options.side**2
+    # numba-cuda 0.30 needs this name, which NumPy 2.5 dropped.
+    vars(np).setdefault("row_stack", np.vstack)
     modules = [clearwing.jit, *([] if options.alone else [importlib.import_module("numba.cuda")])]
     for cuda in modules:
         print(f"{cuda.__name__}: {cuda.get_current_device().name!r}")

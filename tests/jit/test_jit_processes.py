@@ -65,7 +65,10 @@ ORDERS = [
 ]
 
 
-@pytest.mark.skipif(not importlib.util.find_spec("tensorflow"), reason="needs TensorFlow")
+# The folder tests/tensorflow can be found too, but has no origin.
+@pytest.mark.skipif(
+    not getattr(importlib.util.find_spec("tensorflow"), "origin", None), reason="needs TensorFlow"
+)
 @pytest.mark.parametrize("order", ORDERS)
 def test_tensorflow_numba_and_clearwing_in_any_order(python, tmp_path, order):
     work = """

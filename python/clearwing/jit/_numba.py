@@ -4,6 +4,7 @@ import functools
 import importlib
 import operator
 import pickle
+import sys
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -32,6 +33,7 @@ dumps: Callable[[Any], bytes] = serialize.dumps
 loads = pickle.loads
 parse_layout: Callable[[str], Any] = gufunc_signatures.parse_signature
 
+_REDIRECTOR = "_numba_cuda_redirector"
 # Numba's usual context would compile its own overloads with LLVM. This one stays empty.
 _context = context.BaseContext()
 
@@ -144,12 +146,17 @@ def serve_targets() -> None:
     def builder(name: str) -> Any:
         return getattr(importlib.import_module("clearwing.jit.vectorizers"), name)
 
+    is_aliased = _aliases.is_replaced("numba.cuda")
+    if is_aliased:
+        # numba-cuda's finder would supply its own modules for those that we lack.
+        finders = [each for each in sys.meta_path if type(each).__module__ != _REDIRECTOR]
+        sys.meta_path[:] = finders
     for decorator, name in (
         (decorators.Vectorize, "CUDAVectorize"),
         (decorators.GUVectorize, "CUDAGUFuncVectorize"),
     ):
         registry = decorator.target_registry
-        for target in ("ocl", "roc", *["cuda"] * _aliases.is_replaced("numba.cuda")):
+        for target in ("ocl", "roc", *["cuda"] * is_aliased):
             registry.pop(target, None)
             registry.ondemand.pop(target, None)
             registry.ondemand[target] = functools.partial(builder, name)
