@@ -29,6 +29,7 @@ def covariance(matrix: Any) -> Any:
 
 def run(client: Client) -> None:
     """Deal the chunks out to the workers, and print the covariance."""
+    client.wait_for_workers(1)
     workers = list(client.nthreads())
     example = cupy.empty((0, 0), np.float32)
     chunks = []

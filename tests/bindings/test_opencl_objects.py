@@ -166,6 +166,8 @@ def test_events_are_timed_only_where_asked(context, queue, upload):
     seconds, codes = events[0].get_profiling_info()
     assert 0 < seconds[cl.CL_PROFILING_COMMAND_START] <= seconds[cl.CL_PROFILING_COMMAND_END]
     assert not any(codes.values()) and events[0].profiling_values == seconds
+    if context.platform.name == "rusticl":
+        return  # it times every queue
     with fails_with("CL_PROFILING_INFO_NOT_AVAILABLE"):
         events[1].get_profiling_info()
 

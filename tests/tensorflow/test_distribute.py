@@ -131,6 +131,7 @@ RESUMABLE = """
 """
 
 
+@pytest.mark.long
 def test_a_run_killed_in_mid_epoch_resumes_and_ends_with_the_same_weights(on_device):
     killed = """
         class Killer(keras.callbacks.Callback):

@@ -66,6 +66,7 @@ class Kernel(Resource):
         self.name = name
         self._context_address = program.context._address
         self._memory: dict[int, object] = {}
+        self._local_bytes: dict[int, int] = {}
         self._fits_on: Device | None = None
 
     def __repr__(self) -> str:
@@ -97,9 +98,9 @@ class Kernel(Resource):
             handle = pointers([vle._address])
             self._set("clSetKernelArg", idx, vle, ctypes.sizeof(handle), handle)
         elif vle is None:
-            size = ctypes.sizeof(ctypes.c_void_p) if size is None else natural(size, "size")
-            self._fits_on = None
-            self._set("clSetKernelArg", idx, None, size, None)
+            room = ctypes.sizeof(ctypes.c_void_p) if size is None else natural(size, "size")
+            self._set("clSetKernelArg", idx, None, room, None)
+            self._fits_on, self._local_bytes[idx] = None, 0 if size is None else room
         elif hasattr(vle, "__array_interface__") or is_cffi(vle):
             value = host_memory(vle, size)
             self._set("clSetKernelArg", idx, None, value.size, value.address)
@@ -130,6 +131,7 @@ class Kernel(Resource):
         """Return the buffers among the arguments, having refused what makes drivers crash."""
         if self._fits_on is not device:
             needed, room = self.get_work_group_info(device).local_mem_size, device.local_memsize
+            needed = max(needed, sum(self._local_bytes.values()))  # which rusticl leaves out
             if needed > room:
                 about = f"kernel {self.name!r} needs {needed} bytes of local memory, of {room}"
                 raise failure(CL_OUT_OF_RESOURCES, "clEnqueueNDRangeKernel", about)
