@@ -68,13 +68,16 @@ def cases(xp: Any, data: list[np.ndarray[Any, Any]]) -> dict[str, Callable[[], A
     }
 
 
-def seconds(case: Callable[[], Any], wait: Callable[[], None]) -> float:
-    start = time.perf_counter()
-    result = case()
-    wait()
-    elapsed = time.perf_counter() - start
-    del result
-    return elapsed
+def milliseconds(case: Callable[[], Any], wait: Callable[[], None], repeats: int) -> float:
+    """The median of an unbroken series, since a GPU is slow to change between two contexts."""
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        result = case()
+        wait()
+        times.append(time.perf_counter() - start)
+        del result
+    return statistics.median(times) * 1000
 
 
 def main() -> None:
@@ -107,13 +110,10 @@ def main() -> None:
         np.testing.assert_allclose(
             case().get(), expected.get() if has_cupy else expected, tolerance, 1e-5
         )
+        other = milliseconds(theirs[name], wait_for_peer, arguments.repeats)
         launches = clearwing.stats()["launches"]
-        pairs = [
-            (seconds(case, clearwing.synchronize), seconds(theirs[name], wait_for_peer))
-            for _ in range(arguments.repeats)
-        ]
+        own = milliseconds(case, clearwing.synchronize, arguments.repeats)
         launches = (clearwing.stats()["launches"] - launches) // arguments.repeats
-        own, other = (statistics.median(times) * 1000 for times in zip(*pairs, strict=True))
         print(f"{name:26}{own:10.3f}{other:10.3f}{other / own:8.2f}{launches:10}", flush=True)
 
 

@@ -255,6 +255,9 @@ CW_API cw_value *cw_reduce(cw_reduction reduction, cw_value *x, uint32_t axes, b
 CW_API cw_value *cw_scan(cw_reduction reduction, cw_value *x, int axis);
 /* The int64 positions that sort the last axis. It is stable, and NaN counts as the largest. */
 CW_API cw_value *cw_argsort(cw_value *x, bool descending);
+/* The elements in that order. In a long row, -0 comes before 0, and all NaNs become the same one.
+ */
+CW_API cw_value *cw_sort(cw_value *x, bool descending);
 
 /* ---- Indexing. An index outside its axis reads zero and writes nothing. ---- */
 

@@ -150,6 +150,8 @@ cw_value *cw_argsort(cw_value *x, bool descending) {
   return perform(put(&ON(argsort, x), descending));
 }
 
+cw_value *cw_sort(cw_value *x, bool descending) { return perform(put(&ON(sort, x), descending)); }
+
 cw_value *cw_gather(cw_value *x, cw_value *indices, int axis) {
   return perform(put(&ON(gather, x, indices), axis));
 }

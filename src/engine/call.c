@@ -173,6 +173,8 @@ static node *do_scan(reader *r) {
 
 static node *do_argsort(reader *r) { return make_argsort(r->inputs[0], take(r)); }
 
+static node *do_sort(reader *r) { return make_sort(r->inputs[0], take(r)); }
+
 static node *do_gather(reader *r) { return make_gather(r->inputs[0], r->inputs[1], take(r)); }
 
 static node *do_scatter(reader *r) {

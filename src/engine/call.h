@@ -39,7 +39,8 @@
   X(pool, 1)            /* reduction, window */                                                    \
   X(pool_gradient, 2)   /* reduction, window */                                                    \
   X(random, 2)          /* distribution, dtype, shape */                                           \
-  X(copy, 1)
+  X(copy, 1)                                                                                       \
+  X(sort, 1) /* descending */
 
 typedef enum {
 #define CALL_ENUM(name, inputs) CALL_##name,

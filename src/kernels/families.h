@@ -51,6 +51,7 @@ cw_status scan_plan(job *work, const scan_shape *shape);
 typedef struct {
   int64_t rows, length;
   bool descending;
+  bool gives_values; /* instead of their positions; never of bool or a 16-bit float */
 } sort_shape;
 
 cw_status sort_plan(job *work, const sort_shape *shape);

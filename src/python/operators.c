@@ -20,7 +20,8 @@
 #define OPERATORS(ROW)                                                                             \
   ROW(less, )                                                                                      \
   ROW(less_equal, )                                                                                \
-  ROW(equal, ) ROW(not_equal, ) ROW(greater, ) ROW(greater_equal, ) ROW(power, ) ROW(divmod, )     \
+  ROW(equal, )                                                                                     \
+  ROW(not_equal, ) ROW(greater, ) ROW(greater_equal, ) ROW(power, ) ROW(divmod, )                  \
       BINARY_OPERATORS(ROW) UNARY_OPERATORS(ROW)
 
 typedef enum {
@@ -73,10 +74,20 @@ static PyObject *power_in_place(PyObject *a, PyObject *b, PyObject *Py_UNUSED(mo
 
 static PyObject *divmod(PyObject *a, PyObject *b) { return operate(OPERATOR_divmod, a, b, NULL); }
 
-/* Left to Python, `==` with a list would compare identities, and give a single False. */
+/* Left to Python, `==` with a list or None would compare identities, and give a single False. */
 static PyObject *compare(PyObject *a, PyObject *b, int comparison) {
   if (PyList_Check(b) || PyTuple_Check(b)) {
     return PyObject_CallFunctionObjArgs((PyObject *)bound[comparison], a, b, NULL);
+  }
+  bool is_no_number = PyUnicode_Check(b) || b == Py_None || Py_TYPE(b) == &PyBaseObject_Type;
+  if (is_no_number && (comparison == Py_EQ || comparison == Py_NE)) {
+    const array *self = (array *)a;
+    size_t scope = cw_scope_open();
+    cw_value *answer = cw_scalar(device_at(self->device), CW_BOOL, comparison == Py_NE);
+    PyObject *result = array_of(array_type, self->device,
+                                cw_broadcast(answer, self->layout.rank, self->layout.shape));
+    cw_scope_close(scope);
+    return result;
   }
   return operate((operator_number)comparison, a, b, NULL);
 }

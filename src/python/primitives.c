@@ -83,12 +83,20 @@ static PyObject *scan(PyObject *Py_UNUSED(module), PyObject *arguments) {
   return closing(scope, x->device, cw_scan((cw_reduction)reduction, array_read(x), axis));
 }
 
-static PyObject *argsort(PyObject *Py_UNUSED(module), PyObject *arguments) {
+static PyObject *sorted_by(cw_value *(*op)(cw_value *, bool), PyObject *arguments) {
   array *x = NULL;
   int descending = false;
   if (!PyArg_ParseTuple(arguments, "O!|p", array_type, &x, &descending)) return NULL;
   size_t scope = cw_scope_open();
-  return closing(scope, x->device, cw_argsort(array_read(x), descending));
+  return closing(scope, x->device, op(array_read(x), descending));
+}
+
+static PyObject *argsort(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  return sorted_by(cw_argsort, arguments);
+}
+
+static PyObject *sort(PyObject *Py_UNUSED(module), PyObject *arguments) {
+  return sorted_by(cw_sort, arguments);
 }
 
 static PyObject *gather(PyObject *Py_UNUSED(module), PyObject *arguments) {
@@ -193,12 +201,19 @@ static PyObject *philox(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 static PyMethodDef functions[] = {
-    {"upload", upload, METH_VARARGS, NULL},           {"iota", iota, METH_VARARGS, NULL},
-    {"reduce", reduce, METH_VARARGS, NULL},           {"scan", scan, METH_VARARGS, NULL},
-    {"argsort", argsort, METH_VARARGS, NULL},         {"gather", gather, METH_VARARGS, NULL},
-    {"scatter", scatter, METH_VARARGS, NULL},         {"matmul", matmul, METH_VARARGS, NULL},
-    {"concatenate", concatenate, METH_VARARGS, NULL}, {"pad", pad, METH_VARARGS, NULL},
-    {"philox", philox, METH_VARARGS, NULL},           {NULL},
+    {"upload", upload, METH_VARARGS, NULL},
+    {"iota", iota, METH_VARARGS, NULL},
+    {"reduce", reduce, METH_VARARGS, NULL},
+    {"scan", scan, METH_VARARGS, NULL},
+    {"argsort", argsort, METH_VARARGS, NULL},
+    {"sort", sort, METH_VARARGS, NULL},
+    {"gather", gather, METH_VARARGS, NULL},
+    {"scatter", scatter, METH_VARARGS, NULL},
+    {"matmul", matmul, METH_VARARGS, NULL},
+    {"concatenate", concatenate, METH_VARARGS, NULL},
+    {"pad", pad, METH_VARARGS, NULL},
+    {"philox", philox, METH_VARARGS, NULL},
+    {NULL},
 };
 
 bool primitives_start(PyObject *module) { return PyModule_AddFunctions(module, functions) == 0; }

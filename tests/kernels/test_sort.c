@@ -44,7 +44,9 @@ static void check_sort(const sort_case *c, bool descending) {
   size_t scope = cw_scope_open();
   cw_value *value = tensor_upload(&x);
   if (c->options & FUSED) value = with_prologue(&x, value);
+  cw_value *in_order = cw_retain(cw_sort(value, descending));
   value = cw_argsort(value, descending);
+  tensor sorted = tensor_zeros(c->dtype, 2, c->shape);
   int64_t length = c->shape[1];
   entry *row = calloc((size_t)length + 1, sizeof *row);
   assert_non_null(row);
@@ -52,7 +54,10 @@ static void check_sort(const sort_case *c, bool descending) {
     for (int64_t i = 0; i < length; i++)
       row[i] = (entry){x.data[first + i], i, descending ? -1 : 1};
     qsort(row, (size_t)length, sizeof *row, compare);
-    for (int64_t i = 0; i < length; i++) positions.data[first + i] = (double)row[i].position;
+    for (int64_t i = 0; i < length; i++) {
+      positions.data[first + i] = (double)row[i].position;
+      sorted.data[first + i] = row[i].key;
+    }
   }
   free(row);
   if (c->options & FUSED) value = with_epilogue(&positions, value);
@@ -60,6 +65,9 @@ static void check_sort(const sort_case *c, bool descending) {
   snprintf(what, sizeof what, "sorting %dx%d %s, descending %d", (int)c->shape[0], (int)length,
            cw_dtype_name(c->dtype), descending);
   assert_result(scope, value, &positions, 0, what);
+  assert_result(cw_scope_open(), in_order, &sorted, 0, what);
+  cw_release(in_order);
+  tensor_release(&sorted);
   tensor_release(&x);
   tensor_release(&positions);
 }
@@ -81,9 +89,10 @@ static void test_lengths(void **state) {
 static void test_dtypes(void **state) {
   (void)state;
   static const sort_case cases[] = {
-      {CW_INT64, {1, 40001}, 0}, {CW_FLOAT64, {3, 500}, 0}, {CW_UINT64, {3, 500}, 0},
-      {CW_INT32, {3, 500}, 0},   {CW_UINT32, {3, 500}, 0},  {CW_INT16, {3, 500}, FUSED},
-      {CW_INT8, {3, 500}, 0},    {CW_BOOL, {3, 500}, 0},    {CW_FLOAT16, {3, 500}, 0},
+      {CW_INT64, {1, 40001}, 0},   {CW_FLOAT64, {3, 500}, 0}, {CW_UINT64, {3, 500}, 0},
+      {CW_INT32, {3, 500}, 0},     {CW_UINT32, {3, 500}, 0},  {CW_INT16, {3, 500}, FUSED},
+      {CW_INT8, {3, 500}, 0},      {CW_BOOL, {3, 500}, 0},    {CW_FLOAT16, {3, 500}, 0},
+      {CW_INT8, {2, 8300}, 0},
   };
   check_sorts(cases, COUNT_OF(cases));
 }

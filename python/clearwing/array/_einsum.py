@@ -147,6 +147,11 @@ def einsum(
     """Return a sum of products that subscripts describe. The cheapest pair always goes first."""
     given, inputs, output = _parse(operands)
     arrays = [asarray(operand) for operand in given]
+    if len(arrays) == 1 and out is None:
+        # What sums nothing is a view, whatever the dtype asked for.
+        term = _term(arrays[0], inputs[0])
+        if len(labels := _output_labels(output, inputs, [term])) == len(term.labels):
+            return term.arranged(labels)
     if dtype is None:
         dtype = np.result_type(*(a.dtype for a in arrays))
     for a in arrays:
@@ -164,4 +169,4 @@ def einsum(
     while len(terms) > 1:
         terms = _contract_cheapest(terms, output, lengths)
     result = terms[0].summed_to(set(output)).arranged(output)
-    return deliver(result if len(arrays) == 1 else asarray(result, order="C"), out, casting)
+    return deliver(asarray(result, order="C"), out, casting)

@@ -51,10 +51,10 @@ def _weights(given: Any, shape: tuple[int, ...]) -> ndarray | None:
 
 def bincount(x: Any, weights: Any = None, minlength: int | None = None) -> ndarray:
     """Return how often each number from 0 up occurs. It waits for the largest."""
-    x = asarray(x)
+    x, is_typed = asarray(x), hasattr(x, "dtype")
     if x.ndim != 1:
         raise ValueError(f"x must have one dimension, not {x.ndim}")
-    if is_inexact(x.dtype) and x.size:
+    if is_inexact(x.dtype) and (x.size or is_typed):
         raise TypeError(f"x must be integers, not {x.dtype}")
     if weights is not None and asarray(weights).dtype.kind == "c":
         raise TypeError("weights must be real")

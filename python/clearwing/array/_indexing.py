@@ -29,6 +29,24 @@ def wrapped(indices: ndarray, length: int) -> ndarray:
     return indices.astype(np.int64, copy=False) % max(length, 1)
 
 
+def under_mode(
+    indices: Any, length: int, mode: str, error: type[Exception] = IndexError
+) -> ndarray:
+    """Return indices as positions on an axis: those outside it raise, wrap round or are clipped."""
+    indices = asarray(indices)
+    if indices.size == 0:
+        return indices.astype(np.int64)
+    if mode == "clip":
+        indices = indices.astype(np.int64).clip(0, length - 1)
+    elif mode == "raise":
+        least = -length if error is IndexError else 0
+        if ((indices < least) | (indices >= length)).any():
+            raise error(f"an index is out of bounds for size {length}")
+    elif mode != "wrap":
+        raise ValueError(f"mode must be 'raise', 'wrap' or 'clip', not {mode!r}")
+    return wrapped(indices, length)
+
+
 def _as_item(item: Any) -> Any:
     if item is None or item is ... or isinstance(item, slice | ndarray):
         return item
@@ -46,6 +64,8 @@ def _as_item(item: Any) -> Any:
     try:
         indices = asarray(item)
     except (TypeError, ValueError) as error:
+        if "inhomogeneous" in str(error):
+            raise
         raise IndexError(f"{item!r} is no array of integers or booleans") from error
     return indices.astype(np.int64) if isinstance(item, list) and indices.size == 0 else indices
 

@@ -20,6 +20,7 @@ from clearwing.array._common import (
 )
 from clearwing.array._core import ndarray
 from clearwing.array._creation import asarray, zeros
+from clearwing.array._indexing import under_mode
 from clearwing.array._searching import searchsorted
 from clearwing.array._shapes import (
     atleast_1d,
@@ -194,6 +195,11 @@ def delete(arr: Any, indices: Any, axis: int | None = None) -> ndarray:
     a = asarray(arr) if axis is not None else asarray(arr).reshape(-1)
     axis = normal_axis(axis or 0, a.ndim)
     kept = ~zeros(a.shape[axis], bool)
+    if not isinstance(indices, slice):
+        indices = asarray(indices, None if np.size(indices) else np.int64)
+        if indices.dtype == bool and indices.shape != kept.shape:
+            raise ValueError(f"a mask of what to delete must have the axis's length, {kept.size}")
+        indices = indices if indices.dtype == bool else under_mode(indices, kept.size, "raise")
     kept[indices] = False
     return a[along(axis, kept)]
 
@@ -222,8 +228,9 @@ def copyto(dst: ndarray, src: Any, casting: str = "same_kind", where: Any = None
     check_cast(source.dtype, dst.dtype, casting)
     if where is not None and where is not True:
         mask = asarray(where, device=dst.device)
-        if mask.dtype != bool:
+        if mask.dtype != bool and hasattr(where, "dtype"):
             raise TypeError(f"Cannot cast the mask from {mask.dtype} to bool")
+        mask = mask.astype(bool, copy=False)
         source = _ufuncs.choose_between(mask, source.astype(dst.dtype, copy=False), dst)
     dst[...] = source
 

@@ -5,6 +5,7 @@ import pickle
 import types
 import warnings
 from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -17,21 +18,28 @@ from clearwing.array.cuda.device import Device
 from clearwing.array.cuda.memory import Memory, MemoryPointer
 
 
+@dataclass(frozen=True, repr=False)
 class Flags:
     """How an array lies in memory, by attribute or by key."""
 
-    def __init__(self, c_contiguous: bool, f_contiguous: bool, owndata: bool) -> None:
-        self.c_contiguous = c_contiguous
-        self.f_contiguous = f_contiguous
-        self.owndata = owndata
-        self.fnc = f_contiguous and not c_contiguous
-        self.forc = f_contiguous or c_contiguous
-        self.writeable = self.aligned = True
+    c_contiguous: bool
+    f_contiguous: bool
+    owndata: bool
+    writeable: bool = True
+    aligned: bool = True
+
+    @property
+    def fnc(self) -> bool:
+        return self.f_contiguous and not self.c_contiguous
+
+    @property
+    def forc(self) -> bool:
+        return self.f_contiguous or self.c_contiguous
 
     def __getitem__(self, key: str) -> bool:
         short = {"C": "c_contiguous", "F": "f_contiguous", "O": "owndata", "W": "writeable"}
         name = short.get(key, key.lower())
-        if name not in vars(self):
+        if name.startswith("_") or not hasattr(self, name):
             raise KeyError(f"{key} is not defined for an array's flags")
         return getattr(self, name)
 
@@ -62,8 +70,7 @@ def data(self: ndarray) -> MemoryPointer:
 @method
 def _placed(self: ndarray, memory: MemoryPointer | None, strides: Any) -> ndarray:
     """Return the array that the constructor's `memptr` and `strides` describe."""
-    if memory is None:
-        raise ValueError("strides need a memptr to lie in")
+    memory = self.data if memory is None else memory
     strides = self.strides if strides is None else integers(strides)
     return memory.mem._bytes._strided(self.shape, strides, memory._offset, self.dtype)
 

@@ -101,8 +101,10 @@ def linspace(
     with using(device):
         ends = [n if type(n) in (int, float, complex) else asarray(n) for n in (start, stop)]
         natural = np.result_type(*(getattr(n, "dtype", n) for n in ends), 1.0)
-        working = np.result_type(
-            np.complex64 if natural.kind == "c" else np.float32, widest_float()
+        working = (
+            natural
+            if natural.char not in "dD"
+            else np.result_type("F" if natural.kind == "c" else "f", widest_float())
         )
         first, last = broadcast_arrays(*(asarray(n, working) for n in ends))
         steps = num - 1 if endpoint else num
@@ -173,9 +175,11 @@ class _Grid:
 
     def __getitem__(self, key: slice | tuple[slice, ...]) -> Any:
         if isinstance(key, slice):
-            if isinstance(key.step, complex):
-                return linspace(key.start or 0, key.stop, int(abs(key.step)))
-            return arange(key.start or 0, key.stop, key.step)
+            start = 0 if key.start is None else key.start
+            if not isinstance(key.step, complex):
+                return arange(start, key.stop, key.step)
+            count = int(abs(key.step))
+            return arange(count) * ((key.stop - start) / max(count - 1, 1)) + start
         lines = [self[part] for part in key]
         dtype = np.result_type(*(line.dtype for line in lines))
         grids = meshgrid(*(line.astype(dtype) for line in lines), sparse=self.sparse, indexing="ij")

@@ -19,7 +19,7 @@ from clearwing.array._common import (
 )
 from clearwing.array._core import ndarray
 from clearwing.array._creation import asarray
-from clearwing.array._indexing import wrapped
+from clearwing.array._indexing import under_mode
 from clearwing.array._joining import resize, stack
 from clearwing.array._searching import flatnonzero, where
 from clearwing.array._shapes import broadcast_arrays, broadcast_to
@@ -38,24 +38,6 @@ __all__ = [
     "take",
     "take_along_axis",
 ]
-
-
-def under_mode(
-    indices: Any, length: int, mode: str, error: type[Exception] = IndexError
-) -> ndarray:
-    """Return indices as positions on an axis: those outside it raise, wrap round or are clipped."""
-    indices = asarray(indices)
-    if indices.size == 0:
-        return indices.astype(np.int64)
-    if mode == "clip":
-        indices = indices.astype(np.int64).clip(0, length - 1)
-    elif mode == "raise":
-        least = -length if error is IndexError else 0
-        if ((indices < least) | (indices >= length)).any():
-            raise error(f"an index is out of bounds for size {length}")
-    elif mode != "wrap":
-        raise ValueError(f"mode must be 'raise', 'wrap' or 'clip', not {mode!r}")
-    return wrapped(indices, length)
 
 
 @method

@@ -79,7 +79,10 @@ def _in_order(a: ndarray, order: str | None) -> ndarray:
     """Return the view whose row-major order is `order` of `a`."""
     order = "C" if order is None else order.upper()
     if order == "K":
-        return a.transpose(sorted(range(a.ndim), key=lambda axis: -abs(a.strides[axis])))
+        # An axis that repeats says nothing of the memory's order, and keeps its place.
+        moving = [axis for axis in range(a.ndim) if a.strides[axis]]
+        widest_first = iter(sorted(moving, key=lambda axis: -abs(a.strides[axis])))
+        return a.transpose([next(widest_first) if at in moving else at for at in range(a.ndim)])
     if order not in ("C", "F", "A"):
         raise ValueError(f"order must be one of 'C', 'F', 'A' or 'K', not {order!r}")
     return a.T if order == "F" or (order == "A" and a.flags.fnc) else a

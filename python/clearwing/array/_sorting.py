@@ -64,6 +64,8 @@ def sort(
 ) -> ndarray:
     """Return a copy that is sorted along an axis."""
     lines, axis = _lines(a, axis, kind)
+    if lines.dtype.kind != "c":
+        return _restored(_core.sort(lines, descending), axis)
     return _restored(pick_along(lines, _order_by([lines], descending), -1), axis)
 
 

@@ -122,13 +122,8 @@ def _quantile(
     shares = asarray(levels, widest_float()).reshape(-1) / whole
     low, high, fraction = _neighbours(lines, count, _place(method, count, shares))
     if method not in _CHOOSING:
-        dtype = (
-            floating(a).dtype
-            if is_weak
-            else np.result_type(
-                floating(a).dtype, levels.dtype if whole == 1 else (levels / whole).dtype
-            )
-        )
+        natural = (levels / whole if whole > 1 else levels).dtype
+        dtype = floating(a).dtype if is_weak else np.result_type(a.dtype, natural, 1.0)
         low, high = low.astype(fraction.dtype), high.astype(fraction.dtype)
         between = where(
             fraction < 0.5, low + (high - low) * fraction, high - (high - low) * (1 - fraction)
@@ -312,7 +307,7 @@ def corrcoef(
 
 def _slide(a: Any, v: Any, mode: str, reverses: bool) -> ndarray:
     a, v = asarray(a), asarray(v)
-    if a.ndim > 1 or v.ndim > 1 or a.size == 0 or v.size == 0:
+    if {a.ndim, v.ndim} - {1, 1 - reverses} or a.size == 0 or v.size == 0:
         raise ValueError("both arrays must have one dimension, and neither may be empty")
     dtype = np.result_type(a.dtype, v.dtype)
     a, v = a.reshape(-1).astype(dtype), v.reshape(-1).astype(dtype)

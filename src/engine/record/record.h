@@ -73,6 +73,7 @@ node *make_scatter(cw_scatter_mode mode, node *base, node *indices, node *update
 node *make_reduce(cw_reduction reduction, node *x, uint32_t axes, bool keep_axes);
 node *make_scan(cw_reduction reduction, node *x, int64_t axis);
 node *make_argsort(node *x, bool descending);
+node *make_sort(node *x, bool descending);
 /* Fails unless `x` has that axis. */
 cw_status check_axis(const node *x, int64_t axis);
 

@@ -170,7 +170,7 @@ node *make_scan(cw_reduction reduction, node *x, int64_t axis) {
                    &x);
 }
 
-node *make_argsort(node *x, bool descending) {
+static node *sort(node *x, bool descending, bool gives_values) {
   if (!x || check_axis(x, 0) != CW_OK) return NULL;
   if (dtype_is_complex(x->op.dtype))
     return refuse("complex values have no order; sort a real part");
@@ -179,15 +179,38 @@ node *make_argsort(node *x, bool descending) {
   shape.rows = product(x->op.rank - 1, x->op.shape);
   shape.length = x->op.shape[x->op.rank - 1];
   shape.descending = descending;
+  shape.gives_values = gives_values;
   if (shape.length == 1) {
     return make_broadcast(make_scalar(x->device, CW_INT64, 0), x->op.rank, x->op.shape);
   }
   return node_make(x->device,
                    &(operation){.kind = TERM_SORT,
-                                .dtype = CW_INT64,
+                                .dtype = gives_values ? x->op.dtype : CW_INT64,
                                 .rank = x->op.rank,
                                 .shape = x->op.shape,
                                 .input_count = 1,
                                 ATTRIBUTES_FROM(shape)},
                    &x);
+}
+
+node *make_argsort(node *x, bool descending) { return sort(x, descending, false); }
+
+node *make_sort(node *x, bool descending) {
+  enum { LEAST_RADIX_LENGTH = 8192 }; /* shorter rows take fewer passes by their positions */
+  if (!x || check_axis(x, 0) != CW_OK) return NULL;
+  cw_dtype dtype = x->op.dtype;
+  int64_t length = x->op.shape[x->op.rank - 1];
+  if (x->op.count == 0) return x;
+  if (length >= LEAST_RADIX_LENGTH) {
+    node *plain = make_cast(x, dtype == CW_BOOL ? CW_UINT8 : dtype_widened(dtype));
+    return make_cast(sort(plain, descending, true), dtype);
+  }
+  int64_t rows = x->op.count / length;
+  node *starts = make_binary(CW_MULTIPLY, make_iota(x->device, CW_INT64, rows),
+                             make_scalar(x->device, CW_INT64, (double)length));
+  node *places =
+      make_binary(CW_ADD, make_reshape(starts, 2, (int64_t[]){rows, 1}),
+                  make_argsort(make_reshape(x, 2, (int64_t[]){rows, length}), descending));
+  return make_reshape(make_gather(make_reshape(x, 1, &x->op.count), places, 0), x->op.rank,
+                      x->op.shape);
 }

@@ -1,6 +1,7 @@
 /* Plans a stable sort. The operand becomes unsigned keys in the wanted order, which move with their
- * positions between two pairs of scratch buffers: by a radix sort in the CPU shape, and by a merge
- * sort in the GPU shape. Short rows are ranked directly in both. */
+ * positions between two pairs of scratch buffers: by a radix sort, or in the GPU shape by a merge
+ * sort where that takes fewer passes. Short rows are ranked directly. A sort that gives values
+ * moves no positions, and turns its keys back. */
 #include "embedded.h"
 #include "kernels/families.h"
 #include "kernels/items/items.h"
@@ -13,13 +14,15 @@ enum {
   DIGIT_BITS = 8,
   LEAST_CHUNK = 16384,
   GROUP = 256,
-  TILE = 2048, /* the keys that a work-group holds in local memory */
+  TILE = 2048,       /* the keys that a work-group holds in local memory */
+  GPU_CHUNKS = 2048, /* work-groups that fill a large GPU */
 };
 
 typedef struct {
   job *work;
   int64_t rows, length;
-  int key_bytes;
+  int key_bytes, bits;
+  bool has_positions;
   int keys[2], positions[2];
   int current; /* which pair holds the data */
 } sorter;
@@ -28,6 +31,7 @@ static kernel *start_kernel(const sorter *s, const char *name) {
   kernel *k = kernel_new(s->work, name);
   kernel_include(k, s->key_bytes == 8 ? "typedef ulong key;\n" : "typedef uint key;\n");
   kernel_divisor(k, "LENGTH", s->length);
+  kernel_define(k, "HAS_POSITIONS", s->has_positions);
   return k;
 }
 
@@ -37,19 +41,23 @@ static kernel *start_reader(const sorter *s, const char *name) {
   return k;
 }
 
+static void add_positions(const sorter *s, kernel *k, const char *name) {
+  if (s->has_positions) kernel_buffer(k, name, "int", s->positions[s->current]);
+}
+
 /* A pass that moves the data to the other pair of buffers. */
 static kernel *start_move(sorter *s, const char *name) {
   kernel *k = start_reader(s, name);
-  kernel_buffer(k, "POSITIONS", "int", s->positions[s->current]);
+  add_positions(s, k, "POSITIONS");
   s->current = !s->current;
   kernel_buffer(k, "NEW_KEYS", "void", s->keys[s->current]);
-  kernel_buffer(k, "NEW_POSITIONS", "int", s->positions[s->current]);
+  add_positions(s, k, "NEW_POSITIONS");
   return k;
 }
 
 static int64_t element_count(const sorter *s) { return s->rows * s->length; }
 static double move_bytes(const sorter *s) {
-  return 2.0 * (s->key_bytes + 4) * (double)element_count(s);
+  return 2.0 * (s->key_bytes + 4 * s->has_positions) * (double)element_count(s);
 }
 
 static cw_status launch_elements(const sorter *s, kernel *k, const char *source) {
@@ -66,8 +74,18 @@ static cw_status launch_groups(const sorter *s, kernel *k, const char *source, i
 static cw_status make_keys(const sorter *s, bool descending) {
   kernel *k = start_reader(s, "sort_keys");
   kernel_load(k, "load_x", 0, (coordinates){.count = 2, .sizes = {s->rows, s->length}}, 1);
-  kernel_buffer(k, "POSITIONS", "int", s->positions[s->current]);
-  kernel_define(k, "SCALAR_BITS", 8 * (int64_t)cw_dtype_size(job_dtype(s->work)));
+  add_positions(s, k, "POSITIONS");
+  kernel_define(k, "SCALAR_BITS", s->bits);
+  kernel_define(k, "MAKES_KEYS", true);
+  kernel_number(k, "DESCENDING", descending);
+  return launch_elements(s, k, source_sort_keys);
+}
+
+static cw_status store_values(const sorter *s, bool descending) {
+  kernel *k = start_reader(s, "sort_values");
+  kernel_store(k, "store_y", (coordinates){.count = 2, .sizes = {s->rows, s->length}}, 1);
+  kernel_define(k, "SCALAR_BITS", s->bits);
+  kernel_define(k, "MAKES_KEYS", false);
   kernel_number(k, "DESCENDING", descending);
   return launch_elements(s, k, source_sort_keys);
 }
@@ -76,7 +94,7 @@ static cw_status make_keys(const sorter *s, bool descending) {
 static cw_status store_positions(const sorter *s, bool ranks) {
   kernel *k = start_reader(s, ranks ? "sort_rank" : "sort_store");
   kernel_store(k, "store_y", (coordinates){.count = 2, .sizes = {s->rows, s->length}}, 1);
-  kernel_buffer(k, "POSITIONS", "int", s->positions[s->current]);
+  add_positions(s, k, "POSITIONS");
   kernel_define(k, "RANKS", ranks);
   return launch_elements(s, k, source_sort_store);
 }
@@ -86,8 +104,7 @@ static cw_status radix_sort(sorter *s) {
   int64_t chunk = smaller(s->length, larger(LEAST_CHUNK, divide_up(s->length, wanted)));
   int64_t chunks = divide_up(s->length, chunk);
   int counts = job_scratch(s->work, (chunks > 1 ? s->rows * chunks : 1) * (4 << DIGIT_BITS));
-  int bits = 8 * (int)cw_dtype_size(job_dtype(s->work));
-  for (int shift = 0; shift < bits; shift += DIGIT_BITS)
+  for (int shift = 0; shift < s->bits; shift += DIGIT_BITS)
     for (int moves = chunks == 1; moves <= 1; moves++) {
       kernel *k = moves ? start_move(s, "sort_distribute") : start_reader(s, "sort_count");
       kernel_define(k, "MOVES", moves);
@@ -97,6 +114,27 @@ static cw_status radix_sort(sorter *s) {
       kernel_number(k, "CHUNKS", chunks);
       kernel_buffer(k, "COUNTS", "int", counts);
       TRY(items_launch(s->work, k, source_sort_radix, s->rows * chunks, 0, move_bytes(s)));
+    }
+  return CW_OK;
+}
+
+static cw_status radix_sort_in_groups(sorter *s) {
+  static const char *const names[] = {"sort_count", "sort_totals", "sort_distribute"};
+  int64_t tile = s->key_bytes == 4 && !s->has_positions ? 2 * TILE : TILE;
+  int64_t chunk = round_up(divide_up(s->length, divide_up(GPU_CHUNKS, s->rows)), tile);
+  int64_t chunks = divide_up(s->length, chunk);
+  int counts = job_scratch(s->work, s->rows * (chunks + 1) * (4 << DIGIT_BITS));
+  for (int shift = 0; shift < s->bits; shift += DIGIT_BITS)
+    for (int stage = 0; stage < 3; stage++) {
+      kernel *k = stage == 2 ? start_move(s, names[stage]) : start_reader(s, names[stage]);
+      kernel_define(k, "STAGE", stage);
+      kernel_define(k, "TILE", tile);
+      kernel_number(k, "SHIFT", shift);
+      kernel_number(k, "CHUNK", smaller(chunk, s->length));
+      kernel_number(k, "CHUNKS", chunks);
+      kernel_buffer(k, "COUNTS", "int", counts);
+      TRY(launch_groups(s, k, source_sort_digits,
+                        s->rows * (stage == 1 ? 1 << DIGIT_BITS : chunks)));
     }
   return CW_OK;
 }
@@ -133,20 +171,25 @@ static cw_status merge_sort(sorter *s) {
 }
 
 cw_status sort_plan(job *work, const sort_shape *shape) {
-  sorter s = {.work = work, .rows = shape->rows, .length = shape->length};
+  sorter s = {.work = work,
+              .rows = shape->rows,
+              .length = shape->length,
+              .has_positions = !shape->gives_values};
   if (element_count(&s) > INT32_MAX)
     return fail(CW_ERROR_UNSUPPORTED,
                 "cannot sort %lld elements at once: the limit is 2^31 - 1, so sort fewer rows at a "
                 "time",
                 (long long)element_count(&s));
   bool is_cpu = profile_is_cpu(job_profile(work));
-  bool ranks = s.length <= (is_cpu ? CPU_RANKED_LENGTH : GPU_RANKED_LENGTH);
-  s.key_bytes = cw_dtype_size(job_dtype(work)) == 8 ? 8 : 4;
+  bool ranks = s.has_positions && s.length <= (is_cpu ? CPU_RANKED_LENGTH : GPU_RANKED_LENGTH);
+  s.bits = 8 * (int)cw_dtype_size(job_dtype(work));
+  s.key_bytes = s.bits == 64 ? 8 : 4;
+  bool merges = s.has_positions && s.length <= (int64_t)TILE << (s.bits / DIGIT_BITS + 1);
   for (int i = 0; i < (ranks ? 1 : 2); i++) {
     s.keys[i] = job_scratch(work, element_count(&s) * s.key_bytes);
-    s.positions[i] = job_scratch(work, element_count(&s) * 4);
+    if (s.has_positions) s.positions[i] = job_scratch(work, element_count(&s) * 4);
   }
   TRY(make_keys(&s, shape->descending));
-  if (!ranks) TRY(is_cpu ? radix_sort(&s) : merge_sort(&s));
-  return store_positions(&s, ranks);
+  if (!ranks) TRY(is_cpu ? radix_sort(&s) : merges ? merge_sort(&s) : radix_sort_in_groups(&s));
+  return s.has_positions ? store_positions(&s, ranks) : store_values(&s, shape->descending);
 }

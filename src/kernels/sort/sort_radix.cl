@@ -26,7 +26,9 @@ INLINE void run_item(PARAMETERS, int item) {
     const key moved = keys[i];
     const int slot = slots[DIGIT(moved)]++;
     ((global key *)NEW_KEYS)[slot] = moved;
+#if HAS_POSITIONS
     NEW_POSITIONS[slot] = POSITIONS[i];
+#endif
   }
 #else
   for (int digit = 0; digit < DIGITS; digit++) COUNTS[item * DIGITS + digit] = slots[digit];

@@ -3,6 +3,7 @@
 import contextlib
 import ctypes
 import functools
+import operator
 import weakref
 from collections.abc import Iterator
 from typing import Any
@@ -31,7 +32,7 @@ class PinnedMemory:
     """A block that the driver allocated on the host, which it can copy without staging."""
 
     def __init__(self, size: int, flags: int = 0) -> None:
-        self.size, self.ptr = size, 0
+        self.size, self.ptr = operator.index(size), 0
         if size:
             queue = _queue(_core.current_device())
             buffer = queue.context.create_buffer(

@@ -36,6 +36,11 @@ def deviceSynchronize() -> None:
     Device().synchronize()
 
 
+def deviceCanAccessPeer(device: int, peer: int) -> int:
+    """Return 0: data goes from one device to another through the host."""
+    return 0
+
+
 def memGetInfo() -> tuple[int, int]:
     """Return the current device's free and total bytes."""
     return Device().mem_info
@@ -58,7 +63,7 @@ def getDeviceProperties(device: int) -> dict[str, Any]:
 
 def runtimeGetVersion() -> int:
     """Return the release of CUDA whose C the custom kernels are read as, times 1,000."""
-    return 12000
+    return 12090
 
 
 driverGetVersion = runtimeGetVersion

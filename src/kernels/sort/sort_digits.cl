@@ -1,0 +1,191 @@
+/* One 8-bit digit of a radix sort, for work-groups. A group takes a chunk of a row, a tile at a
+ * time. STAGE 0 counts each chunk's digits, 1 turns each digit's counts into running totals, and 2
+ * sorts each tile in local memory, so that equal digits leave for their places together. */
+
+#define DIGITS 256 /* and so is GROUP: a work-item looks after a digit */
+#define DIGIT(k) ((int)((k) >> SHIFT) & (DIGITS - 1))
+#define EACH (TILE / GROUP)
+/* A row has a line of counts for each digit, which ends with their total. */
+#define LINE(row, digit) (COUNTS + ((size_t)(row)*DIGITS + (digit)) * (CHUNKS + 1))
+
+#define TEAM 16
+#define SCAN_WORDS (GROUP + 2 * TEAM)
+
+/* The sum of the earlier work-items' numbers. `words` is free again after the next barrier. */
+INLINE uint sum_before(local uint *words, uint own, uint *total) {
+  const int id = get_local_id(0);
+  local uint *team_totals = words + GROUP + TEAM;
+  words[id + id / TEAM] = own;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  if (id < TEAM) {
+    uint sum = 0;
+    for (int i = 0; i < TEAM; i++) {
+      const uint next = words[id * (TEAM + 1) + i];
+      words[id * (TEAM + 1) + i] = sum;
+      sum += next;
+    }
+    team_totals[id] = sum;
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  uint before = words[id + id / TEAM];
+  *total = 0;
+  for (int team = 0; team < TEAM; team++) {
+    before += team < id / TEAM ? team_totals[team] : 0;
+    *total += team_totals[team];
+  }
+  return before;
+}
+
+#if STAGE == 0
+KERNEL void NAME(PARAMETERS) {
+  local int counts[DIGITS];
+  const int id = get_local_id(0), row = get_group_id(0) / CHUNKS;
+  const int chunk = get_group_id(0) - row * CHUNKS, length = min(CHUNK, LENGTH - chunk * CHUNK);
+  const global key *keys = (global key *)KEYS + row * LENGTH + chunk * CHUNK;
+  counts[id] = 0;
+  barrier(CLK_LOCAL_MEM_FENCE);
+  /* Runs are counted first: the high digits of similar numbers would all fight over one count. */
+  int digit = 0, run = 0;
+  for (int first = id; first < length; first += TILE) {
+    int digits[EACH];
+#pragma unroll
+    for (int i = 0; i < EACH; i++) {
+      digits[i] = first + i * GROUP < length ? DIGIT(keys[first + i * GROUP]) : -1;
+    }
+#pragma unroll
+    for (int i = 0; i < EACH; i++) {
+      if (digits[i] >= 0 && digits[i] != digit) {
+        atomic_add(&counts[digit], run);
+        digit = digits[i], run = 0;
+      }
+      run += digits[i] >= 0;
+    }
+  }
+  atomic_add(&counts[digit], run);
+  barrier(CLK_LOCAL_MEM_FENCE);
+  LINE(row, id)[chunk] = counts[id];
+}
+
+#elif STAGE == 1
+KERNEL void NAME(PARAMETERS) {
+  local uint words[SCAN_WORDS];
+  global int *line = LINE(0, get_group_id(0));
+  const int share = (CHUNKS + GROUP - 1) / GROUP, first = get_local_id(0) * share;
+  const int end = min(first + share, CHUNKS);
+  uint own = 0, total;
+  for (int i = first; i < end; i++) own += line[i];
+  uint sum = sum_before(words, own, &total);
+  for (int i = first; i < end; i++) {
+    const uint next = line[i];
+    line[i] = sum;
+    sum += next;
+  }
+  if (get_local_id(0) == 0) line[CHUNKS] = total;
+}
+
+#else
+#define SLOT(i) ((i) + (i) / EACH) /* padded, so that work-items' own runs lie in different banks  \
+                                    */
+/* A work-item's counts of the 16 values of half a digit take 8 words, two to a word. With a ninth,
+ * the words that each one later adds up lie in different banks too. */
+#define LANES 9
+#define COUNTER(half_digit) counters[((half_digit)&7) * GROUP + id]
+#define FIELD(half_digit) (((half_digit) >> 3) * 16)
+
+/* Where each of the tile's keys goes, in a stable sort by the four bits from `shift` up. */
+INLINE void rank(local uint *counters, local uint *words, const key *own, int shift, int *ranks) {
+  const int id = get_local_id(0);
+#pragma unroll
+  for (int lane = 0; lane < LANES; lane++) counters[lane * GROUP + id] = 0;
+#pragma unroll
+  for (int i = 0; i < EACH; i++) {
+    const int value = (int)(own[i] >> shift) & 15;
+    const uint both = COUNTER(value);
+    ranks[i] = (both >> FIELD(value)) & 0xFFFF;
+    COUNTER(value) = both + (1 << FIELD(value));
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+  uint counts[LANES], sum = 0, total;
+#pragma unroll
+  for (int lane = 0; lane < LANES; lane++) sum += counts[lane] = counters[id * LANES + lane];
+  sum = sum_before(words, sum, &total);
+  sum += total << 16; /* the high fields' values follow all of the low ones' */
+#pragma unroll
+  for (int lane = 0; lane < LANES; lane++) {
+    counters[id * LANES + lane] = sum;
+    sum += counts[lane];
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
+  for (int i = 0; i < EACH; i++) {
+    const int value = (int)(own[i] >> shift) & 15;
+    ranks[i] += (COUNTER(value) >> FIELD(value)) & 0xFFFF;
+  }
+  barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+KERNEL void NAME(PARAMETERS) {
+  local key tile[SLOT(TILE)]; /* holds the counters while the keys are in registers */
+  local uint words[SCAN_WORDS];
+  local int next_place[DIGITS], offset[DIGITS];
+#if HAS_POSITIONS
+  local ushort origins[SLOT(TILE)];
+#endif
+  const int id = get_local_id(0), row = get_group_id(0) / CHUNKS;
+  const int chunk = get_group_id(0) - row * CHUNKS, length = min(CHUNK, LENGTH - chunk * CHUNK);
+  uint total;
+  next_place[id] =
+      row * LENGTH + sum_before(words, LINE(row, id)[CHUNKS], &total) + LINE(row, id)[chunk];
+  for (int done = 0; done < length; done += TILE) {
+    const int start = row * LENGTH + chunk * CHUNK + done, count = min(TILE, length - done);
+#pragma unroll
+    for (int i = id; i < TILE + id; i += GROUP) {
+      tile[SLOT(i)] = i < count ? ((global key *)KEYS)[start + i] : ~(key)0;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
+    for (int bit = 0; bit < 8; bit += 4) {
+      key own[EACH];
+      int ranks[EACH];
+#pragma unroll
+      for (int i = 0; i < EACH; i++) own[i] = tile[id * (EACH + 1) + i];
+#if HAS_POSITIONS
+      ushort from[EACH];
+#pragma unroll
+      for (int i = 0; i < EACH; i++) from[i] = bit ? origins[id * (EACH + 1) + i] : id * EACH + i;
+#endif
+      barrier(CLK_LOCAL_MEM_FENCE);
+      rank((local uint *)tile, words, own, SHIFT + bit, ranks);
+#pragma unroll
+      for (int i = 0; i < EACH; i++) {
+        tile[SLOT((uint)ranks[i])] = own[i];
+#if HAS_POSITIONS
+        origins[SLOT((uint)ranks[i])] = from[i];
+#endif
+      }
+      barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    key sorted[EACH];
+#pragma unroll
+    for (int i = 0; i < EACH; i++) {
+      const uint at = i * GROUP + id;
+      sorted[i] = tile[SLOT(at)];
+      const int digit = DIGIT(sorted[i]);
+      if (at == 0 || digit != DIGIT(tile[SLOT(at - 1)])) offset[digit] = next_place[digit] - at;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
+    for (int i = 0; i < EACH; i++) {
+      const uint at = i * GROUP + id;
+      if (at >= count) continue;
+      const int digit = DIGIT(sorted[i]), place = offset[digit] + at;
+      ((global key *)NEW_KEYS)[place] = sorted[i];
+#if HAS_POSITIONS
+      NEW_POSITIONS[place] = POSITIONS[start + origins[SLOT(at)]];
+#endif
+      if (at + 1 == count || digit != DIGIT(tile[SLOT(at + 1)])) next_place[digit] = place + 1;
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+  }
+}
+#endif
