@@ -6,6 +6,8 @@ PYTHON ?= python3
 TENSORFLOW ?= 2.21
 VERSIONS ?= 2.10 2.13
 CMAKE_OPTIONS ?=
+CTEST_OPTIONS ?=
+POSE ?= polaris
 PYTEST_OPTIONS ?= --numprocesses 2 --dist worksteal
 
 # Packages are installed uncompiled, and without cached bytecode each import of TensorFlow is slow.
@@ -20,6 +22,7 @@ C_FILES = $(shell find include src tests bench examples -name '*.[ch]' -o -name 
 
 .PHONY: demo test test-c test-python test-programs build setup tools lint format clean
 .PHONY: test-long test-version test-versions bench bench-cpu bench-gpu recordings docs
+.PHONY: test-threads test-posing test-endurance
 .NOTPARALLEL:
 
 demo: setup
@@ -30,13 +33,28 @@ test: setup test-c test-python
 
 test-c: test-programs
 	@scripts/install-packages pocl-opencl-icd
-	cd $(BUILD) && ctest --output-on-failure --parallel 2
+	cd $(BUILD) && ctest --output-on-failure --parallel 2 $(CTEST_OPTIONS)
 	$(BUILD)/example_line_fit
 
 test-programs: tools $(BUILD)/CMakeCache.txt
 	@scripts/install-packages libcmocka-dev opencl-c-headers
 	cmake -B $(BUILD) -DCLEARWING_TESTS=ON
 	cmake --build $(BUILD) --target all examples bench
+
+test-threads: tools
+	@scripts/install-packages libcmocka-dev opencl-c-headers pocl-opencl-icd
+	cmake -B $(BUILD)/threads -G Ninja $(CMAKE_OPTIONS) -DCLEARWING_TESTS=ON -DCLEARWING_SANITIZE=thread
+	cmake --build $(BUILD)/threads --target test_driver_threads test_engine_failures
+	$(BUILD)/threads/test_driver_threads
+	$(BUILD)/threads/test_engine_failures
+
+# The engine's and the kernels' C tests in full, under the test driver.
+test-posing: test-programs
+	cd $(BUILD) && BUILD=. $(CURDIR)/scripts/pose '$(POSE)' \
+	  ctest --output-on-failure --parallel 2 --tests-regex '^(engine|kernels)/.*:gcn'
+
+test-endurance: test-programs
+	CLEARWING_TEST_LONG=1 $(BUILD)/test_driver_endurance
 
 test-python: setup
 	@scripts/install-packages dataset-fashion-mnist pocl-opencl-icd mesa-opencl-icd \
@@ -116,7 +134,7 @@ lint: test-programs $(VENV)/bin/ruff
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
-	shellcheck scripts/install-* .ci/run
+	shellcheck scripts/install-* scripts/pose .ci/run
 	@echo $(filter %.c,$(C_FILES)) | xargs -n 4 -P "$$(nproc)" clang-tidy --quiet -p $(BUILD)
 
 docs: setup

@@ -2,7 +2,7 @@
  * If the caller's time to wait runs out, the threads go on, and its next call finds them. */
 #include <pthread.h>
 #include <sched.h>
-#include <stdio.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -24,8 +24,7 @@ typedef struct {
   int thread_count;
   build_route route;
   bool is_abandoned;
-  cw_status status;
-  char message[4096];
+  bool has_failed;
 } build_list;
 
 static pthread_mutex_t builds_lock = PTHREAD_MUTEX_INITIALIZER;
@@ -47,7 +46,7 @@ static int mark_wanted(const build_list *list) {
 static driver_program *claim_next(build_list *list) {
   driver_program *claimed = NULL;
   pthread_mutex_lock(&list->lock);
-  while (!claimed && list->status == CW_OK && list->next < list->count) {
+  while (!claimed && !list->has_failed && list->next < list->count) {
     driver_program *program = list->programs[list->next++];
     if (program->is_wanted) claimed = program;
     program->is_wanted = false;
@@ -72,9 +71,10 @@ static void *build_remaining(void *argument) {
   for (driver_program *program = claim_next(list); program; program = claim_next(list)) {
     cw_status status = build(program, list->route, &compiler);
     if (status == CW_OK) continue;
+    program->failure_status = status;
+    free(atomic_exchange(&program->failure, strdup(cw_last_error())));
     pthread_mutex_lock(&list->lock);
-    list->status = status;
-    snprintf(list->message, sizeof list->message, "%s", cw_last_error());
+    list->has_failed = true;
     pthread_mutex_unlock(&list->lock);
   }
   child_finish(&compiler);
@@ -140,14 +140,27 @@ static cw_status abandon(build_list *list) {
   return CW_OK;
 }
 
+/* A failure waits in its program, as another thread's call may be the one that sees the pass end.
+ */
+static cw_status take_failures(driver_program *const *programs, size_t count) {
+  cw_status status = CW_OK;
+  for (size_t i = 0; i < count; i++) {
+    char *message = atomic_exchange(&programs[i]->failure, NULL);
+    if (message) status = fail(programs[i]->failure_status, "%s", message);
+    free(message);
+  }
+  return status;
+}
+
 static cw_status begin(build_list *list, driver_program *const *programs, size_t count) {
+  TRY(take_failures(programs, count));
   TRY(abandon(list));
+  TRY(take_failures(programs, count));
   list->programs = malloc(sizeof *programs * count);
   if (!list->programs) return fail_host_memory();
   for (size_t i = 0; i < count; i++) program_retain(list->programs[i] = programs[i]);
   list->count = count;
-  list->status = CW_OK;
-  list->is_abandoned = false;
+  list->has_failed = list->is_abandoned = false;
   start_pass(list, FROM_CACHE);
   return CW_OK;
 }
@@ -166,7 +179,8 @@ static cw_status build_all(build_list *list, const cw_device *device,
     TRY(await_pass(list));
   }
   release_programs(list);
-  return list->status == CW_OK ? CW_OK : fail(list->status, "%s", list->message);
+  TRY(take_failures(programs, count));
+  return list->has_failed ? fail_host_memory() : CW_OK;
 }
 
 cw_status driver_programs_build(cw_device *device, driver_program *const *programs, size_t count) {

@@ -32,6 +32,9 @@ struct driver_program {
   cl_program handle;
   cl_kernel kernel;
 
+  char *_Atomic failure; /* of a build, until a caller has been told */
+  _Atomic cw_status failure_status;
+
   _Atomic double pace; /* see pace.h; 0 until a slice has been timed */
   _Atomic int trials;
 

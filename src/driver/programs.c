@@ -81,6 +81,7 @@ static void forget_longest_unused(program_table *table) {
     program->device->opencl.cl.ReleaseProgram(program->handle);
   }
   counter_add(COUNTER_programs_in_memory, -1);
+  free(program->failure);
   free(program);
 }
 
