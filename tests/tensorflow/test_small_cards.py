@@ -56,4 +56,4 @@ def test_mobilenet_learns_the_same_with_little_memory(on_device, mock_driver):
     assert small["bytes_reserved"] <= 2**30
     tiny = train("polaris buffer-mib=256", CLEARWING_MEMORY_LIMIT="400M")
     assert tiny["frugal_plans"] > 0
-    assert tiny["losses"] == pytest.approx(free["losses"], rel=1e-3)
+    assert tiny["losses"] == pytest.approx(free["losses"], rel=1e-5)
