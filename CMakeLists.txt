@@ -57,7 +57,9 @@ add_executable(clearwing-probe ${probe_sources})
 target_link_libraries(clearwing-probe PRIVATE clearwing_internal)
 
 add_library(clearwing SHARED)
-target_include_directories(clearwing PUBLIC include)
+# The number changes only if a program built against an earlier release would break.
+set_target_properties(clearwing PROPERTIES SOVERSION 0)
+target_include_directories(clearwing PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 target_link_libraries(clearwing PRIVATE clearwing_objects)
 # Drivers' threads and the exit handler outlive any dlclose.
 target_link_options(clearwing PRIVATE LINKER:-z,nodelete)
@@ -88,7 +90,7 @@ endif()
 
 add_custom_target(libraries)
 add_dependencies(libraries ${package_targets})
-install(TARGETS ${package_targets} DESTINATION "${CLEARWING_PACKAGE_LIB}" COMPONENT python)
+include(cmake/install.cmake)
 
 # Each C file in examples/ and bench/ is a program, built on request: example_NAME, bench_NAME.
 function(add_programs folder prefix library)

@@ -66,7 +66,7 @@ def path(name: str) -> Path:
 
 
 def _load() -> ctypes.CDLL:
-    loaded = ctypes.CDLL(str(path("libclearwing.so")))
+    loaded = ctypes.CDLL(str(path("libclearwing.so.0")))
     information = ctypes.POINTER(DeviceInfo)
     for name, result, *parameters in (
         ("cw_version", ctypes.c_char_p),

@@ -8,7 +8,7 @@ import numpy as np
 
 from clearwing import _library
 
-lib = ctypes.CDLL(str(_library.path("libclearwing.so")))
+lib = ctypes.CDLL(str(_library.path("libclearwing.so.0")))
 device = _library.devices()[0]
 for _name in ("cw_op_name", "cw_dtype_name"):
     getattr(lib, _name).restype = ctypes.c_char_p
