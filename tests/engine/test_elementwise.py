@@ -18,6 +18,10 @@ def truncate_divide(a, b):
     return (a - np.fmod(a, b)) // b
 
 
+def floor_divide(a, b):
+    return np.where(np.isinf(a) | np.isinf(b), a / b, a // b) if a.dtype.kind == "f" else a // b
+
+
 def mapped(function):
     return lambda a: np.vectorize(function, otypes=[float])(a.astype(float))
 
@@ -28,6 +32,7 @@ def log_gamma(x):
 
 REFERENCES = {
     "TRUNCATE_DIVIDE": truncate_divide,
+    "FLOOR_DIVIDE": floor_divide,
     "ATAN2": np.arctan2,
     "BITWISE_NOT": np.invert,
     "SHIFT_LEFT": np.left_shift,

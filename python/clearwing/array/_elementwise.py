@@ -8,7 +8,6 @@ import numpy as np
 from clearwing.array import _core, _ufuncs
 from clearwing.array._common import (
     Out,
-    attach,
     deliver,
     is_inexact,
     method,
@@ -70,14 +69,15 @@ def _is_no_bound(a: ndarray, bound: Any, is_upper: bool) -> bool:
     return bound >= np.iinfo(a.dtype).max if is_upper else bound <= np.iinfo(a.dtype).min
 
 
+@method
 def clip(
     a: Any,
-    a_min: Any = None,
-    a_max: Any = None,
-    out: Out = None,
-    *,
     min: Any = None,
     max: Any = None,
+    out: Out = None,
+    *,
+    a_min: Any = None,
+    a_max: Any = None,
 ) -> ndarray:
     """Return the elements held between two bounds, either of which may be None."""
     result = a = asarray(a)
@@ -87,11 +87,6 @@ def clip(
     if not _is_no_bound(a, most, True):
         result = _ufuncs.minimum(result, most)
     return deliver(a.copy() if result is a else result, out, "same_kind")
-
-
-def _clip_method(a: ndarray, min: Any = None, max: Any = None, out: Out = None) -> ndarray:
-    """Return the elements held between two bounds, either of which may be None."""
-    return clip(a, min, max, out)
 
 
 def _round_integers(a: ndarray, unit: int) -> ndarray:
@@ -256,4 +251,3 @@ def unpackbits(a: Any, axis: int | None = None, bitorder: str = "big") -> ndarra
 
 
 around = round_ = round
-attach(clip=_clip_method)

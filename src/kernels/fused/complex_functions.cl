@@ -23,7 +23,7 @@ INLINE bool JOIN(complex_less_, CHOICE)(PAIR a, PAIR b) {
 
 INLINE PAIR JOIN(complex_sign_, CHOICE)(PAIR a) {
   CHOICE size = hypot(a.x, a.y);
-  return size == 0 ? a : a / size;
+  return size == 0 ? (PAIR)0 : a / size;
 }
 
 INLINE PAIR JOIN(complex_exp_, CHOICE)(PAIR a) {

@@ -1,5 +1,6 @@
 /* Floor division as NumPy defines it, for the type CHOICE. It goes through fmod, which is exact,
- * because a driver's quotient may be a few units out in the last place. */
+ * because a driver's quotient may be a few units out in the last place. With an infinity it is the
+ * plain quotient, as in TensorFlow, CuPy and the Array API. */
 INLINE CHOICE JOIN(floor_remainder_, CHOICE)(CHOICE a, CHOICE b) {
   CHOICE rest = fmod(a, b);
   if (rest == 0) return copysign((CHOICE)0, b);
@@ -7,7 +8,7 @@ INLINE CHOICE JOIN(floor_remainder_, CHOICE)(CHOICE a, CHOICE b) {
 }
 
 INLINE CHOICE JOIN(floor_divide_, CHOICE)(CHOICE a, CHOICE b) {
-  if (b == 0) return a / b;
+  if (b == 0 || isinf(a) || isinf(b)) return a / b;
   CHOICE rest = fmod(a, b);
   CHOICE whole = rint((a - rest) / b);
   if (rest != 0 && (rest < 0) != (b < 0)) whole -= 1;

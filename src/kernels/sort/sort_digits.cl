@@ -19,6 +19,7 @@ INLINE uint sum_before(local uint *words, uint own, uint *total) {
   barrier(CLK_LOCAL_MEM_FENCE);
   if (id < TEAM) {
     uint sum = 0;
+#pragma unroll
     for (int i = 0; i < TEAM; i++) {
       const uint next = words[id * (TEAM + 1) + i];
       words[id * (TEAM + 1) + i] = sum;
@@ -29,6 +30,7 @@ INLINE uint sum_before(local uint *words, uint own, uint *total) {
   barrier(CLK_LOCAL_MEM_FENCE);
   uint before = words[id + id / TEAM];
   *total = 0;
+#pragma unroll
   for (int team = 0; team < TEAM; team++) {
     before += team < id / TEAM ? team_totals[team] : 0;
     *total += team_totals[team];
@@ -84,8 +86,9 @@ KERNEL void NAME(PARAMETERS) {
 }
 
 #else
-#define SLOT(i) ((i) + (i) / EACH) /* padded, so that work-items' own runs lie in different banks  \
-                                    */
+#define SLOT(i)                                                                                    \
+  ((uint)(i) + (uint)(i) / EACH) /* padded, so that work-items' own runs lie in different banks    \
+                                  */
 /* A work-item's counts of the 16 values of half a digit take 8 words, two to a word. With a ninth,
  * the words that each one later adds up lie in different banks too. */
 #define LANES 9
@@ -138,14 +141,15 @@ KERNEL void NAME(PARAMETERS) {
       row * LENGTH + sum_before(words, LINE(row, id)[CHUNKS], &total) + LINE(row, id)[chunk];
   for (int done = 0; done < length; done += TILE) {
     const int start = row * LENGTH + chunk * CHUNK + done, count = min(TILE, length - done);
+    const global key *keys = (global key *)KEYS + start;
+    key own[EACH];
 #pragma unroll
-    for (int i = id; i < TILE + id; i += GROUP) {
-      tile[SLOT(i)] = i < count ? ((global key *)KEYS)[start + i] : ~(key)0;
-    }
+    for (int i = 0; i < EACH; i++) own[i] = i * GROUP + id < count ? keys[i * GROUP + id] : ~(key)0;
+#pragma unroll
+    for (int i = 0; i < EACH; i++) tile[SLOT(i * GROUP) + SLOT(id)] = own[i];
     barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll
     for (int bit = 0; bit < 8; bit += 4) {
-      key own[EACH];
       int ranks[EACH];
 #pragma unroll
       for (int i = 0; i < EACH; i++) own[i] = tile[id * (EACH + 1) + i];
@@ -158,19 +162,18 @@ KERNEL void NAME(PARAMETERS) {
       rank((local uint *)tile, words, own, SHIFT + bit, ranks);
 #pragma unroll
       for (int i = 0; i < EACH; i++) {
-        tile[SLOT((uint)ranks[i])] = own[i];
+        tile[SLOT(ranks[i])] = own[i];
 #if HAS_POSITIONS
-        origins[SLOT((uint)ranks[i])] = from[i];
+        origins[SLOT(ranks[i])] = from[i];
 #endif
       }
       barrier(CLK_LOCAL_MEM_FENCE);
     }
-    key sorted[EACH];
 #pragma unroll
     for (int i = 0; i < EACH; i++) {
       const uint at = i * GROUP + id;
-      sorted[i] = tile[SLOT(at)];
-      const int digit = DIGIT(sorted[i]);
+      own[i] = tile[SLOT(at)];
+      const int digit = DIGIT(own[i]);
       if (at == 0 || digit != DIGIT(tile[SLOT(at - 1)])) offset[digit] = next_place[digit] - at;
     }
     barrier(CLK_LOCAL_MEM_FENCE);
@@ -178,8 +181,8 @@ KERNEL void NAME(PARAMETERS) {
     for (int i = 0; i < EACH; i++) {
       const uint at = i * GROUP + id;
       if (at >= count) continue;
-      const int digit = DIGIT(sorted[i]), place = offset[digit] + at;
-      ((global key *)NEW_KEYS)[place] = sorted[i];
+      const int digit = DIGIT(own[i]), place = offset[digit] + at;
+      ((global key *)NEW_KEYS)[place] = own[i];
 #if HAS_POSITIONS
       NEW_POSITIONS[place] = POSITIONS[start + origins[SLOT(at)]];
 #endif
