@@ -27,8 +27,6 @@ def gels(a: Array, b: Array) -> Array:
 
 def potrs(L: Array, b: Array, lower: Any) -> Array:
     """Solve `a x = b`, given the Cholesky factor. `b` has a vector or a matrix for each `a`."""
-    if b.ndim == L.ndim - 1:
-        return potrs(L, b[..., None], lower)[..., 0]
     return cho_solve((L, lower), b, check_finite=False)
 
 

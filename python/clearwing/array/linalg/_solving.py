@@ -28,13 +28,16 @@ class SlogdetResult(NamedTuple):
 
 
 class RightSides:
-    """The `b` of `a x = b`, as a stack to overwrite with `x`. It is one vector, or matrices."""
+    """The `b` of `a x = b`, as a stack to overwrite with `x`. It is one vector, or matrices.
 
-    def __init__(self, a: Array, b: Any) -> None:
+    With `allows_vectors` it may also be a vector for each matrix, as in CuPy's own extensions.
+    """
+
+    def __init__(self, a: Array, b: Any, *, allows_vectors: bool = False) -> None:
         b = cp.asarray(b)
         self.dtype = common_dtype(a, b)
-        self._is_vector = b.ndim == 1
-        columns = b[:, None] if self._is_vector else b
+        self._is_vector = b.ndim == 1 or (allows_vectors and b.shape == a.shape[:-1])
+        columns = b[..., None] if self._is_vector else b
         if b.ndim == 0 or columns.shape[-2] != a.shape[-1]:
             raise ValueError(
                 f"b must have the shape (M,) or (..., M, K) for matrices of the shape (..., M, M), "

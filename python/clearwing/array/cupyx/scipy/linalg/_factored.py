@@ -95,7 +95,7 @@ def solve_triangular(
 ) -> Array:
     """Solve `a x = b`, `a.T x = b` ("T") or `a^H x = b` ("C"), reading one triangle of `a`."""
     a, transpose = matrices(_input(a, check_finite), square=True), _transpose(trans)
-    sides = RightSides(a, _input(b, check_finite))
+    sides = RightSides(a, _input(b, check_finite), allows_vectors=True)
     t = sides.matched(stack_of(a).astype(sides.dtype, copy=False))
     if not unit_diagonal:
         raise_if(lambda: diagonals(a) == 0, "Singular matrix")
@@ -126,6 +126,4 @@ def cho_solve(
     factor, lower = c_and_lower
     first, second = ("N", "C") if lower else ("C", "N")
     halfway = solve_triangular(factor, b, first, lower, check_finite=check_finite)
-    if cp.asarray(b).ndim == 1:  # which a batch of matrices has made several vectors
-        return solve_triangular(factor, halfway[..., None], second, lower)[..., 0]
     return solve_triangular(factor, halfway, second, lower)

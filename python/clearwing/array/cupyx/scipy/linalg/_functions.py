@@ -59,7 +59,7 @@ def bandwidth(a: Any) -> tuple[int, int]:
     """Return how far below the main diagonal, and above it, there are elements that are not 0."""
     a = cp.asarray(a)
     if a.ndim != 2:
-        raise ValueError(f"expected a matrix, not an array of the shape {a.shape}")
+        raise numpy.linalg.LinAlgError(f"expected a matrix, not an array of the shape {a.shape}")
     if a.size == 0:
         return 0, 0
     row, column = (cp.arange(size, dtype=numpy.int64) for size in a.shape)
