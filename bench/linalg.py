@@ -55,7 +55,9 @@ def main(size: str = "1024", dtype: str = "float32") -> None:
     has_cupy = importlib.util.find_spec("cupy") is not None
     peer = importlib.import_module("cupy" if has_cupy else "numpy")
     wait = peer.cuda.Device().synchronize if has_cupy else lambda: None
-    print(f"| Function | Shape | Clearwing, ms | {peer.__name__}, ms | Speed |\n|---|---|---|---|---|")
+    print(
+        f"| Function | Shape | Clearwing, ms | {peer.__name__}, ms | Speed |\n|---|---|---|---|---|"
+    )
     for module, name, x in cases(int(size), dtype):
         ours, theirs = (
             seconds(getattr(getattr(xp, module), name), xp.asarray(x), finish)

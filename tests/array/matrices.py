@@ -7,10 +7,14 @@ import clearwing.array as cp
 from clearwing.array import _core
 
 
+def cases(name, usual, long=()):
+    """Parametrize an argument over some values, and over others in the long tests."""
+    rare = (pytest.param(value, marks=pytest.mark.long) for value in long)
+    return pytest.mark.parametrize(name, [*usual, *rare])
+
+
 def dtypes(usual, long=""):
-    """Parametrize `dtype` over some type codes, and over others in the long tests."""
-    codes = [*usual, *(pytest.param(code, marks=pytest.mark.long) for code in long)]
-    return pytest.mark.parametrize("dtype", codes)
+    return cases("dtype", usual, long)
 
 
 def noise(shape, dtype, seed=0):

@@ -6,7 +6,7 @@ import numpy
 import pytest
 import scipy.fft
 import scipy.fftpack
-from matrices import assert_near, assert_same, dtypes, noise, wide
+from matrices import assert_near, assert_same, cases, dtypes, noise, wide
 
 import clearwing
 import clearwing.array as cp
@@ -99,7 +99,7 @@ def test_the_plan_cache_keeps_the_latest_within_its_limits():
 
 
 @usual
-@pytest.mark.parametrize("norm", [None, "ortho", pytest.param("forward", marks=pytest.mark.long)])
+@cases("norm", ["ortho"], long=[None, "forward"])
 def test_real_transforms(dtype, norm):
     x = noise((3, 10), dtype)
     for n in None, 2, 7, 14:
@@ -115,10 +115,7 @@ def test_a_real_row_that_starts_at_an_odd_element():
 
 
 @usual
-@pytest.mark.parametrize(
-    "options",
-    [{}, pytest.param({"s": (7, 3), "axes": (2, 0), "norm": "ortho"}, marks=pytest.mark.long)],
-)
+@cases("options", [{}], long=[{"s": (7, 3), "axes": (2, 0), "norm": "ortho"}])
 def test_several_axes(dtype, options):
     x = noise((4, 5, 6), dtype)
     for name in "fftn", "ifft2", "irfftn":
@@ -162,8 +159,8 @@ def test_an_empty_batch():
         compare(name, numpy.zeros((0, 4), "f"))
 
 
-@pytest.mark.parametrize("kind", [2, *(pytest.param(k, marks=pytest.mark.long) for k in (1, 3, 4))])
-@pytest.mark.parametrize("name", ["dct", pytest.param("dst", marks=pytest.mark.long)])
+@cases("kind", [2], long=[1, 3, 4])
+@cases("name", ["dct"], long=["dst"])
 def test_cosine_and_sine_transforms(name, kind):
     x = noise((3, 7), "f")
     for function in name, f"i{name}":

@@ -7,6 +7,7 @@ from matrices import (
     assert_near,
     assert_orthonormal,
     assert_same,
+    cases,
     dtypes,
     noise,
     wide,
@@ -100,7 +101,7 @@ def test_cholesky_in_blocks(dtype):
     check_cholesky((2, 164, 164), dtype)
 
 
-@pytest.mark.parametrize("name", ["cholesky", "inv", "svdvals", "eigvalsh", "eigvals"])
+@cases("name", ["cholesky", "inv", "eigvalsh"], long=["svdvals", "eigvals"])
 def test_a_failure_spoils_only_its_matrix_or_raises(name):
     bad = [[1, 2], [2, 4]] if name in ("cholesky", "inv") else [[1, 0], [numpy.inf, 1]]
     a, function = cp.asarray([bad, [[2, 1], [1, 2]]], "f"), getattr(cp.linalg, name)
@@ -121,7 +122,7 @@ def check_qr(shape, dtype, mode="reduced"):
 
 
 @small
-@pytest.mark.parametrize("mode", ["reduced", "complete", "raw"])
+@cases("mode", ["complete"], long=["reduced", "raw"])
 def test_qr(dtype, mode):
     for shape in (2, 7, 5), (2, 5, 7), (3, 0), (0, 2, 3):
         check_qr(shape, dtype, mode)
@@ -132,6 +133,7 @@ def test_qr_in_blocks(dtype):
     check_qr((2, 300, 164), dtype)
 
 
+@pytest.mark.long
 @both
 def test_qr_of_columns_too_tall_for_a_team(dtype, monkeypatch):
     monkeypatch.setattr(_householder, "_TALLEST", 38)
@@ -151,8 +153,8 @@ def hard_hermitian(size, dtype):
     basis = numpy.linalg.qr(wide(a))[0]
     spectra = numpy.arange(size) % 3 - 1, numpy.logspace(0, -20, size)
     wilkinson = numpy.diag(abs(numpy.arange(size) - size // 2)) + numpy.eye(size, k=1) * 2
-    cases = [a, a * 1e30, a * 1e-30, 0 * a, 0 * a + 1, numpy.eye(size), wilkinson]
-    stack = numpy.array(cases + [basis * each @ adjoint(basis) for each in spectra], dtype)
+    kinds = [a, a * 1e30, a * 1e-30, 0 * a, 0 * a + 1, numpy.eye(size), wilkinson]
+    stack = numpy.array(kinds + [basis * each @ adjoint(basis) for each in spectra], dtype)
     return (stack + adjoint(stack)) / 2
 
 
@@ -169,9 +171,9 @@ def check_eigh(size, dtype):
 
 
 @small
-def test_eigh(dtype):
-    for size in 1, 2, 9, 16:
-        check_eigh(size, dtype)
+@cases("size", [9], long=[1, 2, 16, 64])
+def test_eigh(dtype, size):
+    check_eigh(size, dtype)
 
 
 @both
@@ -194,16 +196,22 @@ def check_svd(a, full_matrices):
 
 def hard_tall(rows, size, dtype):
     spectra = numpy.logspace(0, -20, size), numpy.arange(size) % 2, numpy.ones(size)
-    cases = [with_singular_values(values, rows, dtype) for values in spectra]
-    return numpy.array([*cases, 0 * cases[0], 0 * cases[0] + 1 / rows, cases[0] + cases[2]])
+    kinds = [with_singular_values(values, rows, dtype) for values in spectra]
+    return numpy.array([*kinds, 0 * kinds[0], 0 * kinds[0] + 1 / rows, kinds[0] + kinds[2]])
 
 
 @small
 def test_svd(dtype):
+    check_svd(adjoint(hard_tall(9, 7, dtype)) * 1e30, full_matrices=True)
+
+
+@pytest.mark.long
+@small
+@pytest.mark.parametrize("full_matrices", [False, True])
+def test_svd_of_other_shapes(dtype, full_matrices):
     a = hard_tall(9, 6, dtype)
-    for case in a, a * 1e30, adjoint(a), a[:, :6], a[:0], a[:, :0]:
-        check_svd(case, full_matrices=True)
-    check_svd(a, full_matrices=False)
+    for case in a, a[:, :6], a[:, :1], a[:0], a[:, :0]:
+        check_svd(case, full_matrices)
 
 
 @both
@@ -224,15 +232,16 @@ def check_eig(a):
 
 
 @small
-def test_eig(dtype):
-    for size in 1, 2, 3, 8, 40:
-        a, shift = noise((4, size, size), dtype), numpy.roll(numpy.eye(size), 1, 0)
-        extras = [shift, numpy.eye(size) + numpy.eye(size, k=1), 0 * shift, numpy.triu(a[0])]
-        values = check_eig(numpy.concatenate([a, extras]).astype(dtype))
-        if a.dtype.kind == "f":
-            assert (numpy.sort(values) == numpy.sort(values.conj())).all()
+@cases("size", [9], long=[1, 2, 3, 40])
+def test_eig(dtype, size):
+    a, shift = noise((4, size, size), dtype), numpy.roll(numpy.eye(size), 1, 0)
+    extras = [shift, numpy.eye(size) + numpy.eye(size, k=1), 0 * shift, numpy.triu(a[0])]
+    values = check_eig(numpy.concatenate([a, extras]).astype(dtype))
+    if a.dtype.kind == "f":
+        assert (numpy.sort(values) == numpy.sort(values.conj())).all()
 
 
+@pytest.mark.long
 def test_eig_balances():
     scales = numpy.logspace(-6, 6, 5)
     a = noise((5, 5), "f")

@@ -42,6 +42,7 @@ def test_norms(dtype):
     compare("matrix_norm", x)
 
 
+@pytest.mark.long
 @usual
 def test_least_squares(dtype):
     deficient = with_singular_values([3, 2, 1, 0, 0], 7, dtype)
@@ -117,6 +118,9 @@ def test_scipy_factorisations(dtype):
     compare_scipy("lu_factor", a)
     compare_scipy("lu", a[:4])
     compare_scipy("lu", a[:, :4], permute_l=True)
+    triangles = numpy.stack([numpy.triu(a)] * 6)
+    x = scipy_on_device.solve_triangular(cp.asarray(triangles), cp.asarray(a))
+    assert_same(x, scipy.linalg.solve_triangular(a, a.T).T, 200)  # a vector for each matrix
     for trans in range(3):
         x = scipy_on_device.lu_solve(scipy_on_device.lu_factor(cp.asarray(a)), cp.asarray(b), trans)
         assert_same(x, scipy.linalg.lu_solve(scipy.linalg.lu_factor(a), b, trans), 200)

@@ -39,7 +39,7 @@ def multi_dot(arrays: Sequence[Any], *, out: Array | None = None) -> Array:
     if len(chain) < 2:
         raise ValueError("Expecting at least two arrays.")
     if len(chain) == 2:
-        return cp.dot(*chain, out=out)
+        return cp.dot(chain[0], chain[1], out=out)
     if any(a.ndim != 2 for a in chain[1:-1]) or not {chain[0].ndim, chain[-1].ndim} <= {1, 2}:
         raise LinAlgError("Arrays must be two-dimensional, except that the ends may be vectors")
     sizes = [len(chain[0]) if chain[0].ndim == 2 else 1, *map(len, chain[1:])]

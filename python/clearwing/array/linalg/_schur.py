@@ -45,8 +45,14 @@ def decompose(stack: Array, has_vectors: bool) -> tuple[Array, Array]:
     balancing = cp.zeros((count, size), real_dtype(stack.dtype))
     sweeps = min(max(TEAM_WORK // (4 * size * size), 1), _MOST_BALANCING_SWEEPS)
     work = 4 * size * size
-    arguments = (stack, balancing, sweeps)
-    launch("schur.balance", arguments, "UU", tasks=count, work=work * sweeps, width=size)
+    launch(
+        "schur.balance",
+        (stack, balancing, sweeps),
+        "UU",
+        tasks=count,
+        work=work * sweeps,
+        width=size,
+    )
     a, scale = normalized(stack)
     if has_vectors:
         a = cp.concatenate((a, identities(count, size, size, a.dtype)), axis=1)

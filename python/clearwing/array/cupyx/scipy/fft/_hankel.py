@@ -44,7 +44,8 @@ def _transform(
     a = cp.asarray(a)
     n = a.shape[-1]
     factors = _multipliers(n, dln, mu, offset, bias)
-    before = after = 1
+    before: Any = 1
+    after: Any = 1
     if bias:
         logarithm = (cp.arange(n, dtype=numpy.float64) - (n - 1) / 2) * dln
         before, after = cp.exp(-bias * logarithm), cp.exp(-bias * (logarithm + offset))
