@@ -73,6 +73,13 @@ def test_raw_arrays():
     assert_array_equal(placed.get(), 2 * BLOCK.T[np.arange(9) % 6, 1, 2] + 3 + 4)
 
 
+def test_an_input_that_is_written_through_a_cast_leaves_earlier_values():
+    x = cp.asarray(np.ones(2, np.float32))
+    before = x + 1
+    cp.ElementwiseKernel("raw T x", "", "atomicAdd((T *)&x[0], 1)")(x, size=5)
+    assert (before.get().tolist(), x.get().tolist()) == ([2, 2], [6, 1])
+
+
 def test_the_indexer_keeps_dimensions_on_request():
     operation = "y = 100 * _ind.get()[0] + _ind.get()[2] + _ind.size()"
     kernel = cp.ElementwiseKernel("", "int32 y", operation, reduce_dims=False, no_return=True)

@@ -121,6 +121,7 @@ template <typename T, int N = 2> class Stack {
 template <class T> struct Code { static const int value = 0; };
 template <class T> struct Code<T *> { static const int value = 1; };
 template <> struct Code<float> { static const int value = 2; };
+template <> struct Code<long long> { static const int value = 3; };
 struct Add { template <class T> __device__ T operator()(T a, T b) const { return a + b; } };
 template <class F> __device__ int fold(F f) { return f(3, 4); }
 struct __align__(16) Padded { char c; short s; };
@@ -178,6 +179,7 @@ def test_functions_classes_and_templates():
         "sizeof(Padded) + 100 * sizeof(Mixed)": 3216,
         "Bits{-0.0f}.u >> 31": 1,
         "pick(1) + 10 * pick(1.f) + 100 * pick('a') + 1000 * pick(own)": 4321,
+        "Code<long>::value + 10 * Code<decltype(1L + 1LL)>::value": 30,
         "special(1) + 10 * special(short(1))": 21,
         "kind(1u) + 10 * kind(1.f)": 21,
         "factorial<5>()": 120,

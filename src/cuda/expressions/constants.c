@@ -72,7 +72,9 @@ static value integer_literal(translator *t, const token *at, const char *digits)
   bool is_long = strpbrk(suffix, "lL") || t->in_directive ||
                  number > (may_be_unsigned ? UINT32_MAX : INT32_MAX);
   is_unsigned |= number > (is_long ? INT64_MAX : INT32_MAX);
-  return integer_value(t, integer_type(t, is_long ? 64 : 32, is_unsigned), (int64_t)number);
+  const type *of = integer_type(t, is_long ? 64 : 32, is_unsigned);
+  if (strstr(suffix, "ll") || strstr(suffix, "LL")) of = twin_of(t, of);
+  return integer_value(t, of, (int64_t)number);
 }
 
 static value real_literal(translator *t, const token *at, const char *digits) {

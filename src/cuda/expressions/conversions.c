@@ -17,7 +17,10 @@ static int pointer_rank(translator *t, const type *from, const type *to) {
   if (from->kind == TYPE_POINTER && to->kind == TYPE_POINTER) {
     return pointer_rank(t, from->target, to->target) <= RANK_QUALIFIED ? RANK_QUALIFIED : RANK_NONE;
   }
-  return to->kind == TYPE_VOID ? RANK_CONVERTED : RANK_NONE;
+  /* So that code need not guess whether int64_t is a long or a long long. */
+  bool are_alike = from->kind == TYPE_INTEGER && to->kind == TYPE_INTEGER &&
+                   from->bits == to->bits && from->is_unsigned == to->is_unsigned;
+  return are_alike || to->kind == TYPE_VOID ? RANK_CONVERTED : RANK_NONE;
 }
 
 static bool binds_directly(translator *t, value from, const type *reference) {

@@ -2,11 +2,11 @@
  * those on 64 bits need cl_khr_int64_base_atomics. */
 #define __NATIVE_ATOMIC(T, name, opencl) \
   T name(volatile T *place, T value) { return __opencl_varying<T>(opencl "($, $)", place, value); }
-#define __NATIVE_ATOMICS(T, prefix)                                             \
-  __NATIVE_ATOMIC(T, atomicAdd, prefix "_add")                                  \
-  __NATIVE_ATOMIC(T, atomicSub, prefix "_sub")                                  \
-  __NATIVE_ATOMIC(T, atomicExch, prefix "_xchg")                                \
-  T atomicCAS(volatile T *place, T expected, T value) {                         \
+#define __NATIVE_ATOMICS(T, prefix)                                                 \
+  __NATIVE_ATOMIC(T, atomicAdd, prefix "_add")                                      \
+  __NATIVE_ATOMIC(T, atomicSub, prefix "_sub")                                      \
+  __NATIVE_ATOMIC(T, atomicExch, prefix "_xchg")                                    \
+  T atomicCAS(volatile T *place, T expected, T value) {                             \
     return __opencl_varying<T>(prefix "_cmpxchg($, $, $)", place, expected, value); \
   }
 #define __NARROW_ATOMICS(T)                   \
@@ -18,36 +18,36 @@
   __NATIVE_ATOMIC(T, atomicXor, "atomic_xor")
 __NARROW_ATOMICS(int)
 __NARROW_ATOMICS(uint)
-__NATIVE_ATOMICS(long, "atom")
-__NATIVE_ATOMICS(ulong, "atom")
+__NATIVE_ATOMICS(int64_t, "atom")
+__NATIVE_ATOMICS(uint64_t, "atom")
 
 /* `update` is the new value, in terms of `old` and `value`. */
-#define __LOOPED_ATOMIC(T, name, update)                              \
-  T name(volatile T *place, T value) {                                \
-    typedef conditional_t<sizeof(T) == 4, uint, ulong> bits;          \
-    volatile bits *word = (volatile bits *)place;                     \
-    bits seen = *word, expected;                                      \
-    do {                                                              \
-      expected = seen;                                                \
-      T old = __bits_as<T>(expected);                                 \
-      seen = atomicCAS(word, expected, __bits_as<bits>(T(update)));   \
-    } while (seen != expected);                                       \
-    return __bits_as<T>(seen);                                        \
+#define __LOOPED_ATOMIC(T, name, update)                            \
+  T name(volatile T *place, T value) {                              \
+    typedef conditional_t<sizeof(T) == 4, uint, uint64_t> bits;     \
+    volatile bits *word = (volatile bits *)place;                   \
+    bits seen = *word, expected;                                    \
+    do {                                                            \
+      expected = seen;                                              \
+      T old = __bits_as<T>(expected);                               \
+      seen = atomicCAS(word, expected, __bits_as<bits>(T(update))); \
+    } while (seen != expected);                                     \
+    return __bits_as<T>(seen);                                      \
   }
-#define __ORDERING_ATOMICS(T)                      \
-  __LOOPED_ATOMIC(T, atomicMin, min(old, value))   \
+#define __ORDERING_ATOMICS(T)                    \
+  __LOOPED_ATOMIC(T, atomicMin, min(old, value)) \
   __LOOPED_ATOMIC(T, atomicMax, max(old, value))
-#define __WIDE_ATOMICS(T)                      \
-  __ORDERING_ATOMICS(T)                        \
-  __LOOPED_ATOMIC(T, atomicAnd, old & value)   \
-  __LOOPED_ATOMIC(T, atomicOr, old | value)    \
+#define __WIDE_ATOMICS(T)                    \
+  __ORDERING_ATOMICS(T)                      \
+  __LOOPED_ATOMIC(T, atomicAnd, old & value) \
+  __LOOPED_ATOMIC(T, atomicOr, old | value)  \
   __LOOPED_ATOMIC(T, atomicXor, old ^ value)
-#define __REAL_ATOMICS(T)                      \
-  __ORDERING_ATOMICS(T)                        \
-  __LOOPED_ATOMIC(T, __add, old + value)       \
+#define __REAL_ATOMICS(T)                \
+  __ORDERING_ATOMICS(T)                  \
+  __LOOPED_ATOMIC(T, __add, old + value) \
   __LOOPED_ATOMIC(T, atomicExch, value)
-__WIDE_ATOMICS(long)
-__WIDE_ATOMICS(ulong)
+__WIDE_ATOMICS(int64_t)
+__WIDE_ATOMICS(uint64_t)
 __REAL_ATOMICS(float)
 __REAL_ATOMICS(double)
 double atomicAdd(volatile double *place, double value) { return __add(place, value); }

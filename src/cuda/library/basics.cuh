@@ -25,8 +25,10 @@ typedef short int16_t;
 typedef unsigned short uint16_t, ushort;
 typedef int int32_t;
 typedef unsigned uint32_t, uint;
-typedef long int64_t, ptrdiff_t, intptr_t, ssize_t;
-typedef unsigned long uint64_t, size_t, uintptr_t, ulong;
+typedef long long int64_t;
+typedef unsigned long long uint64_t;
+typedef long ptrdiff_t, intptr_t, ssize_t;
+typedef unsigned long size_t, uintptr_t, ulong;
 
 #define CHAR_BIT 8
 #define SCHAR_MIN (-128)
@@ -41,13 +43,14 @@ typedef unsigned long uint64_t, size_t, uintptr_t, ulong;
 #define LONG_MAX 9223372036854775807L
 #define LONG_MIN (-LONG_MAX - 1)
 #define ULONG_MAX 18446744073709551615UL
-#define LLONG_MAX LONG_MAX
-#define LLONG_MIN LONG_MIN
-#define ULLONG_MAX ULONG_MAX
+#define LLONG_MAX 9223372036854775807LL
+#define LLONG_MIN (-LLONG_MAX - 1)
+#define ULLONG_MAX 18446744073709551615ULL
 const int INT32_MIN = INT_MIN, INT32_MAX = INT_MAX;
-const long INT64_MIN = LONG_MIN, INT64_MAX = LONG_MAX;
+const int64_t INT64_MIN = LONG_MIN, INT64_MAX = LONG_MAX;
 const unsigned UINT32_MAX = UINT_MAX;
-const unsigned long UINT64_MAX = ULONG_MAX, SIZE_MAX = ULONG_MAX;
+const uint64_t UINT64_MAX = ULONG_MAX;
+const size_t SIZE_MAX = ULONG_MAX;
 
 const float INFINITY = __opencl<float>("INFINITY"), NAN = __opencl<float>("NAN");
 const float HUGE_VALF = INFINITY, CUDART_INF_F = INFINITY, CUDART_NAN_F = NAN;
@@ -67,7 +70,8 @@ template <class T> struct enable_if<true, T> { typedef T type; };
 template <bool holds, class T = void> using enable_if_t = typename enable_if<holds, T>::type;
 template <bool holds, class A, class B> struct conditional { typedef A type; };
 template <class A, class B> struct conditional<false, A, B> { typedef B type; };
-template <bool holds, class A, class B> using conditional_t = typename conditional<holds, A, B>::type;
+template <bool holds, class A, class B>
+using conditional_t = typename conditional<holds, A, B>::type;
 template <class T> struct is_floating_point {
   static const bool value = is_same<T, float>::value || is_same<T, double>::value;
 };
@@ -82,17 +86,18 @@ template <class T> constexpr bool is_floating_point_v = is_floating_point<T>::va
 template <class T> constexpr bool is_signed_v = is_signed<T>::value;
 template <class T> struct numeric_limits;
 
-#define __INTEGER(T, least, most)                                   \
-  template <> struct is_integral<T> { static const bool value = true; }; \
+#define __INTEGER(T, least, most)                                           \
+  template <> struct is_integral<T> { static const bool value = true; };    \
   template <> struct is_signed<T> { static const bool value = least < 0; }; \
-  template <> struct numeric_limits<T> {                            \
-    static const bool is_integer = true, has_infinity = false;      \
-    static constexpr T min() { return least; }                      \
-    static constexpr T lowest() { return least; }                   \
-    static constexpr T max() { return most; }                       \
+  template <> struct numeric_limits<T> {                                    \
+    static const bool is_integer = true, has_infinity = false;              \
+    static constexpr T min() { return least; }                              \
+    static constexpr T lowest() { return least; }                           \
+    static constexpr T max() { return most; }                               \
   };
 __INTEGER(bool, 0, 1)
 __INTEGER(char, SCHAR_MIN, SCHAR_MAX)
+__INTEGER(int8_t, SCHAR_MIN, SCHAR_MAX)
 __INTEGER(uchar, 0, UCHAR_MAX)
 __INTEGER(short, SHRT_MIN, SHRT_MAX)
 __INTEGER(ushort, 0, USHRT_MAX)
@@ -100,6 +105,8 @@ __INTEGER(int, INT_MIN, INT_MAX)
 __INTEGER(uint, 0, UINT_MAX)
 __INTEGER(long, LONG_MIN, LONG_MAX)
 __INTEGER(ulong, 0, ULONG_MAX)
+__INTEGER(int64_t, LLONG_MIN, LLONG_MAX)
+__INTEGER(uint64_t, 0, ULLONG_MAX)
 
 #define __REAL(T, prefix)                                      \
   template <> struct numeric_limits<T> {                       \
@@ -119,16 +126,16 @@ template <class T> struct __vector1 { T x; };
 template <class T> struct __align__(2 * sizeof(T)) __vector2 { T x, y; };
 template <class T> struct __vector3 { T x, y, z; };
 template <class T> struct __align__(sizeof(T) < 4 ? 4 * sizeof(T) : 16) __vector4 { T x, y, z, w; };
-#define __VECTORS(name, T)                                 \
-  typedef __vector1<T> name##1;                            \
-  typedef __vector2<T> name##2;                            \
-  typedef __vector3<T> name##3;                            \
-  typedef __vector4<T> name##4;                            \
-  name##1 make_##name##1(T x) { return {x}; }              \
-  name##2 make_##name##2(T x, T y) { return {x, y}; }      \
+#define __VECTORS(name, T)                                    \
+  typedef __vector1<T> name##1;                               \
+  typedef __vector2<T> name##2;                               \
+  typedef __vector3<T> name##3;                               \
+  typedef __vector4<T> name##4;                               \
+  name##1 make_##name##1(T x) { return {x}; }                 \
+  name##2 make_##name##2(T x, T y) { return {x, y}; }         \
   name##3 make_##name##3(T x, T y, T z) { return {x, y, z}; } \
   name##4 make_##name##4(T x, T y, T z, T w) { return {x, y, z, w}; }
-__VECTORS(char, char)
+__VECTORS(char, int8_t)
 __VECTORS(uchar, uchar)
 __VECTORS(short, short)
 __VECTORS(ushort, ushort)
@@ -136,8 +143,8 @@ __VECTORS(int, int)
 __VECTORS(uint, uint)
 __VECTORS(long, long)
 __VECTORS(ulong, ulong)
-__VECTORS(longlong, long)
-__VECTORS(ulonglong, ulong)
+__VECTORS(longlong, int64_t)
+__VECTORS(ulonglong, uint64_t)
 __VECTORS(float, float)
 __VECTORS(double, double)
 

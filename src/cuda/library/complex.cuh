@@ -48,10 +48,10 @@ template <class T, class U> bool operator<=(complex<T> a, complex<U> b) { return
 template <class T, class U> bool operator>=(complex<T> a, complex<U> b) { return b <= a; }
 
 /* With a real number on either side. */
-#define __WITH_REAL(Result, operation, right, left)                                           \
-  template <class T, class U, class = decltype(float(U()))>                                   \
-  Result operator operation(complex<T> z, U r) { return right; }                              \
-  template <class T, class U, class = decltype(float(U()))>                                   \
+#define __WITH_REAL(Result, operation, right, left)              \
+  template <class T, class U, class = decltype(float(U()))>      \
+  Result operator operation(complex<T> z, U r) { return right; } \
+  template <class T, class U, class = decltype(float(U()))>      \
   Result operator operation(U r, complex<T> z) { return left; }
 #define __MIXED __mixed<T, U>
 __WITH_REAL(__MIXED, +, __MIXED(z.x + r, z.y), z + r)
@@ -135,15 +135,15 @@ template <class T> complex<T> atan(complex<T> z) { return __over_i(atanh(__times
 
 typedef complex<float> cuFloatComplex, cuComplex;
 typedef complex<double> cuDoubleComplex;
-#define __CU_COMPLEX(T, f)                                                             \
-  T cuCreal##f(complex<T> z) { return z.x; }                                           \
-  T cuCimag##f(complex<T> z) { return z.y; }                                           \
-  T cuCabs##f(complex<T> z) { return abs(z); }                                         \
-  complex<T> cuConj##f(complex<T> z) { return conj(z); }                               \
-  complex<T> cuCadd##f(complex<T> a, complex<T> b) { return a + b; }                   \
-  complex<T> cuCsub##f(complex<T> a, complex<T> b) { return a - b; }                   \
-  complex<T> cuCmul##f(complex<T> a, complex<T> b) { return a * b; }                   \
-  complex<T> cuCdiv##f(complex<T> a, complex<T> b) { return a / b; }                   \
+#define __CU_COMPLEX(T, f)                                           \
+  T cuCreal##f(complex<T> z) { return z.x; }                         \
+  T cuCimag##f(complex<T> z) { return z.y; }                         \
+  T cuCabs##f(complex<T> z) { return abs(z); }                       \
+  complex<T> cuConj##f(complex<T> z) { return conj(z); }             \
+  complex<T> cuCadd##f(complex<T> a, complex<T> b) { return a + b; } \
+  complex<T> cuCsub##f(complex<T> a, complex<T> b) { return a - b; } \
+  complex<T> cuCmul##f(complex<T> a, complex<T> b) { return a * b; } \
+  complex<T> cuCdiv##f(complex<T> a, complex<T> b) { return a / b; } \
   complex<T> cuCfma##f(complex<T> a, complex<T> b, complex<T> c) { return a * b + c; }
 __CU_COMPLEX(float, f)
 __CU_COMPLEX(float, )

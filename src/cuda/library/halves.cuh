@@ -7,20 +7,20 @@ template <class T> ushort __narrow(T x) {
   return bits;
 }
 
-#define __HALF_CLASS(name)                                        \
-  struct name {                                                   \
-    ushort __bits;                                                \
-    name() = default;                                             \
-    name(float x) : __bits(__narrow(x)) {}                        \
-    name(double x) : __bits(__narrow(x)) {}                       \
+#define __HALF_CLASS(name)                                                                     \
+  struct name {                                                                                \
+    ushort __bits;                                                                             \
+    name() = default;                                                                          \
+    name(float x) : __bits(__narrow(x)) {}                                                     \
+    name(double x) : __bits(__narrow(x)) {}                                                    \
     template <class T, class = decltype(float(T()))> name(T x) : __bits(__narrow(float(x))) {} \
-    operator float() const { return __widen(__bits); }            \
+    operator float() const { return __widen(__bits); }                                         \
   };
 __HALF_CLASS(float16)
 __HALF_CLASS(__half)
 typedef __half half;
 
-#define __HALF_OPERATOR(operation, name)                                              \
+#define __HALF_OPERATOR(operation, name)                                                \
   __half operator operation(__half a, __half b) { return float(a) operation float(b); } \
   __half name(__half a, __half b) { return a operation b; }
 __HALF_OPERATOR(+, __hadd)

@@ -39,9 +39,9 @@ template <class T> T __shfl_xor(T value, int flip, int width = 32) {
   uint lane = __lane() ^ (flip & 31);
   return __exchange(value, lane / width > __lane() / width ? __lane() : lane);
 }
-#define __SYNC_FORM(name)                                                           \
-  template <class T> T name##_sync(uint mask, T value, int lane, int width = 32) {  \
-    return name(value, lane, width);                                                \
+#define __SYNC_FORM(name)                                                          \
+  template <class T> T name##_sync(uint mask, T value, int lane, int width = 32) { \
+    return name(value, lane, width);                                               \
   }
 __SYNC_FORM(__shfl)
 __SYNC_FORM(__shfl_up)

@@ -83,7 +83,10 @@ static const type *from_words(translator *t, const char *words) {
   if (among("float", words)) return real_type(t, 32);
   if (among("double", words)) return real_type(t, 64);
   int bits = among("char", words) ? 8 : among("short", words) ? 16 : among("long", words) ? 64 : 32;
-  return integer_type(t, bits, among("unsigned", words));
+  const type *of = integer_type(t, bits, among("unsigned", words));
+  bool is_twin =
+      bits == 8 ? among("signed", words) : bits == 64 && strstr(strstr(words, "long") + 1, "long");
+  return is_twin ? twin_of(t, of) : of;
 }
 
 static bool mentions_placeholder(translator *t, const token *first, const token *end) {

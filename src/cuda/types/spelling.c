@@ -18,6 +18,9 @@ static const char *record_name(translator *t, const record *of) {
 }
 
 static const char *unqualified_name(translator *t, const type *of) {
+  if (of->kind == TYPE_INTEGER && of->number < 0) {
+    return of->bits == 8 ? "signed char" : of->is_unsigned ? "unsigned long long" : "long long";
+  }
   switch (of->kind) {
   case TYPE_VOID: return "void";
   case TYPE_BOOL: return "bool";

@@ -32,6 +32,12 @@ const type *integer_type(translator *t, int bits, bool is_unsigned) {
   return make_type(t, (type){.kind = TYPE_INTEGER, .bits = bits, .is_unsigned = is_unsigned});
 }
 
+const type *twin_of(translator *t, const type *of) {
+  type twin = *of;
+  twin.number = -1;
+  return make_type(t, twin);
+}
+
 const type *real_type(translator *t, int bits) {
   return make_type(t, (type){.kind = TYPE_REAL, .bits = bits});
 }
@@ -93,7 +99,7 @@ const type *with_elements(translator *t, const type *of, const type *element) {
 }
 
 const type *promoted(translator *t, const type *of) {
-  if (!is_integer(of)) return plain(t, of);
+  if (!is_integer(of) || (of->bits == 64 && of->number < 0)) return plain(t, of);
   return of->bits < 32 ? integer_type(t, 32, false) : integer_type(t, of->bits, of->is_unsigned);
 }
 
@@ -102,7 +108,8 @@ const type *common_type(translator *t, const type *a, const type *b) {
   b = promoted(t, b);
   if (a->kind != b->kind) return a->kind == TYPE_REAL ? a : b;
   if (a->bits != b->bits) return a->bits > b->bits ? a : b;
-  return a->is_unsigned ? a : b;
+  const type *common = a->is_unsigned ? a : b;
+  return a->number || b->number ? twin_of(t, common) : common;
 }
 
 bool is_dependent(const type *of) {

@@ -34,7 +34,7 @@ struct type {
   bool binds_temporaries; /* T&& */
   space space;            /* of a pointer's or reference's target */
   const type *target, *bound;
-  int64_t number;
+  int64_t number; /* of an integer: negative for a twin, positive for an enumeration */
   record *record;
   type *next;
 };
@@ -79,6 +79,8 @@ struct record {
 const type *make_type(translator *t, type wanted);
 const type *basic_type(translator *t, type_kind kind);
 const type *integer_type(translator *t, int bits, bool is_unsigned);
+/* `long long` for a long, and `signed char` for a char: types of their own, stored alike. */
+const type *twin_of(translator *t, const type *of);
 const type *real_type(translator *t, int bits);
 const type *number_type(translator *t, int64_t number);
 const type *unknown_type(translator *t);

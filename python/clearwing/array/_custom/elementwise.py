@@ -65,12 +65,13 @@ class ElementwiseKernel(GeneratedKernel):
         self, *args: Any, size: int = -1, stream: object = None, block_size: int = 128
     ) -> Any:
         """Run it on the inputs and, if they follow, the outputs. All streams are one queue."""
-        (call, function, groups, numbers), args = self._planned(self._plan, args, size, block_size)
+        plan, args = self._planned(self._plan, args, operator.index(size), block_size)
+        call, function, groups, access, numbers = plan
         bound = call.bind(args)
         outputs = bound[self.nin :]
         if function:
             bound.append(numbers)
-            function.launch(groups, (block_size,), bound, call.access + "r")
+            function.launch(groups, (block_size,), bound, access)
         if self.no_return:
             return None
         return outputs[0] if self.nout == 1 and not self.return_tuple else tuple(outputs)
@@ -78,11 +79,11 @@ class ElementwiseKernel(GeneratedKernel):
     def _plan(self, arguments: Sequence[Any], size: int, block_size: int) -> tuple[Any, ...]:
         if block_size <= 0:
             raise ValueError("block_size must be greater than zero")
-        call = Call(self, arguments, len(arguments), operator.index(size))
+        call = Call(self, arguments, len(arguments), size)
         steps = call.steps | call.set_outputs(call.shape, may_be_raw=size != -1)
         axes = Axes("_ind", call.shape, steps, range(len(call.shape)), self.reduce_dims)
         if not axes.size:
-            return call, None, None, call.finish()
+            return call, None, None, "", call.finish()
         packed = packed_steps(axes.shape)
         elements = "".join(
             call.element(which, "i" if each == packed else call.offset_along(axes, which))
@@ -97,4 +98,10 @@ class ElementwiseKernel(GeneratedKernel):
             **self._fragments,
         )
         function = self._program(call, kernel).function(f"_cw_{self.name}", (block_size,))
-        return call, function, (-(-axes.size // block_size),), call.finish()
+        return (
+            call,
+            function,
+            (-(-axes.size // block_size),),
+            call.access(function) + "r",
+            call.finish(),
+        )

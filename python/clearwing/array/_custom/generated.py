@@ -15,7 +15,7 @@ import numpy as np
 import clearwing.array as cp
 from clearwing.array import _core
 from clearwing.array._custom import rewriter
-from clearwing.array._custom.program import Program
+from clearwing.array._custom.program import Function, Program
 from clearwing.array._custom.signature import (
     Parameter,
     c_type,
@@ -111,7 +111,6 @@ class Call:
         # Unsigned division is the cheaper, and offsets may be negative.
         self.index, self.offset = ("unsigned", "int") if self.is_narrow else ("size_t", "long")
         self.out_shape: Shape = ()
-        self.access = ""
         self._new_dtypes = self.dtypes[len(arguments) :]
 
     def set_outputs(self, shape: Shape, may_be_raw: bool) -> dict[int, list[int]]:
@@ -129,8 +128,6 @@ class Call:
             steps[which] = (
                 steps_of(self.arguments[which], shape) if is_given else packed_steps(shape)
             )
-        given = self.parameters[: len(self.arguments)]
-        self.access = "".join("ur"[each.is_const] for each in given) + "w" * len(self._new_dtypes)
         return steps
 
     def number(self, value: int) -> str:
@@ -199,6 +196,11 @@ class Call:
             for which, parameter in enumerate(self.parameters)
         ]
         return ", ".join([*pieces, f"__numbers<{len(self.numbers)}> _cw_numbers"])
+
+    def access(self, function: Function) -> str:
+        """Return the launch's letters for `bind`'s list. A cast can make even an input written."""
+        given = function.parameters[: len(self.parameters) - len(self._new_dtypes)]
+        return "".join("ru"[each["writes"]] for each in given) + "w" * len(self._new_dtypes)
 
     def finish(self) -> bytes:
         """Let go of the arrays, so that the plan can be kept, and return the numbers."""

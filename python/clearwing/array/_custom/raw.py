@@ -3,7 +3,7 @@
 import math
 import operator
 import os
-import struct
+import sys
 from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 from typing import IO, Any
@@ -14,10 +14,11 @@ import clearwing.array as cp
 from clearwing.array import _core
 from clearwing.array._custom import rewriter
 from clearwing.array._custom.program import Function, Program
-from clearwing.array._custom.signature import operand
+from clearwing.array._custom.signature import NUMBERS, operand
 
 # CUDA's limit, which the warp operations rely on.
 _LARGEST_BLOCK = 1024
+_INTEGERS = int, np.integer
 _KINDS = {"bool": "b", "signed": "i", "unsigned": "u", "real": "f", "complex": "c"}
 
 
@@ -40,15 +41,15 @@ def _array_packer(name: str) -> Callable[[Any], Any]:
 def _value_packer(name: str, kind: str, size: int) -> Callable[[Any], Any]:
     """CuPy passes a number's own bytes, right or not; here it takes the parameter's type."""
     dtype = np.dtype(f"{_KINDS[kind]}{size}") if kind in _KINDS else None
-    whole = struct.Struct({1: "B", 2: "H", 4: "I"}.get(size, "Q"))
+    is_integer, count = kind in ("signed", "unsigned"), 1 << 8 * size
 
     def pack(given: Any) -> bytes:
-        if isinstance(given, int | np.integer) and kind in ("signed", "unsigned"):
-            if not -(1 << 8 * size - 1) <= int(given) < 1 << 8 * size:
+        if is_integer and isinstance(given, _INTEGERS):
+            if not -count // 2 <= (number := int(given)) < count:
                 raise OverflowError(f"{given} does not fit {name}, which has {8 * size} bits")
-            return whole.pack(int(given) % (1 << 8 * size))
-        if dtype is not None and isinstance(given, int | float | complex | np.number | np.bool_):
-            if dtype.kind in "iu" and given != int(np.real(given)):
+            return (number % count).to_bytes(size, sys.byteorder)
+        if dtype is not None and isinstance(given, NUMBERS):
+            if is_integer and given != int(np.real(given)):
                 raise TypeError(f"{name} is an integer, and cannot take {given!r}")
             return bytes(dtype.type(given).tobytes())
         if not isinstance(given, np.ndarray | np.generic):
@@ -69,6 +70,7 @@ class _Launcher:
         self.program, self.name = program, name
         self.function = program.function(name)
         self._access = "".join("ru"[each["writes"]] for each in self.function.parameters)
+        self._functions: dict[tuple[int, ...], Function] = {}
         self._packers: list[Callable[[Any], Any]] = []
         for parameter in self.function.parameters:
             label, kind = f"the parameter {parameter['name']!r} of {name}", parameter["kind"]
@@ -96,7 +98,9 @@ class _Launcher:
         if len(args) != len(self._packers):
             raise TypeError(f"{self.name} takes {len(self._packers)} arguments, not {len(args)}")
         packed = [pack(given) for pack, given in zip(self._packers, args, strict=True)]
-        function = self._function_for(block, shared_bytes)
+        key = *block, shared_bytes
+        if (function := self._functions.get(key)) is None:
+            function = self._functions[key] = self._function_for(block, shared_bytes)
         function.launch(grid, block, packed, self._access, shared_bytes)
 
 

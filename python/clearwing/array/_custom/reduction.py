@@ -184,7 +184,7 @@ class ReductionKernel(GeneratedKernel):
         for is_second in (False, True):
             function = program.function(f"_cw_{self.name}<{int(is_second)}>", (_BLOCK,))
             blocks, parts, geometry = _stage(across.size, length, runs or is_second, not is_second)
-            access = call.access + ("rr" if is_second else "rw") + "r" * len(geometry)
+            access = call.access(function) + ("rr" if is_second else "rw") + "r" * len(geometry)
             stages.append((function, (blocks,), numbers, geometry, access))
             if parts == 1:
                 break

@@ -9,6 +9,7 @@ import numpy as np
 
 from clearwing.array import _core
 
+NUMBERS = int, float, complex, np.number, np.bool_
 _C_TYPES = {
     "b1": "bool",
     "i1": "signed char",
@@ -71,7 +72,7 @@ def parse_parameters(text: str, is_const: bool) -> tuple[Parameter, ...]:
 
 def operand(given: Any) -> Any:
     """Return an argument as an array or a scalar."""
-    if isinstance(given, _core.ndarray | int | float | complex | np.number | np.bool_):
+    if isinstance(given, (_core.ndarray, *NUMBERS)):
         return given
     if hasattr(given, "__cupy_get_ndarray__"):
         return given.__cupy_get_ndarray__()
