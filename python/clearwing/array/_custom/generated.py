@@ -12,7 +12,6 @@ from typing import Any
 
 import numpy as np
 
-import clearwing.array as cp
 from clearwing.array import _core
 from clearwing.array._custom import rewriter
 from clearwing.array._custom.program import Function, Program
@@ -213,7 +212,7 @@ class Call:
         for which, scalar_type in self._scalars:
             bound[which] = scalar_type(bound[which]).tobytes()
         for dtype in self._new_dtypes:
-            bound.append(cp.ndarray(self.out_shape, dtype))
+            bound.append(_core.ndarray(self.out_shape, dtype))
         return bound
 
 
@@ -230,7 +229,7 @@ class GeneratedKernel:
         self.nargs = self.nin + self.nout
         self.preamble = preamble
         self._options = rewriter.parse_options(options)
-        self._plans: dict[Hashable, Any] = {}
+        self._plans: dict[tuple[Any, ...], Any] = {}
         self._programs: dict[tuple[int, str], Program] = {}
         self._cached_codes: dict[tuple[Any, ...], str] = {}
 
@@ -238,8 +237,8 @@ class GeneratedKernel:
         return {**self.__dict__, "_plans": {}, "_programs": {}}
 
     def _planned(
-        self, make: Callable[..., Any], arguments: Sequence[Any], *settings: Hashable
-    ) -> tuple[Any, Sequence[Any]]:
+        self, make: Callable[..., Any], arguments: tuple[Any, ...], *settings: Hashable
+    ) -> tuple[Any, tuple[Any, ...]]:
         """Return `make(arguments, *settings)`, which is kept, and the arguments that it is for."""
         array = _core.ndarray
         key = (
@@ -257,7 +256,7 @@ class GeneratedKernel:
                 f"Wrong number of arguments for {self.name!r}. It must be either {self.nin} or "
                 f"{self.nargs} (with outputs), but given {len(arguments)}."
             )
-        operands = [operand(given) for given in arguments]
+        operands = tuple(map(operand, arguments))
         if any(new is not old for new, old in zip(operands, arguments, strict=True)):
             return self._planned(make, operands, *settings)
         if len(self._plans) >= _MOST_PLANS:

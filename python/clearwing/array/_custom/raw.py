@@ -27,7 +27,7 @@ def _array_packer(name: str) -> Callable[[Any], Any]:
         if given is None or isinstance(given, _core.ndarray):
             return given
         if isinstance(given, cp.cuda.MemoryPointer):
-            return cp.ndarray((1,), np.uint8, given)
+            return _core.ndarray((1,), np.uint8, given)
         given = operand(given)
         if isinstance(given, _core.ndarray):
             return given
@@ -55,7 +55,7 @@ def _value_packer(name: str, kind: str, size: int) -> Callable[[Any], Any]:
         if not isinstance(given, np.ndarray | np.generic):
             raise TypeError(f"{name} is passed by value, and cannot take {type(given)}")
         if dtype is not None and given.size == 1 and given.dtype.names is None:
-            return pack(given.reshape(())[()])
+            return pack(given.item())
         if size and given.nbytes != size:
             raise TypeError(f"{name} takes {size} bytes, and this has {given.nbytes}")
         return given.tobytes()

@@ -3,12 +3,14 @@
 import math
 import operator
 import re
+import struct
 from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
 
 import clearwing.array as cp
+from clearwing.array import _core
 from clearwing.array._custom.generated import Axes, Call, GeneratedKernel, Shape
 from clearwing.array._custom.rewriter import fragment
 
@@ -82,8 +84,7 @@ def _stage(outputs: int, length: int, runs: bool, may_split: bool) -> tuple[int,
     parts = max(min(_ENOUGH_BLOCKS // blocks, length // (16 * team)), 1) if may_split else 1
     span = -(-length // (parts * team)) * team
     parts = -(-length // span) if length else 1
-    narrow, wide = map(np.int32, (team, runs, parts)), map(np.int64, (span, length))
-    return blocks * parts, parts, [number.tobytes() for number in (*narrow, *wide)]
+    return blocks * parts, parts, list(map(struct.pack, "iiIqq", (team, runs, parts, span, length)))
 
 
 def _reduced_axes(axis: int | Shape | None, rank: int) -> list[int]:
@@ -148,7 +149,7 @@ class ReductionKernel(GeneratedKernel):
         axis = tuple(axis) if isinstance(axis, Sequence) else axis
         (call, stages, partial_bytes), args = self._planned(self._plan, args, axis, bool(keepdims))
         bound = call.bind(args)
-        partials = cp.ndarray(partial_bytes, np.uint8) if partial_bytes else None
+        partials = _core.ndarray(partial_bytes, np.uint8) if partial_bytes else None
         for function, blocks, numbers, geometry, access in stages:
             function.launch(blocks, (_BLOCK,), [*bound, numbers, partials, *geometry], access)
         return bound[self.nin]
