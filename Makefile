@@ -5,6 +5,7 @@ VENV ?= .venv
 PYTHON ?= python3
 TENSORFLOW ?= 2.21
 VERSIONS ?= 2.10 2.13
+INSTALLS ?= $(foreach source,wheel sdist git,$(source):3.10 $(source):3.13)
 CMAKE_OPTIONS ?=
 CTEST_OPTIONS ?=
 POSE ?= polaris
@@ -23,6 +24,7 @@ C_FILES = $(shell find include src tests bench examples -name '*.[ch]' -o -name 
 .PHONY: demo test test-c test-python test-programs build setup tools lint format clean
 .PHONY: test-long test-version test-versions bench bench-cpu bench-gpu recordings docs
 .PHONY: test-threads test-posing test-endurance
+.PHONY: dist test-installs test-c-install
 .NOTPARALLEL:
 
 demo: setup
@@ -82,6 +84,19 @@ test-versions:
 	done
 	$(MAKE) test-version demo VENV=.venv-full TENSORFLOW_PACKAGE=tensorflow \
 	  DEMO_OPTIONS='--at-least 87'
+
+test-c-install: tools build
+	@scripts/install-packages pkg-config pocl-opencl-icd
+	tests/install/c-library $(BUILD)
+
+# This and `dist` need micromamba.
+test-installs: dist
+	@scripts/install-packages dataset-fashion-mnist pocl-opencl-icd
+	tests/install/python-package $(INSTALLS)
+
+dist: tools
+	@scripts/install-packages git
+	scripts/build-dist $(BUILD)/dist
 
 # Each figure of docs/performance.md beside its peer: PyTorch on an NVIDIA GPU, or else TensorFlow.
 bench: bench-$(if $(shell command -v nvidia-smi),gpu,cpu)
