@@ -149,11 +149,12 @@ lint: test-programs $(VENV)/bin/ruff
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
-	shellcheck scripts/install-* scripts/pose .ci/run
+	shellcheck scripts/*-* scripts/pose tests/install/*-* .ci/run
 	@echo $(filter %.c,$(C_FILES)) | xargs -n 4 -P "$$(nproc)" clang-tidy --quiet -p $(BUILD)
 
 docs: setup
 	CLEARWING_DEVICE=cpu $(VENV)/bin/python scripts/ops_table.py >docs/ops.md
+	$(VENV)/bin/python scripts/c_api.py >docs/c-api.md
 
 format: tools $(VENV)/bin/ruff
 	@scripts/install-packages clang-format

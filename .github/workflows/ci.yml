@@ -1,0 +1,45 @@
+# Runs every stage of .ci/run, and builds and installs the distributions.
+name: CI
+
+on:
+  push:
+    branches: [main]
+    tags: ["v*"]
+  pull_request:
+  workflow_dispatch:
+
+permissions:
+  contents: read
+
+concurrency:
+  group: ${{ github.ref }}
+  cancel-in-progress: ${{ github.event_name == 'pull_request' }}
+
+jobs:
+  checks:
+    runs-on: ubuntu-24.04
+    # The formatters' and drivers' versions are this system's. ThreadSanitizer needs the option, to
+    # turn address randomisation off, and --init reaps the processes that the tests kill.
+    container:
+      image: debian:12
+      options: --init --security-opt seccomp=unconfined
+    timeout-minutes: 180
+    steps:
+      - run: apt-get update && apt-get install --yes --no-install-recommends ca-certificates git make
+      - uses: actions/checkout@v4
+      - run: .ci/run
+
+  distributions:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v4
+        with:
+          fetch-depth: 0
+      - uses: mamba-org/setup-micromamba@v2
+      - run: make test-installs
+      - uses: actions/upload-artifact@v4
+        with:
+          name: distributions
+          path: dist/
+          if-no-files-found: error
