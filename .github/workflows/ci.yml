@@ -31,11 +31,15 @@ jobs:
 
   distributions:
     runs-on: ubuntu-24.04
+    container: debian:12
     timeout-minutes: 60
     steps:
+      - run: apt-get update && apt-get install --yes --no-install-recommends ca-certificates git make
       - uses: actions/checkout@v4
         with:
           fetch-depth: 0
+      # The runner's user owns the checkout, and root reads and clones it.
+      - run: git config --global --add safe.directory '*'
       - uses: mamba-org/setup-micromamba@v2
       - run: make test-installs
       - uses: actions/upload-artifact@v4
