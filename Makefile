@@ -135,7 +135,8 @@ tools:
 # The package is editable and leaves its libraries to `make build`, so they are never stale.
 $(VENV)/tensorflow-$(TENSORFLOW): pyproject.toml
 	$(PYTHON) -m venv $(VENV)
-	SKBUILD_WHEEL_CMAKE=false $(VENV)/bin/pip install --quiet --no-compile --editable '.[test]' \
+	SKBUILD_WHEEL_CMAKE=false SKBUILD_WHEEL_PY_API=py3 \
+	  $(VENV)/bin/pip install --quiet --no-compile --editable '.[test]' \
 	  '$(TENSORFLOW_PACKAGE)==$(TENSORFLOW).*' $(NUMPY)
 	@rm -f $(VENV)/tensorflow-* && touch $@
 
