@@ -3,14 +3,14 @@
 import numpy
 import pytest
 import scipy.linalg
-from matrices import adjoint, assert_near, assert_same, dtypes, noise
+from matrices import adjoint, assert_near, assert_same, cases, dtypes, noise
 
 import clearwing.array as cp
 from clearwing.array import cublas
 
 usual = dtypes("f", long="dFD")
 rare = dtypes("", long="fD")
-halves = pytest.mark.parametrize("lower", [False, True])
+halves = cases("lower", [True], long=[False])
 OPERATIONS = {"N": lambda a: a, "T": numpy.transpose, "H": adjoint}
 SIZE = 6
 
@@ -95,7 +95,7 @@ def test_modified_rotations(numbers):
 
 
 @usual
-@pytest.mark.parametrize("trans", "NH")
+@cases("trans", "H", long="N")
 def test_general_products(dtype, trans):
     a, b, x, y, alpha, beta = operands(dtype)
     op = OPERATIONS[trans]

@@ -58,20 +58,18 @@ def test_butterflies(dtype, as_large):
         compare("ifft", noise((2, length, 3), dtype), axis=1)
 
 
-VKFFT_CASES = [
-    ((3, 2**14), -1),
-    ((2, 60, 17), 1),
-    *(
-        pytest.param(shape, axis, marks=pytest.mark.long)
-        for shape, axis in (((5, 1009), -1), ((20011,), 0), ((2048, 33), 0), ((9, 30030), -1))
-    ),
-]
+needs_vkfft = pytest.mark.skipif(_vkfft.library() is None, reason="this build has no VkFFT")
 
 
-@pytest.mark.skipif(_vkfft.library() is None, reason="this build has no VkFFT")
+@needs_vkfft
 @usual
-@pytest.mark.parametrize(("shape", "axis"), VKFFT_CASES)
-def test_vkfft(dtype, shape, axis, as_large):
+@cases(
+    "case",
+    [((2, 60, 17), 1)],
+    long=[((3, 2**14), -1), ((5, 1009), -1), ((20011,), 0), ((2048, 33), 0), ((9, 30030), -1)],
+)
+def test_vkfft(dtype, case, as_large):
+    shape, axis = case
     as_large(True)
     x, before = noise((2, *shape), dtype), locale.setlocale(locale.LC_ALL)
     name = "ifft" if axis == 1 else "fft"
@@ -82,6 +80,19 @@ def test_vkfft(dtype, shape, axis, as_large):
     assert not plan.is_refused
     assert config.get_plan_cache().hits == 1
     assert locale.setlocale(locale.LC_ALL) == before
+
+
+@needs_vkfft
+def test_a_plan_that_gets_one_term_wrong_is_not_used(as_large, monkeypatch):
+    def spoil(plan, x, run=_vkfft.Plan.__call__):
+        result = run(plan, x)
+        result[1, 40, 9] = 0
+        return result
+
+    as_large(True)
+    monkeypatch.setattr(_vkfft.Plan, "__call__", spoil)
+    compare("ifft", noise((2, 60, 17), "F"), axis=1)
+    assert [plan.is_refused for _, plan in config.get_plan_cache()] == [True]
 
 
 def test_the_plan_cache_keeps_the_latest_within_its_limits():

@@ -16,7 +16,7 @@ from matrices import (
 
 import clearwing.array as cp
 from clearwing.array import cupyx
-from clearwing.array.linalg import _householder, _kernels
+from clearwing.array.linalg import _householder, _kernels, _schur
 
 both = dtypes("f", long="dFD")
 small = dtypes("fD", long="dF")
@@ -34,7 +34,8 @@ def check_solve(shape, columns, dtype):
     on_device = cp.asarray(a)
     x = cp.linalg.solve(on_device, cp.asarray(b))
     assert x.dtype == dtype
-    assert_near(wide(a) @ wide(x), b, dtype, 4 * shape[-1], scale=abs(wide(x)).max(initial=0))
+    scale = abs(a).sum(axis=-1).max(initial=0) * abs(wide(x)).max(initial=0)
+    assert_near(wide(a) @ wide(x), b, dtype, 10, scale)  # the backward error
     assert (on_device.get() == a).all()
 
 
@@ -170,7 +171,7 @@ def check_eigh(size, dtype):
         assert_near(matrix @ v, v * w, dtype, 40, scale=abs(w).max())
 
 
-@small
+@both
 @cases("size", [9], long=[1, 2, 16, 64])
 def test_eigh(dtype, size):
     check_eigh(size, dtype)
@@ -200,7 +201,7 @@ def hard_tall(rows, size, dtype):
     return numpy.array([*kinds, 0 * kinds[0], 0 * kinds[0] + 1 / rows, kinds[0] + kinds[2]])
 
 
-@small
+@both
 def test_svd(dtype):
     check_svd(adjoint(hard_tall(9, 7, dtype)) * 1e30, full_matrices=True)
 
@@ -231,7 +232,7 @@ def check_eig(a):
     return w
 
 
-@small
+@both
 @cases("size", [9], long=[1, 2, 3, 40])
 def test_eig(dtype, size):
     a, shift = noise((4, size, size), dtype), numpy.roll(numpy.eye(size), 1, 0)
@@ -253,3 +254,9 @@ def test_eig_balances():
 @both
 def test_eig_over_several_launches(dtype):
     check_eig(noise((150, 150), dtype))
+
+
+def test_eig_refuses_what_would_trip_a_watchdog(monkeypatch):
+    monkeypatch.setattr(_schur, "is_cpu", lambda device: False)
+    with pytest.raises(NotImplementedError, match="2048 rows"):
+        cp.linalg.eigvals(cp.zeros((2049, 2049), "f"))

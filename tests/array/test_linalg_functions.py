@@ -3,7 +3,7 @@
 import numpy
 import pytest
 import scipy.linalg
-from matrices import adjoint, assert_near, assert_same, dtypes, noise, with_singular_values
+from matrices import adjoint, assert_near, assert_same, cases, dtypes, noise, with_singular_values
 
 import clearwing.array as cp
 from clearwing.array.cupyx import lapack
@@ -31,12 +31,11 @@ def compare_scipy(name, *arguments, **options):
 
 
 @usual
-def test_norms(dtype):
+@cases("orders", [(3, 1)], long=[(None, "fro"), (0, "nuc"), (1, -2), (-INF, INF), (INF, -INF)])
+def test_norms(dtype, orders):
     x = noise((3, 5, 7), dtype)
-    for order in None, 0, 1, 3, -INF, INF:
-        compare("norm", x, order, 1, keepdims=True)
-    for order in "fro", "nuc", 1, -2, -INF:
-        compare("norm", x, order, (2, 1), keepdims=True)
+    for order, axis in zip(orders, (1, (2, 1)), strict=True):
+        compare("norm", x, order, axis, keepdims=True)
     compare("norm", x)
     compare("vector_norm", x, axis=(0, -1))
     compare("matrix_norm", x)
@@ -58,6 +57,7 @@ def test_default_cutoffs_drop_single_precision_noise():
     compare("lstsq", a, noise((7,), "f"))
 
 
+@pytest.mark.long
 @usual
 def test_inverses_and_powers(dtype):
     a = noise((6, 6), dtype) + 4 * numpy.eye(6, dtype=dtype)

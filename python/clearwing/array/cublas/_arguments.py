@@ -5,6 +5,7 @@ from typing import Any
 import numpy
 
 import clearwing.array as cp
+from clearwing.array._core import ndarray
 from clearwing.array.linalg._kernels import Array
 from clearwing.array.linalg._stacks import Dtype, adjoint, half_of
 
@@ -19,7 +20,7 @@ def checked(ranks: str, *arrays: Array, kinds: str = "fdFD") -> Dtype:
     for rank, array in zip(ranks, arrays, strict=True):
         if array is None:
             continue
-        if not isinstance(array, cp.ndarray):
+        if not isinstance(array, ndarray):
             raise TypeError(f"BLAS takes arrays on the device, not {type(array).__name__}")
         if array.ndim != int(rank):
             raise ValueError(f"expected an array of {rank} axes, not of the shape {array.shape}")
@@ -59,7 +60,7 @@ def is_left(side: str | int) -> bool:
 
 def scalar(number: Any, dtype: Dtype) -> Any:
     """Return a number, which may be in an array on the host or the device, fit for `dtype`."""
-    if isinstance(number, cp.ndarray):
+    if isinstance(number, ndarray):
         return number.reshape(()).astype(dtype, copy=False)
     return numpy.asarray(number).reshape(()).astype(dtype, casting="same_kind").item()
 
@@ -73,12 +74,12 @@ def size_of(a: Array) -> int:
 def combined(alpha: Any, term: Array, beta: Any, old: Array | None) -> Array:
     """Return `alpha * term + beta * old`. Where `beta` is 0, NaN in `old` does not count."""
     alpha, beta = scalar(alpha, term.dtype), scalar(beta, term.dtype)
-    if isinstance(alpha, cp.ndarray) or alpha != 1:
+    if isinstance(alpha, ndarray) or alpha != 1:
         term = alpha * term
     if old is None:
         return term
     require_shape(old, term.shape)
-    if isinstance(beta, cp.ndarray):
+    if isinstance(beta, ndarray):
         return cp.where(beta == 0, term, term + beta * old)
     return term if beta == 0 else term + old if beta == 1 else term + beta * old
 

@@ -113,5 +113,5 @@ def tbsv(
             first,
             min(first + step, len(x)),
         )
-        launch("blas.substitute_band", arguments, "RU", tasks=1, work=1, width=k // 16 + 1)
+        launch("blas.substitute_band", arguments, "RU", tasks=1, work=TEAM_WORK, width=k // 16 + 1)
     return stored(solution, x)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy
 
 import clearwing.array as cp
+from clearwing.array._core import ndarray
 from clearwing.array.linalg._kernels import Array, launch
 from clearwing.array.linalg._stacks import conjugate, real_dtype
 
@@ -14,7 +15,7 @@ from ._arguments import checked, require_shape, scalar, update
 def _deliver(value: Array, out: Any) -> Any:
     if out is None:
         return value
-    if not isinstance(out, cp.ndarray | numpy.ndarray):
+    if not isinstance(out, ndarray | numpy.ndarray):
         raise TypeError("out must be an array, on the device or the host")
     out[...] = value.get() if isinstance(out, numpy.ndarray) else value
     return out
@@ -105,7 +106,7 @@ def rot(x: Array, y: Array, c: Any, s: Any) -> None:
 
 def _numbers(*numbers: Any) -> list[Array]:
     """Return numbers as arrays of no axes on the device, in the dtype that they promote to."""
-    typed = (n.dtype if isinstance(n, cp.ndarray) else n for n in numbers)
+    typed = (n.dtype if isinstance(n, ndarray) else n for n in numbers)
     dtype = numpy.result_type(*typed, 1.0)
     return [cp.asarray(number, dtype=dtype).reshape(()) for number in numbers]
 

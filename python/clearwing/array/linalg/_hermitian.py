@@ -86,7 +86,7 @@ def _divide_and_conquer(bands: Array) -> tuple[Array, Array]:
     count, _, size = bands.shape
     bands, scale = normalized(bands)
     pieces = 1 << (-(-size // _LEAF) - 1).bit_length()
-    leaf = -(-size // pieces)
+    leaf = 4 * -(-size // (4 * pieces))  # so that the products load whole vectors
     leaves = cp.zeros((count * pieces, leaf, leaf), bands.dtype)
     links = cp.zeros((count, pieces), bands.dtype)
     launch("secular.tear", (bands, leaves, links), "RUU", tasks=links.size * leaf, work=8)

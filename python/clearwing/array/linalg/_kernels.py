@@ -107,3 +107,6 @@ def launch(
         count = min(step, tasks - first)
         bounds = [_pack_tasks(first), _pack_tasks(first + count)]
         built.launch((-(-count * lanes // items),), (items,), bounds + values, access)
+        # The driver cannot tell that a few teams run long, and would batch dozens of such launches.
+        if 8 * work > TEAM_WORK or 8 * work * count > _LAUNCH_WORK:
+            _core.flush(device)

@@ -4,10 +4,12 @@ import numpy
 
 import clearwing.array as cp
 
-from ._kernels import TEAM_WORK, Array, launch
+from ._kernels import TEAM_WORK, Array, is_cpu, launch
 from ._stacks import diagonals, identities, normalized, real_dtype, spoiled
 
 _MOST_BALANCING_SWEEPS = 32
+# With more rows, a single step of a single team would near a GPU's watchdog.
+_LARGEST_ON_GPU = 2048
 # As in schur.cl: a block that takes this many iterations is given up, and its eigenvalues are NaN.
 _MOST_ITERATIONS = 300
 
@@ -41,6 +43,11 @@ def _reduce(a: Array) -> None:
 def decompose(stack: Array, has_vectors: bool) -> tuple[Array, Array]:
     """Return the complex eigenvalues, and perhaps unit eigenvectors. `stack` is destroyed."""
     count, size, _ = stack.shape
+    if size > _LARGEST_ON_GPU and not is_cpu(stack._device):
+        raise NotImplementedError(
+            f"on a GPU, eig takes at most {_LARGEST_ON_GPU} rows, not {size}; use eigh if the "
+            "matrix is Hermitian, or else numpy.linalg.eig"
+        )
     was_real = stack.dtype.kind != "c"
     balancing = cp.zeros((count, size), real_dtype(stack.dtype))
     sweeps = min(max(TEAM_WORK // (4 * size * size), 1), _MOST_BALANCING_SWEEPS)

@@ -7,6 +7,7 @@ from typing import Any
 import numpy
 
 import clearwing.array as cp
+from clearwing.array._core import ndarray
 
 __ua_domain__ = "numpy.scipy.fft"
 
@@ -19,7 +20,7 @@ def __ua_convert__(dispatchables: Sequence[Any], coerce: bool) -> Any:
         else each.value
         for each in dispatchables
     ]
-    return values if all(isinstance(value, cp.ndarray) for value in values) else NotImplemented
+    return values if all(isinstance(value, ndarray) for value in values) else NotImplemented
 
 
 def __ua_function__(method: Any, arguments: Sequence[Any], options: dict[str, Any]) -> Any:

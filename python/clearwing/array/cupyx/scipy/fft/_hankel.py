@@ -6,7 +6,7 @@ from typing import Any
 import numpy
 
 import clearwing.array as cp
-from clearwing.array.cupyx.scipy import special
+from clearwing.array.cupyx.scipy.special._kernels import poch
 from clearwing.array.linalg._kernels import Array
 
 # Stirling's series, which is exact in double precision from this real part.
@@ -31,7 +31,7 @@ def _multipliers(n: int, dln: float, mu: float, offset: float, bias: float) -> A
     logarithm = _log_gamma(upper, half_frequency) - _log_gamma(lower, -half_frequency)
     factors = cp.exp(logarithm + 2 * (math.log(2) - offset) * half_frequency + bias * math.log(2))
     # At the gamma function's poles, only this form has a value. An infinite one is left out.
-    constant = 2**bias * special.poch(cp.asarray(float(lower)), float(bias))
+    constant = 2**bias * poch(cp.asarray(float(lower)), float(bias))
     factors[0] = cp.where(cp.isfinite(constant), constant, 0)
     if n % 2 == 0:
         factors[-1] = factors[-1].real
