@@ -66,7 +66,7 @@ static const char *const integers[] = {"i",
                                        "sizeof ( Pair )",
                                        "blockDim . y",
                                        "JOIN ( 1 , 2 )",
-                                       "Box < int , 3 > :: size",
+                                       "( Box < int , 3 > :: size )",
                                        "( int ) Colour :: green"};
 static const char *const lvalues[] = {"f",
                                       "counter",

@@ -48,6 +48,20 @@ static void narrow_doubles(translator *t) {
   }
 }
 
+/* An array lies in a large buffer of the pool, which GPUs refuse as constant memory. So pointers to
+ * constant memory become pointers to global memory, and only tables stay where they are. */
+static void move_constant_pointers(translator *t) {
+  const token *end = t->tokens.items + t->tokens.count;
+  int brackets = 0;
+  for (token *at = t->tokens.items; at < end; at++) {
+    brackets += token_is(at, "(") - token_is(at, ")");
+    if (!among(at->text, "constant __constant")) continue;
+    const token *next = first_of(at, end, "* = ; [");
+    spend(t, next - at);
+    if (brackets || token_is(next, "*")) at->text = interned(t, "global const");
+  }
+}
+
 /* Describes a parameter passed by value, following typedefs; an unknown type has no size. */
 static void report_scalar(translator *t, buffer *list, const token *first, const token *name) {
   const token *end = name;
@@ -81,24 +95,25 @@ static void rewrite_parameter(translator *t, rewritten *out, const token *first,
   if (has_word(first, end, "image1d_t image2d_t image3d_t sampler_t")) {
     refuse(t, "images and samplers cannot be passed here; use clearwing.opencl");
   }
-  const token *qualifier = first_of(first, name, "global __global constant __constant");
   const char *separator = out->parameters.length ? ", " : "";
-  if (qualifier == name) {
+  bool is_local = has_word(first, name, "local __local");
+  if (is_local || !has_word(first, end, "* [")) {
     append(t, &out->parameters, "%s%s", separator, spelling(t, first, end));
-    if (has_word(first, name, "local __local")) {
+    if (is_local) {
       report_parameter(t, &out->report, name->text, "local", 1, false);
     } else {
       report_scalar(t, &out->report, first, name);
     }
     return;
   }
-  const char *where = qualifier->text, *text = name->text;
+  const char *text = name->text;
   const token *star = first_of(first, name, "*");
-  append(t, &out->parameters, "%s%s char *cw_%s, ulong cw_%s_offset", separator, where, text, text);
+  append(t, &out->parameters, "%sglobal char *cw_%s, ulong cw_%s_offset", separator, text, text);
   for (const token *at = first; at < name; at++) append(t, &out->setup, "%s ", at->text);
-  append(t, &out->setup, "%s%s = (%s void *)(cw_%s + cw_%s_offset); ", bracket < end ? "*" : "",
-         text, where, text, text);
-  bool is_const = has_word(first, star, "const constant __constant");
+  append(t, &out->setup, "%s%s = (global void *)(cw_%s + cw_%s_offset); ", bracket < end ? "*" : "",
+         text, text, text);
+  bool is_const = false;
+  for (const token *at = first; at < star; at++) is_const |= among("const", at->text);
   report_parameter(t, &out->report, text, "pointer", 1, !is_const);
 }
 
@@ -133,6 +148,9 @@ void translate_opencl_entry(translator *t, buffer *source, buffer *report) {
   if (!first) refuse_entry(t);
   const token *name = advance(t);
   rewritten out = {0};
+  skip_group(t);
+  if (has_word(name, t->now.at, "constant __constant")) move_constant_pointers(t);
+  t->now.at = name + 1;
   advance(t);
   if (is(t, "void") && token_is(peek(t), ")")) advance(t);
   for (; !accept(t, ")"); accept(t, ",")) {
