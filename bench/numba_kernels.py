@@ -6,6 +6,7 @@ that alternate between the two. Each result is checked first.
 
 import argparse
 import importlib
+import os
 import statistics
 import time
 from collections.abc import Callable
@@ -144,7 +145,7 @@ def main() -> None:
     vars(np).setdefault("row_stack", np.vstack)
     modules = [clearwing.jit, *([] if options.alone else [importlib.import_module("numba.cuda")])]
     for cuda in modules:
-        print(f"{cuda.__name__}: {cuda.get_current_device().name!r}")
+        print(f"{cuda.__name__}: {os.fsdecode(cuda.get_current_device().name)}")
     print("\n| Kernel, µs | Clearwing | numba-cuda | Speed ratio |\n|---|---|---|---|")
     compare(f"saxpy, {size:,} float32", lambda cuda: saxpy(cuda, size), modules)
     compare(f"Tiled matmul, {side}² float32", lambda cuda: matmul(cuda, side), modules)

@@ -74,6 +74,7 @@ class Writer:
             items = (
                 f"range({name} % 4)",
                 f"range(3, {name} % 5 - 2, -2)",
+                f"range(1, {name} % 9 - 3, {name} % 4 - 2 or 2)",
                 "range(group)",
                 "table[:3]",
             )

@@ -9,10 +9,12 @@ long cw_slice_end(long end, long length, long step) {
   return clamp(cw_wrap(end, length), least, length + least);
 }
 
+/* Most grid-stride loops have one turn, and need no division. */
 long cw_range_length(long start, long stop, long step) {
-  if (step > 0 && start < stop) return (stop - start - 1) / step + 1;
-  if (step < 0 && start > stop) return (start - stop - 1) / -step + 1;
-  return 0;
+  if (step > 0 ? start >= stop : step == 0 || start <= stop) return 0;
+  ulong distance = step > 0 ? (ulong)stop - start : (ulong)start - stop;
+  ulong stride = abs(step);
+  return distance <= stride ? 1 : (distance - 1) / stride + 1;
 }
 
 /* Overflow wraps around, which C promises only for unsigned types. */

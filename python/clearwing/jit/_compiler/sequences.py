@@ -139,17 +139,22 @@ def _counter(out: Builder, start: Scalar, stop: Scalar | None, step: Scalar) -> 
     if stop and (step.constant or 0) < 0:
         sign = Sign.NATURAL if stop.constant == -1 else stop.sign
 
+    # A compiler unrolls only a loop whose turns it can count, and it needs the step for that.
+    remaining = ""
+    if stop and step.constant is None:
+        count = length(out, Span(range, (start, stop, step)))
+        remaining = out.assign("long", count.code, "remaining")
+
     def advance() -> tuple[Value, Scalar]:
         current = out.assign("long", upcoming, "item")
         out.nodes.append(Assign(upcoming, f"({current} + {step.code})"))
-        if stop is None:
-            return Scalar(INT64, current, sign=sign), literal(True, BOOL)
-        up, down = f"{current} < {stop.code}", f"{current} > {stop.code}"
-        if step.constant is None:
-            test = f"{step.code} > 0 ? {up} : {step.code} < 0 && {down}"
-        else:
-            test = up if step.constant > 0 else down
-        return Scalar(INT64, current, sign=sign), Scalar(BOOL, f"({test})")
+        is_valid = literal(True, BOOL)
+        if remaining:
+            is_valid = Scalar(BOOL, out.assign("bool", f"({remaining} > 0)", "more"))
+            out.nodes.append(Assign(remaining, f"({remaining} - 1)"))
+        elif stop:
+            is_valid = Scalar(BOOL, f"({current} {'<' if step.constant > 0 else '>'} {stop.code})")
+        return Scalar(INT64, current, sign=sign), is_valid
 
     return Iterator(advance)
 
