@@ -185,6 +185,7 @@ static void every_fault_as_nvidia(void **state) {
 /* ---- Starting: discovery, opening the device, and loading a kernel from the cache ---- */
 
 static int64_t starting_position;
+static bool is_call; /* or an allocation */
 
 static cw_status start(void) {
   float numbers[2] = {0};
@@ -198,7 +199,6 @@ static cw_status start(void) {
 }
 
 static void start_with_fault(void) {
-  bool is_call = strstr(getenv("MOCK_FAULTS"), "fail-call");
   first_refused = last_refused = is_call ? -1 : allocations + starting_position;
   start();
   bool was_reached =
@@ -213,7 +213,8 @@ static void every_fault_while_starting(void **state) {
   use_drivers("polaris");
   set("OCL_ICD_VENDORS", getenv("OCL_ICD_FILENAMES"));
   in_process(start_with_fault);
-  for (int is_call = 0; is_call < 2; is_call++) {
+  for (int pass = 0; pass < 2; pass++) {
+    is_call = pass == 1;
     starting_position = 0;
     do {
       char faults[64];

@@ -57,3 +57,40 @@ def test_mobilenet_learns_the_same_with_little_memory(on_device, mock_driver):
     tiny = train("polaris buffer-mib=256", CLEARWING_MEMORY_LIMIT="400M")
     assert tiny["frugal_plans"] > 0
     assert tiny["losses"] == pytest.approx(free["losses"], rel=1e-5)
+
+
+def test_a_read_that_does_not_fit_raises_tensorflows_own_error(on_device):
+    on_device(
+        """
+        with pytest.raises(tf.errors.ResourceExhaustedError, match="16 MiB more.*limit of 8 MiB"):
+            tf.exp(tf.range(2.0**22)).numpy()
+        """,
+        CLEARWING_MEMORY_LIMIT="8M",
+    )
+
+
+@pytest.mark.long
+def test_memory_levels_off_over_twenty_thousand_steps(on_device):
+    """Resident memory would not do: uploads take that long to touch all of a staging segment."""
+    on_device(
+        """
+        import ctypes
+
+        class Heap(ctypes.Structure):  # struct mallinfo2
+            _fields_ = [("sizes", ctypes.c_size_t * 10)]
+
+        describe_heap, seen = ctypes.CDLL(None).mallinfo2, []
+        describe_heap.restype = Heap
+
+        def look(*_):
+            sizes = describe_heap().sizes
+            seen.append((sizes[4] + sizes[7], clearwing.stats()["bytes_reserved"]))
+
+        model = tf.keras.Sequential([tf.keras.Input((8,)), tf.keras.layers.Dense(1)])
+        model.compile("adam", "mse")
+        batches = tf.data.Dataset.from_tensors((np.ones((4, 8), "f"), np.ones((4, 1), "f")))
+        looker = tf.keras.callbacks.LambdaCallback(on_epoch_end=look)
+        model.fit(batches.repeat(), epochs=10, steps_per_epoch=2000, verbose=0, callbacks=[looker])
+        assert seen[-1][0] < seen[1][0] + 2**18 and seen[-1][1] == seen[1][1], seen
+        """
+    )
