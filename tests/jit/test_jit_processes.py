@@ -2,7 +2,9 @@
 
 import importlib.util
 import itertools
+import re
 import textwrap
+from pathlib import Path
 
 import pytest
 
@@ -105,3 +107,11 @@ def test_a_device_without_float64_narrows_with_a_warning(python):
         "NarrowingWarning: the device has no float64, so halve computes in float32" in result.stderr
     )
     assert "float64 arrays become float32" in result.stderr
+
+
+@pytest.mark.skipif(not importlib.util.find_spec("gpuctypes"), reason="needs gpuctypes")
+@pytest.mark.parametrize(("page", "examples"), [("numba.md", 1), ("custom-kernels.md", 5)])
+def test_the_manuals_examples(python, page, examples):
+    text = (Path(__file__).parents[2] / "docs" / page).read_text()
+    program = "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
+    assert python("-c", program).stdout == "[1. 3. 5. 7.]\n" * examples
