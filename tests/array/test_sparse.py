@@ -79,6 +79,8 @@ OPERATIONS = {
     "broadcast": lambda a, b: a.multiply(b.tocsr()[2]) + a.multiply(b.tocsr()[:, 1]),
     "dense": lambda a, b: b.toarray() - a + b,
     "dense_factor": lambda a, b: a.multiply(b.toarray()[:1]),
+    "dense_divisor": lambda a, b: a / (abs(b.toarray()) + 1),
+    "both_axes": lambda a, b: a.tocsr().sum((1, 0)),
     "mean": lambda a, b: a.mean(1),
     "max": lambda a, b: a.tocsr().max(0),
     "min": lambda a, b: a.tocsr().min(1),

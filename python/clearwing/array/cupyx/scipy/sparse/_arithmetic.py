@@ -11,13 +11,8 @@ import numpy
 import clearwing.array as cp
 from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy.sparse import _products
-from clearwing.array.cupyx.scipy.sparse._base import (
-    Base,
-    Sparse,
-    SparseEfficiencyWarning,
-    is_scalar,
-    issparse,
-)
+from clearwing.array.cupyx.scipy.sparse._arguments import is_scalar
+from clearwing.array.cupyx.scipy.sparse._base import Base, Sparse, SparseEfficiencyWarning, issparse
 from clearwing.array.cupyx.scipy.sparse._entries import Entries, running_starts, spread
 
 # A product of sparse matrices holds about this many terms at a time, at some 80 bytes each.
@@ -67,8 +62,12 @@ def _sparse_product(a: Sparse, b: Sparse) -> Entries:
 class Arithmetic(Base):
     """`*` and `**` are left to the matrix and array forms."""
 
+    @property
+    def _result_format(self) -> str:
+        return "csc" if self.format == "csc" else "csr"
+
     def _result(self, entries: Entries) -> Sparse:
-        return self._built(entries, "csc" if self.format == "csc" else "csr")
+        return self._built(entries, self._result_format)
 
     def _same_shape(self, other: Sparse) -> Entries:
         if other.shape != self.shape:
@@ -81,16 +80,18 @@ class Arithmetic(Base):
             return NotImplemented
         if not (issparse(other) or is_scalar(other)):
             return function(self.toarray(), cp.asarray(other))
-        operand = self._same_shape(other) if issparse(other) else other
-        zero = cp.zeros((), self.dtype)
+        entries, operand, zero = self._entries(), other, cp.zeros((), self.dtype)
+        if issparse(other):
+            shape = numpy.broadcast_shapes(self.shape, other.shape)
+            entries, operand = _stretched(entries, shape), _stretched(other._entries(), shape)
         if function(zero, zero if issparse(other) else other):
             message = "zeros do not stay zero, so the result has an entry at most positions"
             warnings.warn(message, SparseEfficiencyWarning, stacklevel=3)
-            dense = function(self.toarray(), operand.dense() if issparse(other) else other)
+            dense = function(entries.dense(), operand.dense() if issparse(other) else other)
             return self._result(Entries.of_dense(dense))
-        entries = self._entries().tidied()
         if issparse(other):
             return self._result(_combined(function, entries, operand))
+        entries = entries.tidied()
         return self._result(entries.holding(function(entries.data, other)).without_zeros())
 
     def __add__(self, other: Any) -> Any:
@@ -106,6 +107,8 @@ class Arithmetic(Base):
     __radd__ = __add__
 
     def __sub__(self, other: Any) -> Any:
+        if issparse(other):
+            self._same_shape(other)
         return self + other if is_scalar(other) else self._elementwise(operator.sub, other)
 
     def __rsub__(self, other: Any) -> Any:
@@ -139,16 +142,18 @@ class Arithmetic(Base):
         """Return the elementwise product, with broadcasting. It is sparse whatever `other` is."""
         if is_scalar(other):
             return self._holding(self.data * other)
-        other = other if issparse(other) else cp.asarray(other)
-        shape = numpy.broadcast_shapes(self.shape, other.shape)
+        if issparse(other):
+            return self._elementwise(operator.mul, other)
+        return self._with_dense(operator.mul, cp.asarray(other), self._result_format)
+
+    def _with_dense(self, function: Callable[..., Array], dense: Array, format: str) -> Sparse:
+        """Combine each entry with the dense element at its place."""
+        shape = numpy.broadcast_shapes(self.shape, dense.shape)
         if len(shape) > 2:
             raise ValueError(f"a sparse matrix cannot broadcast to the shape {shape}")
         entries = _stretched(self._entries(), shape).tidied()
-        if issparse(other):
-            entries = _combined(operator.mul, entries, _stretched(other._entries(), shape))
-            return self._result(entries)
-        factors = cp.broadcast_to(other, shape)[entries.row, entries.col]
-        return self._result(entries.holding(entries.data * factors))
+        others = cp.broadcast_to(dense, shape)[entries.row, entries.col]
+        return self._built(entries.holding(function(entries.data, others)), format)
 
     def __truediv__(self, other: Any) -> Any:
         if not _is_operand(other):
@@ -158,7 +163,8 @@ class Arithmetic(Base):
         if issparse(other):
             return self.toarray() / self._same_shape(other).dense()
         divisors = cp.asarray(other)
-        return self.multiply(1 / divisors.astype(numpy.promote_types(self.dtype, divisors.dtype)))
+        divisors = divisors.astype(numpy.promote_types(self.dtype, divisors.dtype), copy=False)
+        return self._with_dense(operator.truediv, divisors, "coo")
 
     def __imul__(self, other: Any) -> Any:
         if not is_scalar(other):

@@ -1,6 +1,5 @@
 """What every sparse format has: a shape, a dtype, conversions, and ops on its stored values."""
 
-import operator
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -8,7 +7,8 @@ import numpy
 
 import clearwing.array as cp
 from clearwing.array._each import Array
-from clearwing.array.cupyx.scipy.sparse._entries import Entries, RowOrder, Rows, index_dtype
+from clearwing.array.cupyx.scipy.sparse._arguments import checked_shape, into, is_scalar
+from clearwing.array.cupyx.scipy.sparse._entries import Entries, RowOrder, Rows
 
 # An instance of any of the formats.
 Sparse = Any
@@ -28,39 +28,6 @@ class SparseEfficiencyWarning(SparseWarning):
 def issparse(x: Any) -> bool:
     """Return whether `x` is a sparse matrix or array on a device."""
     return isinstance(x, Base)
-
-
-def is_scalar(x: Any) -> bool:
-    return numpy.isscalar(x) or getattr(x, "shape", None) == ()
-
-
-def checked_shape(shape: Any) -> tuple[int, int]:
-    try:
-        rows, columns = map(operator.index, shape)
-    except (TypeError, ValueError):
-        raise ValueError(f"invalid shape {shape!r}: it must be two integers") from None
-    if min(rows, columns) < 0:
-        raise ValueError(f"invalid shape {shape!r}: a length is negative")
-    return rows, columns
-
-
-def vectors(message: str, *arrays: Any, copy: bool = False) -> list[Array]:
-    """Return 1-D device arrays, or raise ValueError."""
-    result = [cp.asarray(x) for x in arrays]
-    if any(x.ndim != 1 for x in result):
-        raise ValueError(f"{message} must be 1-dimensional")
-    return [x.copy() if copy else x for x in result]
-
-
-def as_indices(arrays: list[Array], *sizes: int) -> list[Array]:
-    """Return index arrays in one dtype, which is int32 only if nothing can be lost."""
-    if any(x.size and x.dtype.kind not in "iu" for x in arrays):
-        raise TypeError("a sparse matrix's indices must be integers")
-    dtype = index_dtype(*sizes)
-    for x in arrays:
-        if x.size and not numpy.can_cast(x.dtype, dtype) and (x.astype(dtype) != x).any():
-            dtype = numpy.int64
-    return [x.astype(dtype, copy=False) for x in arrays]
 
 
 def build(entries: Entries, format: str | None, array: bool) -> Sparse:
@@ -126,7 +93,7 @@ class Base:
             return result
         dense = cp.atleast_2d(cp.asarray(source, dtype))
         if dense.ndim > 2:
-            raise TypeError(f"a sparse matrix has 2 dimensions, not {dense.ndim}")
+            raise ValueError(f"a sparse matrix has 2 dimensions, not {dense.ndim}")
         return self._built(Entries.of_dense(dense))
 
     def _adopt(self, parts: tuple[Any, ...], infer_shape: bool, copy: bool) -> None:
@@ -211,6 +178,10 @@ class Base:
     def shape(self) -> tuple[int, int]:
         return self._shape
 
+    @shape.setter
+    def shape(self, shape: Any) -> None:
+        self._become(self.reshape(shape).asformat(self.format))
+
     @property
     def dtype(self) -> Any:
         return self.data.dtype
@@ -273,7 +244,7 @@ class Base:
 
     def transpose(self, axes: Any = None, copy: bool = False) -> Sparse:
         """Return the transpose, which shares this matrix's arrays unless it is DIA."""
-        if axes is not None and tuple(axes) != (1, 0):
+        if axes is not None and not numpy.array_equal(axes, (1, 0)):
             raise ValueError("a sparse matrix's axes can only be exchanged")
         result = (self.copy() if copy else self)._transposed()
         result._orders = self._orders[::-1]
@@ -296,13 +267,3 @@ class Base:
     def nonzero(self) -> tuple[Array, Array]:
         found = self._built(self._entries().tidied().without_zeros(), "coo")
         return found.row, found.col
-
-
-def into(out: Array, values: Array) -> Array:
-    """Return `values`, or `out` with them in it."""
-    if out is None:
-        return values
-    if out.shape != values.shape:
-        raise ValueError(f"out has the shape {out.shape}, and the result {values.shape}")
-    out[...] = values
-    return out

@@ -8,13 +8,8 @@ import numpy
 
 import clearwing.array as cp
 from clearwing.array._each import Array
-from clearwing.array.cupyx.scipy.sparse._base import (
-    Sparse,
-    build,
-    checked_shape,
-    is_scalar,
-    issparse,
-)
+from clearwing.array.cupyx.scipy.sparse._arguments import checked_shape, is_scalar
+from clearwing.array.cupyx.scipy.sparse._base import Sparse, build, issparse
 from clearwing.array.cupyx.scipy.sparse._diagonals import dia_array, dia_matrix
 from clearwing.array.cupyx.scipy.sparse._entries import Entries
 from clearwing.array.cupyx.scipy.sparse._formats import coo_matrix

@@ -5,7 +5,8 @@ from typing import Any
 import numpy
 
 import clearwing.array as cp
-from clearwing.array.cupyx.scipy.sparse._base import Sparse, as_indices, vectors
+from clearwing.array.cupyx.scipy.sparse._arguments import as_indices, vectors
+from clearwing.array.cupyx.scipy.sparse._base import Sparse
 from clearwing.array.cupyx.scipy.sparse._entries import Entries, Rows, index_dtype
 from clearwing.array.cupyx.scipy.sparse._forms import sparray, spmatrix
 from clearwing.array.cupyx.scipy.sparse._indexing import Indexing

@@ -4,7 +4,8 @@ from typing import Any
 
 import clearwing.array as cp
 from clearwing.array._each import Array
-from clearwing.array.cupyx.scipy.sparse._base import CLASSES, Sparse, as_indices, vectors
+from clearwing.array.cupyx.scipy.sparse._arguments import as_indices, vectors
+from clearwing.array.cupyx.scipy.sparse._base import CLASSES, Sparse
 from clearwing.array.cupyx.scipy.sparse._entries import (
     Entries,
     Rows,

@@ -4,7 +4,8 @@ from typing import Any
 
 import clearwing.array as cp
 from clearwing.array._each import Array
-from clearwing.array.cupyx.scipy.sparse._base import CLASSES, Sparse, is_scalar, issparse
+from clearwing.array.cupyx.scipy.sparse._arguments import is_scalar
+from clearwing.array.cupyx.scipy.sparse._base import CLASSES, Sparse, issparse
 from clearwing.array.cupyx.scipy.sparse._entries import Entries
 from clearwing.array.cupyx.scipy.sparse._indexing import Indexing
 
@@ -72,7 +73,7 @@ class spmatrix(_Form):
         return self.shape
 
     def set_shape(self, shape: Any) -> None:
-        self._become(self.reshape(shape).asformat(self.format))
+        self.shape = shape
 
 
 def matrix_power(A: Sparse, power: Any) -> Sparse:

@@ -7,13 +7,24 @@ import numpy
 
 import clearwing.array as cp
 from clearwing.array._each import Array
+from clearwing.array.cupyx.scipy.sparse._arguments import into
 from clearwing.array.cupyx.scipy.sparse._arithmetic import Arithmetic
-from clearwing.array.cupyx.scipy.sparse._base import Sparse, into
+from clearwing.array.cupyx.scipy.sparse._base import Sparse
 from clearwing.array.cupyx.scipy.sparse._entries import Entries, segment_starts
 from clearwing.array.cupyx.scipy.sparse._products import segment_sums
 
 
+def is_whole(axis: Any) -> bool:
+    """Return whether `axis` names both axes."""
+    return axis is None or (isinstance(axis, tuple) and sorted(map(checked_axis, axis)) == [0, 1])
+
+
 def checked_axis(axis: Any) -> int:
+    """Return 0 or 1, given one axis, alone or in a tuple."""
+    if isinstance(axis, tuple):
+        if len(axis) != 1:
+            raise ValueError(f"axis must be one axis or both, not {axis}")
+        (axis,) = axis
     if not -2 <= operator.index(axis) < 2:
         raise ValueError(f"axis {axis} is out of range for a sparse matrix")
     return operator.index(axis) % 2
@@ -51,14 +62,14 @@ class Reductions(Arithmetic):
         return values if self._is_array else cp.expand_dims(values, checked_axis(axis))
 
     def sum(self, axis: Any = None, dtype: Any = None, out: Array = None) -> Array:
-        if axis is None:
+        if is_whole(axis):
             return into(out, self._entries().data.sum(dtype=dtype))
         rows = self._along(axis)._rows()
         data = rows.data.astype(dtype or numpy.zeros(0, self.dtype).sum().dtype, copy=False)
         return into(out, self._kept(segment_sums(rows.starts, data), axis))
 
     def mean(self, axis: Any = None, dtype: Any = None, out: Array = None) -> Array:
-        count = self.shape[0] * self.shape[1] if axis is None else self.shape[checked_axis(axis)]
+        count = self.shape[0] * self.shape[1] if is_whole(axis) else self.shape[checked_axis(axis)]
         real = self.dtype if self.dtype.kind in "fc" else numpy.dtype(float)
         mean = self.sum(axis, numpy.promote_types(real, dtype or real)) / float(count)
         return into(out, mean.astype(dtype or real, copy=False))
@@ -70,16 +81,16 @@ class Reductions(Arithmetic):
 
     def getnnz(self, axis: Any = None) -> Any:
         """Return the number of stored values, in all or along an axis."""
-        return self.nnz if axis is None else self._counts(self._entries(), axis)
+        return self.nnz if is_whole(axis) else self._counts(self._entries(), axis)
 
     def count_nonzero(self, axis: Any = None) -> Any:
         entries = self._entries().tidied().without_zeros()
-        return len(entries.data) if axis is None else self._counts(entries, axis)
+        return len(entries.data) if is_whole(axis) else self._counts(entries, axis)
 
     def _extremes(self, axis: Any, out: Any, largest: bool, explicit: bool) -> tuple[Array, Array]:
         if out is not None:
             raise ValueError("a sparse matrix's extremes take no `out`")
-        if axis is not None:
+        if not is_whole(axis):
             return _row_extremes(self._along(axis)._entries().tidied(), largest, explicit)
         entries = self._entries().tidied()
         flat = Entries.at(entries.keys(), entries.data, (1, entries.positions), tidy=True)
@@ -88,7 +99,7 @@ class Reductions(Arithmetic):
 
     def _extreme(self, axis: Any, out: Any, largest: bool, explicit: bool) -> Any:
         values = self._extremes(axis, out, largest, explicit)[0]
-        if axis is None:
+        if is_whole(axis):
             return values
         return self._built(Entries.of_dense(cp.expand_dims(values, checked_axis(axis))), "coo")
 
@@ -102,11 +113,11 @@ class Reductions(Arithmetic):
 
     def argmax(self, axis: Any = None, out: Any = None) -> Array:
         positions = self._extremes(axis, out, True, False)[1]
-        return positions if axis is None else self._kept(positions, axis)
+        return positions if is_whole(axis) else self._kept(positions, axis)
 
     def argmin(self, axis: Any = None, out: Any = None) -> Array:
         positions = self._extremes(axis, out, False, False)[1]
-        return positions if axis is None else self._kept(positions, axis)
+        return positions if is_whole(axis) else self._kept(positions, axis)
 
     def _diagonal_keys(self, k: int) -> Array:
         rows, columns = self.shape

@@ -6,7 +6,7 @@ from typing import Any
 import clearwing.array as cp
 from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy.sparse._base import Sparse, issparse
-from clearwing.array.cupyx.scipy.sparse._reductions import checked_axis
+from clearwing.array.cupyx.scipy.sparse._reductions import checked_axis, is_whole
 
 
 def _vector_norms(sizes: Sparse, order: Any, axis: int) -> Array:
@@ -24,12 +24,9 @@ def norm(x: Sparse, ord: Any = None, axis: Any = None) -> Array:
     if not issparse(x):
         raise TypeError("the input is not sparse; use linalg.norm")
     sizes = abs((x if x.dtype.kind in "fc" else x.astype(float)).tocsr())
-    given = (0, 1) if axis is None else axis if isinstance(axis, tuple) else (axis,)
-    axes = [checked_axis(one) for one in given]
-    if len(axes) == 1:
-        return _vector_norms(sizes, 2 if ord is None else ord, axes[0])
-    if sorted(axes) != [0, 1]:
-        raise ValueError(f"axis must be one axis or both, not {axis}")
+    if not is_whole(axis):
+        return _vector_norms(sizes, 2 if ord is None else ord, checked_axis(axis))
+    axes = axis or (0, 1)
     if ord in (None, "f", "fro"):
         return cp.sqrt(cp.square(sizes.data).sum())
     if ord in (2, -2):

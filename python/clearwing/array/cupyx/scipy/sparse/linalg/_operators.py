@@ -7,7 +7,8 @@ import numpy
 
 import clearwing.array as cp
 from clearwing.array._each import Array
-from clearwing.array.cupyx.scipy.sparse._base import checked_shape, is_scalar, issparse
+from clearwing.array.cupyx.scipy.sparse._arguments import checked_shape, is_scalar
+from clearwing.array.cupyx.scipy.sparse._base import issparse
 
 
 class LinearOperator:
