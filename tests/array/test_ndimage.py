@@ -133,6 +133,7 @@ def test_complex_filters_and_other_outputs():
     check("sobel", image(dtype="uint8"), output="f")
 
 
+@pytest.mark.usefixtures("kernel_shape")
 @pytest.mark.parametrize("name", ["erosion", "dilation", "opening", "closing"])
 def test_binary_morphology(name):
     x = blobs(density=0.2 if name in ("dilation", "closing") else 0.9)

@@ -3,7 +3,6 @@
 Source files are named by their path under `clearwing/array`, and follow `prelude.cl`.
 """
 
-import ctypes
 import functools
 import math
 import struct
@@ -14,8 +13,8 @@ from typing import Any
 import numpy
 
 import clearwing.array as cp
-from clearwing import _library
 from clearwing.array import _core
+from clearwing.array.linalg._kernels import is_cpu as is_cpu
 
 # An array of `clearwing.array`.
 Array = Any
@@ -44,14 +43,6 @@ def widest_float() -> numpy.dtype[Any]:
     """Return the float to work in when the caller named none, which every device has."""
     wide = _core.has_float64(_core.current_device())
     return numpy.dtype(_core.device_dtype(numpy.float64) if wide else numpy.float32)
-
-
-@functools.cache
-def is_cpu(device: int) -> bool:
-    """Return whether a device's profile wants kernels shaped for a CPU runtime."""
-    profile = _library.library["cw_device_profile"]
-    profile.restype = ctypes.c_char_p
-    return bool(profile(ctypes.c_void_p(_core.device_handle(device))) == b"cpu")
 
 
 def longs(*numbers: int) -> bytes:

@@ -10,6 +10,7 @@ from typing import Any
 import numpy
 
 import clearwing.array as cp
+from clearwing.array import _core
 from clearwing.array._each import Array, widest_float
 from clearwing.array.random._arguments import parameter, require, shape_of
 from clearwing.array.random._continuous import Draw
@@ -156,7 +157,7 @@ class Discrete(Source):
         return cp.take(a, self._order(a.shape[axis]), axis)
 
     def _shuffle(self, a: Array, axis: int) -> None:
-        if not isinstance(a, cp.ndarray) or a.ndim == 0:
+        if not isinstance(a, _core.ndarray) or a.ndim == 0:
             raise TypeError("shuffle needs a device array with at least one axis")
         a[...] = self._permutation(a, axis)
 

@@ -2,13 +2,20 @@
 
 import itertools
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy
 
 import clearwing.array as cp
 from clearwing.array._each import Array
-from clearwing.array.cupyx.scipy.ndimage._arguments import checked_axes, deliver, on_host, per_axis
+from clearwing.array.cupyx.scipy.ndimage._arguments import (
+    checked_axes,
+    deliver,
+    named,
+    on_host,
+    per_axis,
+)
 from clearwing.array.cupyx.scipy.ndimage._window import Window
 
 # Asking whether anything still changes waits for the device, so only some steps do it.
@@ -17,6 +24,9 @@ _STEPS_PER_CHECK = 8
 
 def neighbourhood(structure: Any, rank: int, connectivity: int = 1) -> Any:
     """Return a structure on the host; by default, the places within `connectivity` steps."""
+    # As in CuPy, an integer or a tuple of them is the shape of a box.
+    if isinstance(structure, int | tuple) and numpy.ndim(structure) < 2:
+        return numpy.ones(per_axis(structure, rank, "structure"), bool)
     if structure is not None:
         return on_host(structure).astype(bool)
     steps = abs(numpy.indices((3,) * rank) - 1).sum(0)
@@ -73,72 +83,59 @@ def _repeated(
     return values
 
 
-def binary_erosion(
-    input: Array,
-    structure: Any = None,
-    iterations: int = 1,
-    mask: Any = None,
-    output: Any = None,
-    border_value: int = 0,
-    origin: Any = 0,
-    brute_force: bool = False,
-    *,
-    axes: Any = None,
-) -> Array:
-    """Keep the places where the structure fits. Fewer than 1 iteration means until none changes."""
-    values = _repeated(input, False, structure, iterations, mask, border_value, origin, axes)
-    return deliver(values, output, bool)
+def _single(name: str, dilate: bool, doc: str) -> Callable[..., Array]:
+    def function(
+        input: Array,
+        structure: Any = None,
+        iterations: int = 1,
+        mask: Any = None,
+        output: Any = None,
+        border_value: int = 0,
+        origin: Any = 0,
+        brute_force: bool = False,
+        *,
+        axes: Any = None,
+    ) -> Array:
+        values = _repeated(input, dilate, structure, iterations, mask, border_value, origin, axes)
+        return deliver(values, output, bool)
+
+    return named(function, name, doc)
 
 
-def binary_dilation(
-    input: Array,
-    structure: Any = None,
-    iterations: int = 1,
-    mask: Any = None,
-    output: Any = None,
-    border_value: int = 0,
-    origin: Any = 0,
-    brute_force: bool = False,
-    *,
-    axes: Any = None,
-) -> Array:
-    """Stamp the structure on every true place. Only places inside `mask` change."""
-    values = _repeated(input, True, structure, iterations, mask, border_value, origin, axes)
-    return deliver(values, output, bool)
+binary_erosion = _single(
+    "binary_erosion",
+    False,
+    "Keep the places where the structure fits. With 0 iterations, go on until none changes.",
+)
+binary_dilation = _single(
+    "binary_dilation",
+    True,
+    "Stamp the structure on every true place. Only places inside `mask` change.",
+)
 
 
-def binary_opening(
-    input: Array,
-    structure: Any = None,
-    iterations: int = 1,
-    output: Any = None,
-    origin: Any = 0,
-    mask: Any = None,
-    border_value: int = 0,
-    brute_force: bool = False,
-    *,
-    axes: Any = None,
-) -> Array:
-    """Return the dilation of the erosion."""
-    settings = structure, iterations, mask, border_value, origin, axes
-    return deliver(_repeated(_repeated(input, False, *settings), True, *settings), output, bool)
+def _there_and_back(name: str, dilate: bool, doc: str) -> Callable[..., Array]:
+    def function(
+        input: Array,
+        structure: Any = None,
+        iterations: int = 1,
+        output: Any = None,
+        origin: Any = 0,
+        mask: Any = None,
+        border_value: int = 0,
+        brute_force: bool = False,
+        *,
+        axes: Any = None,
+    ) -> Array:
+        settings = structure, iterations, mask, border_value, origin, axes
+        values = _repeated(_repeated(input, dilate, *settings), not dilate, *settings)
+        return deliver(values, output, bool)
+
+    return named(function, name, doc)
 
 
-def binary_closing(
-    input: Array,
-    structure: Any = None,
-    iterations: int = 1,
-    output: Any = None,
-    origin: Any = 0,
-    mask: Any = None,
-    border_value: int = 0,
-    brute_force: bool = False,
-    *,
-    axes: Any = None,
-) -> Array:
-    """Return the erosion of the dilation."""
-    settings = structure, iterations, mask, border_value, origin, axes
-    return deliver(_repeated(_repeated(input, True, *settings), False, *settings), output, bool)
+binary_opening = _there_and_back("binary_opening", False, "Return the dilation of the erosion.")
+binary_closing = _there_and_back("binary_closing", True, "Return the erosion of the dilation.")
 
 
 def binary_hit_or_miss(

@@ -1,5 +1,6 @@
 """The filters that estimate derivatives: edges, Laplacians and gradient magnitudes."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy
@@ -10,6 +11,7 @@ from clearwing.array.cupyx.scipy.ndimage._arguments import (
     checked_axes,
     deliver,
     each_axis,
+    named,
     output_dtype,
     per_axis,
     working_float,
@@ -101,39 +103,32 @@ def laplace(
     return generic_laplace(input, difference, output, mode, cval, axes=axes)
 
 
-def _gaussian_derivative(order: int, sigma: Any, axes: Any, keywords: dict[str, Any]) -> Any:
-    def derivative(source: Array, axis: int, dtype: Any, mode: str, cval: Any) -> Array:
-        orders = [order * (other == axis) for other in checked_axes(axes, source.ndim)]
-        return gaussian_filter(source, sigma, orders, dtype, mode, cval, axes=axes, **keywords)
+def _gaussian_operator(name: str, order: int, combine: Any, doc: str) -> Callable[..., Array]:
+    def function(
+        input: Array,
+        sigma: Any,
+        output: Any = None,
+        mode: Any = "reflect",
+        cval: Any = 0.0,
+        *,
+        axes: Any = None,
+        **kwargs: Any,
+    ) -> Array:
+        def derivative(source: Array, axis: int, dtype: Any, edge: str, fill: Any) -> Array:
+            orders = [order * (other == axis) for other in checked_axes(axes, source.ndim)]
+            return gaussian_filter(source, sigma, orders, dtype, edge, fill, axes=axes, **kwargs)
 
-    return derivative
+        return combine(input, derivative, output, mode, cval, axes=axes)
 
-
-def gaussian_laplace(
-    input: Array,
-    sigma: Any,
-    output: Any = None,
-    mode: Any = "reflect",
-    cval: Any = 0.0,
-    *,
-    axes: Any = None,
-    **kwargs: Any,
-) -> Array:
-    """Return the sum of the second Gaussian derivatives."""
-    derivative = _gaussian_derivative(2, sigma, axes, kwargs)
-    return generic_laplace(input, derivative, output, mode, cval, axes=axes)
+    return named(function, name, doc)
 
 
-def gaussian_gradient_magnitude(
-    input: Array,
-    sigma: Any,
-    output: Any = None,
-    mode: Any = "reflect",
-    cval: Any = 0.0,
-    *,
-    axes: Any = None,
-    **kwargs: Any,
-) -> Array:
-    """Return the length of the vector of first Gaussian derivatives."""
-    derivative = _gaussian_derivative(1, sigma, axes, kwargs)
-    return generic_gradient_magnitude(input, derivative, output, mode, cval, axes=axes)
+gaussian_laplace = _gaussian_operator(
+    "gaussian_laplace", 2, generic_laplace, "Return the sum of the second Gaussian derivatives."
+)
+gaussian_gradient_magnitude = _gaussian_operator(
+    "gaussian_gradient_magnitude",
+    1,
+    generic_gradient_magnitude,
+    "Return the length of the vector of first Gaussian derivatives.",
+)

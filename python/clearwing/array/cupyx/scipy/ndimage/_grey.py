@@ -5,7 +5,7 @@ from typing import Any
 
 import clearwing.array as cp
 from clearwing.array._each import Array
-from clearwing.array.cupyx.scipy.ndimage._arguments import deliver, output_dtype
+from clearwing.array.cupyx.scipy.ndimage._arguments import deliver, named, output_dtype
 from clearwing.array.cupyx.scipy.ndimage._ranks import extreme
 
 Step = Callable[[Array], Array]
@@ -38,9 +38,7 @@ def _operation(recipe: Callable[[Array, Step, Step], Array]) -> Callable[..., Ar
         )
         return deliver(values, output, dtype)
 
-    function.__name__ = function.__qualname__ = recipe.__name__
-    function.__doc__ = recipe.__doc__
-    return function
+    return named(function, recipe.__name__, recipe.__doc__)
 
 
 def _less(a: Array, b: Array) -> Array:

@@ -8,7 +8,7 @@ from typing import Any
 import numpy
 
 import clearwing.array as cp
-from clearwing.array import _each
+from clearwing.array import _core, _each
 from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy.ndimage._arguments import (
     MODES,
@@ -56,7 +56,7 @@ def _prefilter_weights(order: int, epsilon: float) -> Any:
 def _prefiltered(input: Array, order: int, axes: Any, output: Any, mode: str) -> Array:
     _check_order(order)
     source, edge = cp.asarray(input), _PREFILTER_MODES.get(checked_mode(mode), "mirror")
-    if source.dtype.kind == "c" and not isinstance(output, cp.ndarray):
+    if source.dtype.kind == "c" and not isinstance(output, _core.ndarray):
         output = numpy.promote_types(output or source.dtype, numpy.complex64)
     work = working_float(source.dtype, output_dtype(output, source.dtype, source.shape))
     epsilon = float(numpy.finfo(work).eps)
@@ -132,6 +132,8 @@ def _resampled(
     if source.ndim < 1 or (source.size == 0 and math.prod(shape) > 0):
         raise RuntimeError(f"an input of shape {source.shape} cannot be interpolated")
     dtype, affine = output_dtype(output, source.dtype, shape), isinstance(points, numpy.ndarray)
+    if dtype.kind in "biu" and mode in ("constant", "grid-constant") and not numpy.isfinite(cval):
+        raise NotImplementedError(f"{dtype} cannot hold the cval {cval}")
     if math.prod(shape) == 0:
         return deliver(cp.empty(shape, dtype), output, dtype)
     points = cp.ascontiguousarray(cp.asarray(points, working_float(points.dtype)))
@@ -182,7 +184,7 @@ def affine_transform(
 ) -> Array:
     """Return the input at matrix @ position + offset. The matrix may be diagonal or homogeneous."""
     source, matrix = cp.asarray(input), on_host(matrix).astype(float)
-    default = output.shape if isinstance(output, cp.ndarray) else source.shape
+    default = output.shape if isinstance(output, _core.ndarray) else source.shape
     shape, rank = tuple(map(int, default if output_shape is None else output_shape)), source.ndim
     matrix = numpy.diag(matrix) if matrix.ndim == 1 else matrix
     if matrix.shape == (rank + 1, len(shape) + 1):

@@ -7,6 +7,7 @@ from typing import Any
 import numpy
 
 import clearwing.array as cp
+from clearwing.array import _core
 from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy.ndimage._arguments import (
     checked_axes,
@@ -14,6 +15,7 @@ from clearwing.array.cupyx.scipy.ndimage._arguments import (
     deliver,
     each_axis,
     from_parts,
+    named,
     output_dtype,
     working_float,
 )
@@ -37,11 +39,10 @@ def _weighted(
     mode: Any,
     cval: Any,
     origin: Any,
-    *,
     reflected: bool,
     line: bool,
 ) -> Array:
-    source, on_device = cp.asarray(input), isinstance(weights, cp.ndarray)
+    source, on_device = cp.asarray(input), isinstance(weights, _core.ndarray)
     weights = weights if on_device else numpy.asarray(weights)
     default, axes = source.dtype, checked_axes(axes, source.ndim)
     if weights.dtype.kind == "c":
@@ -66,58 +67,49 @@ def _weighted(
     return deliver(values, output, default)
 
 
-def correlate(
-    input: Array,
-    weights: Array,
-    output: Any = None,
-    mode: Any = "reflect",
-    cval: Any = 0.0,
-    origin: Any = 0,
-    *,
-    axes: Any = None,
-) -> Array:
-    """Return the correlation with weights that have an axis for each filtered one."""
-    return _weighted(input, weights, axes, output, mode, cval, origin, reflected=False, line=False)
+def _weighted_filter(name: str, reflected: bool, doc: str) -> Callable[..., Array]:
+    def function(
+        input: Array,
+        weights: Array,
+        output: Any = None,
+        mode: Any = "reflect",
+        cval: Any = 0.0,
+        origin: Any = 0,
+        *,
+        axes: Any = None,
+    ) -> Array:
+        return _weighted(input, weights, axes, output, mode, cval, origin, reflected, line=False)
+
+    return named(function, name, doc)
 
 
-def convolve(
-    input: Array,
-    weights: Array,
-    output: Any = None,
-    mode: Any = "reflect",
-    cval: Any = 0.0,
-    origin: Any = 0,
-    *,
-    axes: Any = None,
-) -> Array:
-    """Return the convolution with weights that have an axis for each filtered one."""
-    return _weighted(input, weights, axes, output, mode, cval, origin, reflected=True, line=False)
+correlate = _weighted_filter(
+    "correlate",
+    False,
+    "Return the correlation with weights that have an axis for each filtered one.",
+)
+convolve = _weighted_filter(
+    "convolve", True, "Return the convolution with weights that have an axis for each filtered one."
+)
 
 
-def correlate1d(
-    input: Array,
-    weights: Array,
-    axis: int = -1,
-    output: Any = None,
-    mode: str = "reflect",
-    cval: Any = 0.0,
-    origin: int = 0,
-) -> Array:
-    """Return the correlation along one axis."""
-    return _weighted(input, weights, axis, output, mode, cval, origin, reflected=False, line=True)
+def _weighted_line_filter(name: str, reflected: bool, doc: str) -> Callable[..., Array]:
+    def function(
+        input: Array,
+        weights: Array,
+        axis: int = -1,
+        output: Any = None,
+        mode: str = "reflect",
+        cval: Any = 0.0,
+        origin: int = 0,
+    ) -> Array:
+        return _weighted(input, weights, axis, output, mode, cval, origin, reflected, line=True)
+
+    return named(function, name, doc)
 
 
-def convolve1d(
-    input: Array,
-    weights: Array,
-    axis: int = -1,
-    output: Any = None,
-    mode: str = "reflect",
-    cval: Any = 0.0,
-    origin: int = 0,
-) -> Array:
-    """Return the convolution along one axis."""
-    return _weighted(input, weights, axis, output, mode, cval, origin, reflected=True, line=True)
+correlate1d = _weighted_line_filter("correlate1d", False, "Return the correlation along one axis.")
+convolve1d = _weighted_line_filter("convolve1d", True, "Return the convolution along one axis.")
 
 
 def symmetric_passes(

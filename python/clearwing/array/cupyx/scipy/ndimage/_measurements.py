@@ -116,6 +116,8 @@ class _Regions:
 def sum_labels(input: Array, labels: Any = None, index: Any = None) -> Array:
     """Return the sum under each label in `index`; with no index, under all labels together."""
     regions = _Regions(input, labels, index)
+    if regions.shape == ():
+        return regions.values.sum()
     return regions.sums(regions.values).reshape(regions.shape)
 
 

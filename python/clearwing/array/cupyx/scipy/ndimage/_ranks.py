@@ -1,6 +1,7 @@
 """The filters that pick one of a window's values: its least, its greatest, or any rank."""
 
 import operator
+from collections.abc import Callable
 from typing import Any
 
 import numpy
@@ -12,6 +13,7 @@ from clearwing.array.cupyx.scipy.ndimage._arguments import (
     converted,
     deliver,
     each_axis,
+    named,
     on_host,
     output_dtype,
     packed,
@@ -83,58 +85,51 @@ def extreme(
     return deliver(values, output, dtype)
 
 
-def minimum_filter(
-    input: Array,
-    size: Any = None,
-    footprint: Any = None,
-    output: Any = None,
-    mode: Any = "reflect",
-    cval: float = 0.0,
-    origin: Any = 0,
-    axes: Any = None,
-) -> Array:
-    """Return the least value in a box or a footprint."""
-    return extreme(input, False, size, footprint, output, mode, cval, origin, axes)
+def _extreme_filter(name: str, largest: bool, doc: str) -> Callable[..., Array]:
+    def function(
+        input: Array,
+        size: Any = None,
+        footprint: Any = None,
+        output: Any = None,
+        mode: Any = "reflect",
+        cval: float = 0.0,
+        origin: Any = 0,
+        axes: Any = None,
+    ) -> Array:
+        return extreme(input, largest, size, footprint, output, mode, cval, origin, axes)
+
+    return named(function, name, doc)
 
 
-def maximum_filter(
-    input: Array,
-    size: Any = None,
-    footprint: Any = None,
-    output: Any = None,
-    mode: Any = "reflect",
-    cval: float = 0.0,
-    origin: Any = 0,
-    axes: Any = None,
-) -> Array:
-    """Return the greatest value in a box or a footprint."""
-    return extreme(input, True, size, footprint, output, mode, cval, origin, axes)
+minimum_filter = _extreme_filter(
+    "minimum_filter", False, "Return the least value in a box or a footprint."
+)
+maximum_filter = _extreme_filter(
+    "maximum_filter", True, "Return the greatest value in a box or a footprint."
+)
 
 
-def minimum_filter1d(
-    input: Array,
-    size: int,
-    axis: int = -1,
-    output: Any = None,
-    mode: str = "reflect",
-    cval: float = 0.0,
-    origin: int = 0,
-) -> Array:
-    """Return the least value in a window along one axis."""
-    return minimum_filter(input, size, None, output, mode, cval, origin, axis)
+def _extreme_line_filter(name: str, largest: bool, doc: str) -> Callable[..., Array]:
+    def function(
+        input: Array,
+        size: int,
+        axis: int = -1,
+        output: Any = None,
+        mode: str = "reflect",
+        cval: float = 0.0,
+        origin: int = 0,
+    ) -> Array:
+        return extreme(input, largest, size, None, output, mode, cval, origin, axis)
+
+    return named(function, name, doc)
 
 
-def maximum_filter1d(
-    input: Array,
-    size: int,
-    axis: int = -1,
-    output: Any = None,
-    mode: str = "reflect",
-    cval: float = 0.0,
-    origin: int = 0,
-) -> Array:
-    """Return the greatest value in a window along one axis."""
-    return maximum_filter(input, size, None, output, mode, cval, origin, axis)
+minimum_filter1d = _extreme_line_filter(
+    "minimum_filter1d", False, "Return the least value in a window along one axis."
+)
+maximum_filter1d = _extreme_line_filter(
+    "maximum_filter1d", True, "Return the greatest value in a window along one axis."
+)
 
 
 def _flipped(bits: Any) -> Any:

@@ -9,7 +9,7 @@ from typing import Any
 import numpy
 
 import clearwing.array as cp
-from clearwing.array import _each
+from clearwing.array import _core, _each
 from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy.ndimage._arguments import MODES, checked_mode, packed, per_axis
 
@@ -25,7 +25,7 @@ def _uploaded(device: int, data: bytes, dtype: Any) -> Array:
 
 def _table(values: Any, dtype: Any, device: int) -> Array:
     """Return small host values on the device; a loop over images uploads them once."""
-    if isinstance(values, cp.ndarray):
+    if isinstance(values, _core.ndarray):
         return cp.ascontiguousarray(values, dtype)
     return _uploaded(device, numpy.asarray(values, dtype).tobytes(), dtype)
 
@@ -98,8 +98,8 @@ class Window:
             -(-source.size // run),
             arguments,
             len(taps) * run * (100 if operation == "RANK" else 8),
-            **{operation: 1},
-            **macros,
+            "w",
+            **(macros | {operation: 1}),
             SOURCE=source.dtype,
             WORK=work,
             INDEX=index,

@@ -9,6 +9,7 @@ from typing import Any
 import numpy
 
 import clearwing.array as cp
+from clearwing.array import _core
 from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy.sparse import _products
 from clearwing.array.cupyx.scipy.sparse._arguments import is_scalar
@@ -20,7 +21,7 @@ _TERMS = 1 << 22
 
 
 def _is_operand(x: Any) -> bool:
-    return issparse(x) or isinstance(x, cp.ndarray | list | tuple) or is_scalar(x)
+    return issparse(x) or isinstance(x, _core.ndarray | list | tuple) or is_scalar(x)
 
 
 def _stretched(entries: Entries, shape: tuple[int, ...]) -> Entries:

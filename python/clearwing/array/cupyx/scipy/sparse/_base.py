@@ -1,5 +1,6 @@
 """What every sparse format has: a shape, a dtype, conversions, and ops on its stored values."""
 
+import importlib
 from collections.abc import Callable
 from typing import Any, ClassVar
 
@@ -201,9 +202,8 @@ class Base:
 
     def get(self, stream: Any = None) -> Any:
         """Return the same matrix in SciPy, which must be installed."""
-        import scipy.sparse
-
-        kind = getattr(scipy.sparse, f"{self.format}_{'array' if self._is_array else 'matrix'}")
+        host = importlib.import_module("scipy.sparse")
+        kind = getattr(host, f"{self.format}_{'array' if self._is_array else 'matrix'}")
         data, *indices = (x.get() for x in (self.data, *self._structure()))
         parts = (data, tuple(indices)) if self.format == "coo" else (data, *indices)
         return kind(parts, shape=self.shape)

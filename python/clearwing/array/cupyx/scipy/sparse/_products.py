@@ -31,7 +31,7 @@ def _sum_rows(starts: Array, indices: Array, data: Array, dense: Array, dtype: A
     narrow = all(x is None or x.dtype == numpy.int32 for x in (starts, indices))
     index = numpy.dtype(numpy.int32 if narrow else numpy.int64)
     typed = (starts, index), (indices, index), (data, work), (dense, work)
-    arrays = [x if x is None else cp.ascontiguousarray(x, kind) for x, kind in typed]
+    arrays: list[Any] = [x if x is None else cp.ascontiguousarray(x, kind) for x, kind in typed]
 
     result = cp.empty((rows, columns), work)
     span, shift = _shape_of_work(result._device, entries // rows, columns)

@@ -231,7 +231,7 @@ def zeta(x: Array, q: Array = None, out: Array = None) -> Array:
 
 def multigammaln(a: Array, d: int) -> Array:
     """Return the logarithm of the multivariate gamma function of dimension `d`."""
-    if not numpy.isscalar(d) or d != int(d):
+    if numpy.ndim(d) != 0 or d != int(d):
         raise ValueError("d, the dimension, must be an integer")
     a = _floats(a)
     if (a <= (d - 1) / 2).any():

@@ -6,6 +6,7 @@ from typing import Any
 import numpy
 
 import clearwing.array as cp
+from clearwing.array import _core
 from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy.sparse._arguments import checked_shape, is_scalar
 from clearwing.array.cupyx.scipy.sparse._base import issparse
@@ -171,7 +172,7 @@ def aslinearoperator(A: Any) -> LinearOperator:
     """Return the operator of a matrix, or of an object with `shape` and `matvec`."""
     if isinstance(A, LinearOperator):
         return A
-    if isinstance(A, cp.ndarray) or issparse(A):
+    if isinstance(A, _core.ndarray) or issparse(A):
         matrix = A if issparse(A) else cp.atleast_2d(A)
         return _pair(
             matrix.shape, A.dtype, lambda x: matrix @ x, lambda x: (matrix.T @ x.conj()).conj()

@@ -4,6 +4,7 @@ They stop when the residual's norm is at most max(rtol * norm(b), atol).
 """
 
 import math
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy
@@ -33,7 +34,7 @@ class _System:
                 raise ValueError(f"{name} has the shape {vector.shape}, and A {operator.shape}")
         dtype = numpy.result_type(operator.dtype or b.dtype, b.dtype, numpy.float32)
         self.times = operator.matvec
-        self.precondition = (lambda x: x) if M is None else aslinearoperator(M).matvec
+        self.precondition: Any = (lambda x: x) if M is None else aslinearoperator(M).matvec
         self.b = cp.asarray(b, dtype).ravel()
         self.scale = float(_norm(self.b))
         self.tolerance = max(rtol * self.scale, atol)
@@ -53,49 +54,57 @@ class _System:
         return -1 if not math.isfinite(size) else done if done >= limit else None
 
 
-def cg(
-    A: Any,
-    b: Array,
-    x0: Array = None,
-    *,
-    rtol: float = 1e-5,
-    atol: float = 0.0,
-    maxiter: int | None = None,
-    M: Any = None,
-    callback: Any = None,
-) -> tuple[Array, int]:
+Iterates = Iterator[tuple[Array, Array]]
+
+
+def _solver(method: Callable[[_System, Array, Array], Iterates]) -> Callable[..., Any]:
+    """Turn a generator of each x and its residual, given the first ones, into a solver."""
+
+    def solve(
+        A: Any,
+        b: Array,
+        x0: Array = None,
+        *,
+        rtol: float = 1e-5,
+        atol: float = 0.0,
+        maxiter: int | None = None,
+        M: Any = None,
+        callback: Any = None,
+    ) -> tuple[Array, int]:
+        system = _System(A, M, b, x0, rtol, atol)
+        x, done, limit = system.start, 0, system.limit(maxiter)
+        residual = system.b - system.times(x)
+        iterates = method(system, x, residual)
+        while (status := system.verdict(residual, done, limit)) is None:
+            (x, residual), done = next(iterates), done + 1
+            if callback is not None:
+                callback(x)
+        return x, status
+
+    solve.__name__ = solve.__qualname__ = method.__name__
+    solve.__doc__ = method.__doc__
+    return solve
+
+
+@_solver
+def cg(system: _System, x: Array, residual: Array) -> Iterates:
     """Solve a Hermitian positive definite system by conjugate gradients."""
-    system = _System(A, M, b, x0, rtol, atol)
-    x, done, limit = system.start, 0, system.limit(maxiter)
-    residual, direction, previous = system.b - system.times(x), 0, 1
-    while (status := system.verdict(residual, done, limit)) is None:
+    direction, previous = 0, 1
+    while True:
         z = system.precondition(residual)
         rho = _inner(residual, z)
         direction = z + rho / previous * direction
         image = system.times(direction)
         step = rho / _inner(direction, image)
-        x, residual, previous, done = x + step * direction, residual - step * image, rho, done + 1
-        if callback is not None:
-            callback(x)
-    return x, status
+        x, residual, previous = x + step * direction, residual - step * image, rho
+        yield x, residual
 
 
-def bicgstab(
-    A: Any,
-    b: Array,
-    x0: Array = None,
-    *,
-    rtol: float = 1e-5,
-    atol: float = 0.0,
-    maxiter: int | None = None,
-    M: Any = None,
-    callback: Any = None,
-) -> tuple[Array, int]:
+@_solver
+def bicgstab(system: _System, x: Array, residual: Array) -> Iterates:
     """Solve a general system by van der Vorst's stabilised biconjugate gradients."""
-    system = _System(A, M, b, x0, rtol, atol)
-    x, done, limit = system.start, 0, system.limit(maxiter)
-    shadow = direction = residual = system.b - system.times(x)
-    while (status := system.verdict(residual, done, limit)) is None:
+    shadow = direction = residual
+    while True:
         rho, first = _inner(shadow, residual), system.precondition(direction)
         image = system.times(first)
         alpha = rho / _inner(shadow, image)
@@ -105,12 +114,10 @@ def bicgstab(
         length = _inner(turn, turn)
         # The first half step may have solved the system exactly.
         omega = cp.where(length == 0, 0, _inner(turn, halfway) / length)
-        x, residual, done = x + alpha * first + omega * second, halfway - omega * turn, done + 1
+        x, residual = x + alpha * first + omega * second, halfway - omega * turn
+        yield x, residual
         beta = _inner(shadow, residual) / rho * (alpha / omega)
         direction = residual + beta * (direction - omega * image)
-        if callback is not None:
-            callback(x)
-    return x, status
 
 
 def _gmres_cycle(system: _System, residual: Array, length: int) -> tuple[Array, int]:
