@@ -80,7 +80,7 @@ def test_addresses_cannot_be_passed(parameter):
     ],
 )
 def test_the_drivers_messages_have_the_users_lines(code):
-    with pytest.raises(CompileException, match=r":3:\d+:.*nothing"):
+    with pytest.raises(CompileException, match=r"kernel.cu:3:.*nothing"):
         cp.RawKernel(code, "k").compile()
 
 

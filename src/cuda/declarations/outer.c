@@ -121,7 +121,7 @@ static bool skim_to_parameters(translator *t, function *f) {
     if (token_is(at, "friend")) f->owner = NULL;
     f->name = at->kind == TOKEN_NAME ? at : NULL;
     f->symbol_name = at->text;
-    if (token_is(at, "operator")) {
+    if (f->name && token_is(at, "operator")) {
       skim_operator_name(t, f);
       return true;
     }

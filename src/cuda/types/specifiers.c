@@ -179,8 +179,6 @@ specifiers parse_specifiers(translator *t) {
   result.is_extern = among("extern", storage);
   result.is_constexpr = among("constexpr", storage);
   result.is_shared = among("__shared__", storage);
-  result.is_device = strstr(storage, "__device__") || strstr(storage, "__constant__") ||
-                     strstr(storage, "__managed__");
   result.pointee_space = among("__local", storage) ? SPACE_LOCAL : SPACE_OPEN;
   result.type = qualified(t, result.type, among("const", storage), among("volatile", storage));
   return result;

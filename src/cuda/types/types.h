@@ -163,7 +163,7 @@ named parse_name(translator *t);
 
 typedef struct {
   const type *type;
-  bool is_typedef, is_static, is_extern, is_shared, is_device, is_constexpr;
+  bool is_typedef, is_static, is_extern, is_shared, is_constexpr;
   space pointee_space; /* from OpenCL's qualifiers */
   int64_t alignment;
 } specifiers;

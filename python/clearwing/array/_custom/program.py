@@ -1,6 +1,7 @@
 """A piece of the user's code on one device: its kernels, and the variables that they share."""
 
 import contextlib
+import re
 import threading
 import warnings
 from collections.abc import Sequence
@@ -23,6 +24,23 @@ def doubles_on(device: int) -> rewriter.Doubles:
     return rewriter.Doubles.REFUSED
 
 
+def _build(device: int, name: str, source: str) -> _core.Kernel:
+    """Build a kernel. Not all drivers heed #line, so their messages are mapped here."""
+
+    def users_place(found: re.Match[str]) -> str:
+        before = "\n".join(source.split("\n")[: int(found[2])])
+        marks = re.findall(r'^#line (\d+) "(.*)"$', before, re.MULTILINE)
+        if not marks or found[1].endswith(".h"):
+            return found[0]
+        return f"{marks[-1][1]}:{marks[-1][0]}:"
+
+    try:
+        return _core.Kernel(device, name, source.replace("\n#line ", "\n// line "))
+    except _core.CompileException as error:
+        message = re.sub(r"([^\s:]*):(\d+):\d+:", users_place, str(error))
+        raise _core.CompileException(message) from None
+
+
 class Function:
     """One built kernel."""
 
@@ -30,7 +48,7 @@ class Function:
         source, report = program.translate(entry, attribute)
         if not report["name"]:
             raise rewriter.NoSuchEntryError(entry)
-        self.kernel = _core.Kernel(program.device, report["name"], source)
+        self.kernel = _build(program.device, report["name"], source)
         self.parameters: list[dict[str, Any]] = report["parameters"]
         self.takes_shared: bool = report["dynamic"]
         self._variables = program.variables(source, report)
@@ -96,7 +114,7 @@ class Program:
                     continue
                 storage = cp.zeros(variable["bytes"], np.uint8)
                 if variable["kernel"]:
-                    initialiser = _core.Kernel(self.device, variable["kernel"], source)
+                    initialiser = _build(self.device, variable["kernel"], source)
                     initialiser.launch((1,), (1,), [storage], "u")
                 self._variables[variable["key"]] = storage
             return [self._variables[variable["key"]] for variable in report["variables"]]
