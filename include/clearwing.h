@@ -274,7 +274,8 @@ typedef enum {
 } cw_scatter_mode;
 
 /* `base` with row indices[i] combined with updates[i], in the order of i. `updates` broadcasts to
- * the shape of `indices` followed by the shape of a row of `base`. */
+ * the shape of `indices` followed by the shape of a row of `base`. Of over 65,536 updates, those to
+ * one row are combined in blocks first, which may round differently but always the same way. */
 CW_API cw_value *cw_scatter(cw_scatter_mode mode, cw_value *base, cw_value *indices,
                             cw_value *updates);
 

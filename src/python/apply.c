@@ -98,8 +98,14 @@ static cw_value *record_op(const application *a) {
   }
   if (op == CW_POWER && a->inputs[1].is_weak && kind_of(a->inputs[1].dtype) != KIND_COMPLEX) {
     double exponent = PyFloat_AsDouble(a->inputs[1].object);
-    if (exponent == 2) return cw_unary(CW_SQUARE, a->values[0]);
-    if (exponent == 0.5) return cw_unary(CW_SQRT, a->values[0]);
+    cw_value *x = a->values[0];
+    bool rounds_finely = item_size(cw_value_dtype(x)) > 2;
+    /* OpenCL's pow is slow, and may be 16 units out in the last place. */
+    if (exponent == 1) return cw_copy(x);
+    if (exponent == 2) return cw_unary(CW_SQUARE, x);
+    if (exponent == 3 && rounds_finely) return cw_binary(CW_MULTIPLY, cw_unary(CW_SQUARE, x), x);
+    if (exponent == 4 && rounds_finely) return cw_unary(CW_SQUARE, cw_unary(CW_SQUARE, x));
+    if (exponent == 0.5) return cw_unary(CW_SQRT, x);
   }
   return cw_elementwise(op, a->values);
 }

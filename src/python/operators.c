@@ -21,8 +21,9 @@
   ROW(less, )                                                                                      \
   ROW(less_equal, )                                                                                \
   ROW(equal, )                                                                                     \
-  ROW(not_equal, ) ROW(greater, ) ROW(greater_equal, ) ROW(power, ) ROW(divmod, )                  \
-      BINARY_OPERATORS(ROW) UNARY_OPERATORS(ROW)
+  ROW(not_equal, )                                                                                 \
+  ROW(greater, ) ROW(greater_equal, ) ROW(power, ) ROW(divmod, ) BINARY_OPERATORS(ROW)             \
+      UNARY_OPERATORS(ROW)
 
 typedef enum {
 #define NUMBER(name, slot) OPERATOR_##name,

@@ -60,6 +60,7 @@ static void test_shapes(void **state) {
   static const scatter_case cases[] = {
       {CW_SCATTER_ADD, CW_FLOAT32, 5, 3, 20, SMALL},
       {CW_SCATTER_ADD, CW_FLOAT32, 3, 1, 30001, 0},
+      {CW_SCATTER_ADD, CW_INT32, 3, 2, 70001, 0},
       {CW_SCATTER_ADD, CW_FLOAT32, 900, 48, 700, 0},
       {CW_SCATTER_ADD, CW_FLOAT32, 5, 3, 0, SMALL},
       {CW_SCATTER_ADD, CW_FLOAT32, 0, 3, 4, SMALL},

@@ -89,9 +89,9 @@ static void test_lengths(void **state) {
 static void test_dtypes(void **state) {
   (void)state;
   static const sort_case cases[] = {
-      {CW_INT64, {1, 40001}, 0},   {CW_FLOAT64, {3, 500}, 0}, {CW_UINT64, {3, 500}, 0},
-      {CW_INT32, {3, 500}, 0},     {CW_UINT32, {3, 500}, 0},  {CW_INT16, {3, 500}, FUSED},
-      {CW_INT8, {3, 500}, 0},      {CW_BOOL, {3, 500}, 0},    {CW_FLOAT16, {3, 500}, 0},
+      {CW_INT64, {1, 40001}, 0}, {CW_FLOAT64, {3, 500}, 0}, {CW_UINT64, {3, 500}, 0},
+      {CW_INT32, {3, 500}, 0},   {CW_UINT32, {3, 500}, 0},  {CW_INT16, {3, 500}, FUSED},
+      {CW_INT8, {3, 500}, 0},    {CW_BOOL, {3, 500}, 0},    {CW_FLOAT16, {3, 500}, 0},
       {CW_INT8, {2, 8300}, 0},
   };
   check_sorts(cases, COUNT_OF(cases));

@@ -16,7 +16,7 @@ from clearwing.array._common import (
     widest_float,
 )
 from clearwing.array._core import ndarray
-from clearwing.array._creation import asarray, zeros
+from clearwing.array._creation import asanyarray, asarray, zeros
 from clearwing.array._shapes import moveaxis
 from clearwing.array._ufuncs import choose_between, isinf, isnan
 
@@ -46,14 +46,14 @@ __all__ = [
 ]
 
 
-def real(val: Any) -> Any:
+def real(val: Any) -> ndarray:
     """Return a view of the real parts."""
-    return val.real if hasattr(val, "real") else asarray(val).real
+    return asanyarray(val).real
 
 
-def imag(val: Any) -> Any:
+def imag(val: Any) -> ndarray:
     """Return a view of the imaginary parts, or zeros."""
-    return val.imag if hasattr(val, "imag") else asarray(val).imag
+    return asanyarray(val).imag
 
 
 def angle(z: Any, deg: bool = False) -> ndarray:

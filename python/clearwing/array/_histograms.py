@@ -77,10 +77,11 @@ def _edges(x: ndarray, bins: Any, limits: Any) -> ndarray:
         raise ValueError("`bins` must be positive, when an integer")
     if limits is None:
         limits = stack((x.min(), x.max())).get() if x.size else (0, 1)
-    first, last = (float(limit) for limit in limits)
+    first, last = (n.get()[()] if isinstance(n, ndarray) else n for n in limits)
     if not (math.isfinite(first) and math.isfinite(last) and first <= last):
         raise ValueError(f"the range [{first}, {last}] must be finite, and must not fall")
-    margin = 0.5 * (first == last)
+    first, last = (n if isinstance(n, np.floating) else float(n) for n in (first, last))
+    margin = 0.5 if first == last else 0
     return linspace(
         first - margin,
         last + margin,

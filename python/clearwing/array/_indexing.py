@@ -132,7 +132,9 @@ def _select(a: ndarray, index: Any) -> _Selection | ndarray:
             basic.append(item)
             view_axis += 0 if isinstance(item, int) else taken + (item is None)
             continue
-        if _is_mask(item) and item.shape != lengths and item.size:
+        if _is_mask(item) and any(
+            n not in (0, m) for n, m in zip(item.shape, lengths, strict=True)
+        ):
             raise IndexError(
                 f"a boolean index of shape {item.shape} does not match axes of {lengths}"
             )

@@ -68,7 +68,7 @@ def unique(
     order = argsort(rows) if axis is None else _rows_in_order(rows)
     ordered = _core.gather(rows, order)
     differs = ordered[1:] != ordered[:-1]
-    if equal_nan:
+    if equal_nan and rows.ndim == 1:
         differs &= ~(isnan(ordered[1:]) & isnan(ordered[:-1]))
     starts = concatenate((ones(min(len(rows), 1), bool), differs.any(tuple(range(1, rows.ndim)))))
     firsts = flatnonzero(starts)

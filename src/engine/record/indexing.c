@@ -95,6 +95,18 @@ node *make_gather(node *x, node *indices, int64_t axis) {
                    (node *[]){x, indices});
 }
 
+/* A long sort takes a pass for each byte of its keys. Indices outside the rows become `rows`. */
+static node *narrowed(node *indices, int64_t rows) {
+  enum { LONG_SORT = 65536 };
+  cw_dtype dtype = rows <= UINT8_MAX ? CW_UINT8 : rows <= UINT16_MAX ? CW_UINT16 : CW_UINT32;
+  if (!indices || indices->op.count <= LONG_SORT || rows > UINT32_MAX ||
+      cw_dtype_size(dtype) >= cw_dtype_size(indices->op.dtype)) {
+    return indices;
+  }
+  node *limit = make_scalar(indices->device, CW_UINT64, (double)rows);
+  return make_cast(make_binary(CW_MINIMUM, make_cast(indices, CW_UINT64), limit), dtype);
+}
+
 /* Sorting the indices brings each row's updates together, so no atomics are needed. */
 static node *scatter_rows(cw_scatter_mode mode, node *base, node *indices, node *updates) {
   if (!base || !updates) return NULL;
@@ -105,6 +117,7 @@ static node *scatter_rows(cw_scatter_mode mode, node *base, node *indices, node 
   shape.width = base->op.count / shape.rows;
   shape.count = indices->op.count;
   indices = make_reshape(indices, 1, &shape.count);
+  indices = narrowed(indices, shape.rows);
   node *order = make_argsort(indices, false);
   node *rows = make_cast(make_gather(indices, order, 0), CW_INT64);
   return node_make(base->device,

@@ -2,6 +2,10 @@
 #include "embedded.h"
 #include "kernels/families.h"
 #include "kernels/items/items.h"
+#include "support/error.h"
+
+/* The most updates that one work-item may be left to apply, one after another. */
+enum { LONGEST_RUN = 65536 };
 
 static const char *const operations[CW_SCATTER_MODE_COUNT] = {
     [CW_SCATTER_REPLACE] = "IS_REPLACE",  [CW_SCATTER_ADD] = "IS_SUM",
@@ -9,8 +13,10 @@ static const char *const operations[CW_SCATTER_MODE_COUNT] = {
     [CW_SCATTER_MIN] = "IS_MIN",
 };
 
-cw_status scatter_plan(job *work, const scatter_shape *shape) {
-  kernel *k = kernel_new(work, "scatter");
+/* `blocks` is the scratch for the blocks' totals, or -1. */
+static cw_status launch(job *work, const scatter_shape *shape, int64_t block, int blocks,
+                        bool makes_blocks) {
+  kernel *k = kernel_new(work, makes_blocks ? "scatter_blocks" : "scatter");
   coordinates list = {.count = 1, .sizes = {shape->count}};
   coordinates updates = {.count = 2, .sizes = {shape->count, shape->width}};
   kernel_load(k, "load_row", 1, list, 1);
@@ -21,9 +27,29 @@ cw_status scatter_plan(job *work, const scatter_shape *shape) {
   kernel_index(k, "ROWS", shape->rows);
   kernel_number(k, "COUNT", shape->count);
   kernel_divisor(k, "VECTORS", shape->width / width);
-  kernel_buffer(k, "RESULT", "scalar", job_result_buffer(work));
+  kernel_define(k, "HAS_BLOCKS", blocks >= 0);
+  kernel_define(k, "MAKES_BLOCKS", makes_blocks);
+  if (blocks >= 0) {
+    kernel_number(k, "BLOCK", block);
+    kernel_buffer(k, "BLOCKS", "scalar", blocks);
+  }
+  if (!makes_blocks) kernel_buffer(k, "RESULT", "scalar", job_result_buffer(work));
   kernel_include(k, source_combine);
   double elements = (double)shape->count * (double)shape->width;
-  return items_launch(work, k, source_scatter, shape->count * (shape->width / width), elements,
+  int64_t count = makes_blocks ? shape->count / block : shape->count;
+  return items_launch(work, k, source_scatter, count * (shape->width / width), elements,
                       2 * elements * (double)cw_dtype_size(job_dtype(work)));
+}
+
+cw_status scatter_plan(job *work, const scatter_shape *shape) {
+  if (shape->mode == CW_SCATTER_REPLACE || shape->count <= LONGEST_RUN) {
+    return launch(work, shape, 0, -1, false);
+  }
+  /* A run has at most two blocks' worth of loose updates, and count / block whole blocks. */
+  int64_t block = 1;
+  while (16 * block * block < shape->count) block *= 2;
+  int blocks = job_scratch(work, shape->count / block * shape->width *
+                                     (int64_t)cw_dtype_size(job_dtype(work)));
+  TRY(launch(work, shape, block, blocks, true));
+  return launch(work, shape, block, blocks, false);
 }

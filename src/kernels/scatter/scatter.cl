@@ -1,7 +1,32 @@
-/* An item is one vector of one update. Among the updates to a row, a single one acts for all. */
+/* An item is one vector of one update. Among the updates to a row, a single one acts for all. So
+ * that none has too many, a launch with MAKES_BLOCKS may first combine each BLOCK of updates that
+ * all go to one row. */
 
 typedef JOIN(scalar, WIDTH) piece;
 
+INLINE piece update_at(PARAMETERS, int update, int vector) {
+  return load_update(ARGUMENTS, (int)load_source(ARGUMENTS, update), vector * WIDTH);
+}
+
+#if HAS_BLOCKS
+INLINE bool starts_block(PARAMETERS, int update, long row) {
+  return (update & (BLOCK - 1)) == 0 && update <= COUNT - BLOCK &&
+         load_row(ARGUMENTS, update + BLOCK - 1) == row;
+}
+#endif
+
+#if MAKES_BLOCKS
+INLINE void run_item(PARAMETERS, int item) {
+  const int block = DIVIDE(item, VECTORS), vector = item - block * VECTORS, first = block * BLOCK;
+  if (!starts_block(ARGUMENTS, first, load_row(ARGUMENTS, first))) return;
+  piece total = (piece)IDENTITY;
+  for (int i = 0; i < BLOCK; i++) {
+    const piece next = update_at(ARGUMENTS, first + i, vector);
+    total = COMBINE(total, next);
+  }
+  ((global piece *)BLOCKS)[item] = total;
+}
+#else
 INLINE void run_item(PARAMETERS, int item) {
   int update = DIVIDE(item, VECTORS);
   const int vector = item - update * VECTORS;
@@ -10,14 +35,23 @@ INLINE void run_item(PARAMETERS, int item) {
   global piece *target = (global piece *)RESULT + row * VECTORS + vector;
 #ifdef IS_REPLACE
   if (update + 1 < COUNT && load_row(ARGUMENTS, update + 1) == row) return;
-  *target = load_update(ARGUMENTS, (int)load_source(ARGUMENTS, update), vector * WIDTH);
+  *target = update_at(ARGUMENTS, update, vector);
 #else
   if (update > 0 && load_row(ARGUMENTS, update - 1) == row) return;
   piece total = *target;
   do {
-    const piece next = load_update(ARGUMENTS, (int)load_source(ARGUMENTS, update), vector * WIDTH);
+#if HAS_BLOCKS
+    if (starts_block(ARGUMENTS, update, row)) {
+      const piece block = ((global piece *)BLOCKS)[update / BLOCK * VECTORS + vector];
+      total = COMBINE(total, block);
+      update += BLOCK - 1;
+      continue;
+    }
+#endif
+    const piece next = update_at(ARGUMENTS, update, vector);
     total = COMBINE(total, next);
   } while (++update < COUNT && load_row(ARGUMENTS, update) == row);
   *target = total;
 #endif
 }
+#endif

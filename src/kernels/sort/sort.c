@@ -60,10 +60,6 @@ static double move_bytes(const sorter *s) {
   return 2.0 * (s->key_bytes + 4 * s->has_positions) * (double)element_count(s);
 }
 
-static cw_status launch_elements(const sorter *s, kernel *k, const char *source) {
-  return items_launch(s->work, k, source, element_count(s), 0, move_bytes(s) / 2);
-}
-
 static cw_status launch_groups(const sorter *s, kernel *k, const char *source, int64_t groups) {
   kernel_define(k, "GROUP", GROUP);
   kernel_include(k, source);
@@ -71,23 +67,32 @@ static cw_status launch_groups(const sorter *s, kernel *k, const char *source, i
       k, &(launch_shape){.groups = {groups}, .local = {GROUP}, .bytes = move_bytes(s)});
 }
 
+/* A GPU's work-item takes several elements, to have more loads in flight. */
+static cw_status launch_conversion(const sorter *s, kernel *k) {
+  int each = profile_is_cpu(job_profile(s->work)) ? 1 : 4;
+  int64_t items = divide_up(element_count(s), each);
+  kernel_define(k, "SCALAR_BITS", s->bits);
+  kernel_define(k, "EACH", each);
+  kernel_number(k, "SPACING", items);
+  kernel_number(k, "LAST", element_count(s) - 1);
+  return items_launch(s->work, k, source_sort_keys, items, 0, move_bytes(s) / 2);
+}
+
 static cw_status make_keys(const sorter *s, bool descending) {
   kernel *k = start_reader(s, "sort_keys");
   kernel_load(k, "load_x", 0, (coordinates){.count = 2, .sizes = {s->rows, s->length}}, 1);
   add_positions(s, k, "POSITIONS");
-  kernel_define(k, "SCALAR_BITS", s->bits);
   kernel_define(k, "MAKES_KEYS", true);
   kernel_number(k, "DESCENDING", descending);
-  return launch_elements(s, k, source_sort_keys);
+  return launch_conversion(s, k);
 }
 
 static cw_status store_values(const sorter *s, bool descending) {
   kernel *k = start_reader(s, "sort_values");
   kernel_store(k, "store_y", (coordinates){.count = 2, .sizes = {s->rows, s->length}}, 1);
-  kernel_define(k, "SCALAR_BITS", s->bits);
   kernel_define(k, "MAKES_KEYS", false);
   kernel_number(k, "DESCENDING", descending);
-  return launch_elements(s, k, source_sort_keys);
+  return launch_conversion(s, k);
 }
 
 /* Without `ranks`, the positions are already in order. */
@@ -96,7 +101,7 @@ static cw_status store_positions(const sorter *s, bool ranks) {
   kernel_store(k, "store_y", (coordinates){.count = 2, .sizes = {s->rows, s->length}}, 1);
   add_positions(s, k, "POSITIONS");
   kernel_define(k, "RANKS", ranks);
-  return launch_elements(s, k, source_sort_store);
+  return items_launch(s->work, k, source_sort_store, element_count(s), 0, move_bytes(s) / 2);
 }
 
 static cw_status radix_sort(sorter *s) {
@@ -120,15 +125,14 @@ static cw_status radix_sort(sorter *s) {
 
 static cw_status radix_sort_in_groups(sorter *s) {
   static const char *const names[] = {"sort_count", "sort_totals", "sort_distribute"};
-  int64_t tile = s->key_bytes == 4 && !s->has_positions ? 2 * TILE : TILE;
-  int64_t chunk = round_up(divide_up(s->length, divide_up(GPU_CHUNKS, s->rows)), tile);
+  int64_t chunk = round_up(divide_up(s->length, divide_up(GPU_CHUNKS, s->rows)), TILE);
   int64_t chunks = divide_up(s->length, chunk);
   int counts = job_scratch(s->work, s->rows * (chunks + 1) * (4 << DIGIT_BITS));
   for (int shift = 0; shift < s->bits; shift += DIGIT_BITS)
     for (int stage = 0; stage < 3; stage++) {
       kernel *k = stage == 2 ? start_move(s, names[stage]) : start_reader(s, names[stage]);
       kernel_define(k, "STAGE", stage);
-      kernel_define(k, "TILE", tile);
+      kernel_define(k, "TILE", TILE);
       kernel_number(k, "SHIFT", shift);
       kernel_number(k, "CHUNK", smaller(chunk, s->length));
       kernel_number(k, "CHUNKS", chunks);

@@ -35,13 +35,29 @@ INLINE scalar element_of(key k) {
 }
 
 INLINE void run_item(PARAMETERS, int item) {
-  const int row = DIVIDE(item, LENGTH), position = item - row * LENGTH;
+  key keys[EACH];
+#pragma unroll
+  for (int i = 0; i < EACH; i++) {
+    const int at = min((uint)item + i * SPACING, (uint)LAST);
 #if MAKES_KEYS
-  ((global key *)KEYS)[item] = IN_ORDER(key_of(load_x(ARGUMENTS, row, position)));
+    const int row = DIVIDE(at, LENGTH);
+    keys[i] = key_of(load_x(ARGUMENTS, row, at - row * LENGTH));
 #else
-  store_y(ARGUMENTS, row, position, element_of(IN_ORDER(((global key *)KEYS)[item])));
+    keys[i] = ((global key *)KEYS)[at];
+#endif
+  }
+#pragma unroll
+  for (int i = 0; i < EACH; i++) {
+    const uint at = (uint)item + i * SPACING;
+    if (at > LAST) return;
+    const int row = DIVIDE(at, LENGTH), position = at - row * LENGTH;
+#if MAKES_KEYS
+    ((global key *)KEYS)[at] = IN_ORDER(keys[i]);
+#else
+    store_y(ARGUMENTS, row, position, element_of(IN_ORDER(keys[i])));
 #endif
 #if HAS_POSITIONS
-  POSITIONS[item] = position;
+    POSITIONS[at] = position;
 #endif
+  }
 }
