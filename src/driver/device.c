@@ -120,9 +120,10 @@ static cw_status open_device(cw_device *device) {
 static cw_status assign(int index, const candidate *found) {
   cw_device *device = &devices[index];
   if (device->found != found) *device = (cw_device){.index = index, .found = found};
-  device->budget = default_budget(&found->info);
+  device->first_budget = default_budget(&found->info);
   device->is_pooled = true;
-  TRY(setting_bytes("CLEARWING_MEMORY_LIMIT", &device->budget));
+  TRY(setting_bytes("CLEARWING_MEMORY_LIMIT", &device->first_budget));
+  device->budget = device->first_budget;
   return setting_switch("CLEARWING_POOL", &device->is_pooled);
 }
 

@@ -23,7 +23,8 @@ struct cw_device {
   cl_context context;
   cw_opencl_handles handles;
   cl_command_queue side_queue;
-  uint64_t budget;
+  _Atomic uint64_t budget;
+  uint64_t first_budget;
   /* While this stands still, equal cl_mem handles are the same buffer. */
   _Atomic uint64_t buffers_released;
   double seconds_per_flop;

@@ -296,6 +296,11 @@ uint64_t driver_memory_in_use(cw_device *device) {
   return bytes;
 }
 
+cw_status cw_limit_memory(cw_device *device, uint64_t bytes) {
+  device->budget = bytes > 0 && bytes < device->first_budget ? bytes : device->first_budget;
+  return cw_release_idle_memory(device);
+}
+
 cw_status cw_release_idle_memory(cw_device *device) {
   TRY(driver_check_process());
   pthread_mutex_lock(&device->pool->lock);

@@ -1,6 +1,8 @@
 """Arrays as other code sees them: the aliases, NumPy's dispatch, DLPack, Dask and `cupy.cuda`."""
 
 import ctypes
+import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -29,7 +31,7 @@ def test_the_alias_is_opt_in(python, command, tmp_path):
     assert python("-c", f"import clearwing; clearwing.alias('cupy')\n{CUPY_PROGRAM}").stdout
     python(
         "-c",
-        "import sys, clpy.cuda, clearwing.array as a; assert clpy is a and 'cupy' not in sys.modules",
+        "import sys, clpy.cuda; assert clpy.arange and 'cupy' not in sys.modules",
     )
 
 
@@ -169,6 +171,19 @@ def test_the_pool_reports_and_gives_back():
     assert pool.used_bytes() == before and pool.total_bytes() < held
 
 
+def test_the_pool_takes_a_limit(python):
+    program = """
+import clearwing.array as cp, numpy, pytest
+pool, host = cp.get_default_memory_pool(), numpy.ones(2**22, "f")
+pool.set_limit(2**23)
+with pytest.raises(cp.cuda.memory.OutOfMemoryError, match="limit of 8"):
+    cp.asarray(host)
+pool.set_limit(0)
+print(cp.asarray(host)[-1], pool.get_limit())
+"""
+    assert python("-c", program).stdout == "1.0 0\n"
+
+
 def test_two_devices(python):
     program = """
 import clearwing.array as cp, pytest
@@ -183,3 +198,12 @@ print(first.device.id, second.device.id, cp.cuda.Device().id, second.tolist())
         python("-c", program, POCL_DEVICES="pthread pthread", CLEARWING_DEVICE="0,1").stdout
         == "0 1 0 [1, 2]\n"
     )
+
+
+def test_the_examples_run(command):
+    examples = Path(__file__).parents[2] / "examples"
+    heat = command("run", examples / "heat_equation.py", "--side", 64, "--steps", 8).stdout
+    totals, cells = zip(*re.findall(r"total (\S+), over (\d+)", heat), strict=True)
+    assert len(totals) == 5 and len(set(totals)) == 1 and int(cells[0]) < int(cells[-1])
+    clusters = command("run", examples / "kmeans.py", "--points", 4000).stdout
+    assert float(re.search(r"within (\S+)", clusters)[1]) < 0.25

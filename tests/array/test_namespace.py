@@ -1,8 +1,11 @@
 """The namespace's functions beside NumPy's. The rarer ones run with the long tests."""
 
+import sys
+from pathlib import Path
+
 import numpy as np
 import pytest
-from beside_numpy import assert_same, check, lines
+from beside_numpy import assert_same, check, evaluate, lines
 
 import clearwing.array as cp
 
@@ -24,7 +27,8 @@ xp.isclose(n, n + 1e-7), xp.diff(m, 2), xp.convolve(v, v[:4], "same"), xp.cov(m)
 """
 RARE = """
 xp.logspace(0, 2, 4), xp.mgrid[0:2, 0:1:3j], xp.indices((2, 3)), xp.diag(v, -1), xp.vander(k, 3)
-xp.hanning(6), xp.blackman(5), xp.kaiser(7, 3.0), xp.r_[v, 1, 0:3], xp.c_[k, k], xp.triu_indices(4, 1)
+xp.hanning(6), xp.blackman(5), xp.kaiser(7, 3.0)
+xp.r_[v, 1, 0:3], xp.c_[k, k], xp.triu_indices(4, 1)
 xp.dstack([m, m]), xp.column_stack([k, k]), xp.resize(k, (3, 4)), xp.delete(m, [0, -1], 1)
 xp.rot90(a, 3, (1, 2)), xp.array_split(v, 5), xp.trim_zeros(k[1:]), xp.append(m, v)
 [xp.pad(m, ((2, 7), (9, 1)), mode) for mode in ("edge", "wrap", "symmetric", "mean", "maximum")]
@@ -32,16 +36,23 @@ xp.rot90(a, 3, (1, 2)), xp.array_split(v, 5), xp.trim_zeros(k[1:]), xp.append(m,
 xp.pad(i, (2, 3), "linear_ramp", end_values=(7, -5)), xp.pad(m, 1, constant_values=((1, 2), (3, 4)))
 xp.nanmax(n, 0), xp.nanargmin(n, 1), xp.nanvar(n[:, ::3], 0), xp.nanmedian(n, 1), xp.nancumsum(n)
 [xp.quantile(m, [0, 0.3, 0.625, 1], 0, method=how) for how in METHODS]
-xp.average(m, 1, abs(v[:5])), xp.corrcoef(m), xp.cov(m, fweights=k[:5]), xp.correlate(v[:4], v, "same")
-xp.bincount(k, v[:7]), xp.histogram(v, xp.asarray([-1, 0, 2]), density=True), xp.digitize(v, k[2::-1][:2])
+xp.average(m, 1, abs(v[:5])), xp.corrcoef(m), xp.cov(m, fweights=k[:5])
+xp.correlate(v[:4], v, "same")
+xp.bincount(k, v[:7]), xp.histogram(v, xp.asarray([-1, 0, 2]), density=True)
+xp.digitize(v, k[2::-1][:2])
 xp.histogram2d(v, v[::-1], 3, weights=v * v)[0], xp.histogramdd(m[:, :2], (2, 3))[0]
 xp.lexsort((m, i)), xp.sort(z), xp.unique(i // 3, axis=1), xp.unique(n), z.cumprod(1), z.argmin()
 xp.intersect1d(i, k, return_indices=True), xp.setdiff1d(i, k), xp.setxor1d(i, k), xp.union1d(i, k)
-xp.choose(abs(i) % 3, [m, -m, m[0]]), xp.select([i > 1, i < 0], [m, -m], 9), xp.compress(k[:4] > 1, m, 0)
-xp.put(m, k[:3], v[:2]); xp.place(v, v > 0, [1, 2]); xp.putmask(i, i < 0, 5); xp.fill_diagonal(n, 0); m, v, i, n
-xp.unravel_index(k, (2, 2)), xp.ravel_multi_index((k, k), (4, 5)), xp.argwhere(i > 1), m[xp.ix_(k, k)]
-xp.gradient(m), xp.gradient(v, xp.cumsum(abs(v) + 1), edge_order=2), xp.trapezoid(m), xp.unwrap(v * 4)
-xp.interp(m, xp.sort(v), v), xp.interp(v, k[:3], v[:3], period=4), xp.ediff1d(k, 0), xp.nan_to_num(n)
+xp.choose(abs(i) % 3, [m, -m, m[0]]), xp.select([i > 1, i < 0], [m, -m], 9)
+xp.compress(k[:4] > 1, m, 0)
+xp.put(m, k[:3], v[:2]); xp.place(v, v > 0, [1, 2]); m, v
+xp.putmask(i, i < 0, 5); xp.fill_diagonal(n, 0); i, n
+xp.unravel_index(k, (2, 2)), xp.ravel_multi_index((k, k), (4, 5)), xp.argwhere(i > 1)
+m[xp.ix_(k, k)]
+xp.gradient(m), xp.gradient(v, xp.cumsum(abs(v) + 1), edge_order=2), xp.trapezoid(m)
+xp.unwrap(v * 4)
+xp.interp(m, xp.sort(v), v), xp.interp(v, k[:3], v[:3], period=4), xp.ediff1d(k, 0)
+xp.nan_to_num(n)
 xp.kron(m, i), xp.cross(a[..., :3], m[:, :3]), xp.outer(k, v), xp.vdot(z, z), xp.trace(a), z @ z.T
 xp.einsum("ii->i", m[:, :4]), xp.einsum("...j,j", a, m[0]), xp.einsum(m, [0, 1], i, [0, 1], [])
 xp.packbits(i > 0, 1), xp.unpackbits(u, bitorder="little"), xp.round(i * 55, -1), xp.angle(z)
@@ -52,6 +63,7 @@ xp.subtract.reduce(m), xp.bitwise_xor.reduce(i, None), xp.hypot.accumulate(v), x
 xp.bitwise_xor.at(i, (k, k), 1); xp.negative.at(v, k); i, v
 xp.polyval(v[:3], m), xp.polymul(k, k), xp.poly(k[:3]), xp.polyfit(k, k * k + 1, 2)
 xp.apply_along_axis(lambda x: x[:2] * 2, 1, a), xp.piecewise(v, [v < 0], [lambda x: -x, 1])
+xp.vectorize(lambda x, y: x if x > y else -y)(m, m[0])
 xp.lib.stride_tricks.sliding_window_view(m, (2, 3)), xp.shares_memory(v[::2], v[1::2])
 """.replace(
     "METHODS",
@@ -77,4 +89,37 @@ def test_long_arrays_take_the_kernels_that_short_ones_do_not():
     names = (host > 0).astype(np.int32)
     assert_same(
         cp.bincount(cp.asarray(names), cp.nan_to_num(ours)), np.bincount(names, np.nan_to_num(host))
+    )
+
+
+def on_the_host(source):
+    with np.errstate(all="ignore"):
+        return evaluate(np, source)
+
+
+def has_doubles(result):
+    if isinstance(result, tuple | list):
+        return any(map(has_doubles, result))
+    return getattr(result, "dtype", None) in (np.float64, np.complex128)
+
+
+def check_without_doubles():
+    """Each case has NumPy's answer if that has no double in it, and otherwise says what to do."""
+    for source in lines(COMMON) + lines(RARE):
+        if has_doubles(on_the_host(source)):
+            with pytest.raises(TypeError, match="CLEARWING_FLOAT64=float32"):
+                evaluate(cp, source)
+        else:
+            check(source)
+
+
+@pytest.mark.long
+def test_a_device_without_doubles_needs_none_for_float32(python):
+    here = Path(__file__).parent
+    program = "import test_namespace as t; t.check_without_doubles()"
+    command = [here.parents[1] / "scripts/pose", "polaris", sys.executable, "-c", program]
+    python(
+        "-c",
+        f"import os; os.execv({str(command[0])!r}, {list(map(str, command))})",
+        PYTHONPATH=str(here),
     )

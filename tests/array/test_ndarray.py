@@ -95,7 +95,18 @@ def outcome(function, *operands):
 
 
 @pytest.mark.parametrize(
-    "name", "add subtract divide floor_divide power less left_shift arctan2 maximum".split()
+    "name",
+    [
+        "add",
+        "subtract",
+        "divide",
+        "floor_divide",
+        "power",
+        "less",
+        "left_shift",
+        "arctan2",
+        "maximum",
+    ],
 )
 def test_promotion_is_numpys(name):
     scalars = [True, 3, 300, -1, 2.5, 1j, np.float32(1), np.int16(2)]

@@ -1,6 +1,7 @@
 """Functions that apply a caller's function to parts of an array."""
 
 import functools
+import importlib
 from collections.abc import Callable
 from typing import Any, TypeVar
 
@@ -13,7 +14,7 @@ from clearwing.array._creation import asarray, zeros
 from clearwing.array._joining import stack
 from clearwing.array._shapes import broadcast_to, expand_dims, moveaxis
 
-__all__ = ["apply_along_axis", "apply_over_axes", "clear_memo", "memoize", "piecewise"]
+__all__ = ["apply_along_axis", "apply_over_axes", "clear_memo", "memoize", "piecewise", "vectorize"]
 
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 _memos: list[dict[Any, Any]] = []
@@ -67,6 +68,26 @@ def piecewise(x: Any, condlist: Any, funclist: Any, *args: Any, **kw: Any) -> nd
         mask = broadcast_to(mask, x.shape)
         result[mask] = piece(x[mask], *args, **kw) if callable(piece) else piece
     return result
+
+
+class vectorize:
+    """A function of numbers, which `clearwing.jit` compiles for every element. It needs Numba."""
+
+    def __init__(
+        self,
+        pyfunc: Callable[..., Any],
+        otypes: Any = None,
+        doc: str | None = None,
+        cache: bool = False,
+    ) -> None:
+        if otypes is not None and len(otypes) != 1:
+            raise NotImplementedError("a vectorized function has one result")
+        self.pyfunc, self.otypes, self.__doc__ = pyfunc, otypes, doc or pyfunc.__doc__
+        self._compiled = importlib.import_module("clearwing.jit._ufuncs").UFunc(pyfunc, [], False)
+
+    def __call__(self, *args: Any) -> ndarray:
+        result = asarray(self._compiled(*map(asarray, args)))
+        return result if self.otypes is None else result.astype(self.otypes[0], copy=False)
 
 
 def memoize(for_each_device: bool = False) -> Callable[[_Function], _Function]:

@@ -9,10 +9,10 @@ import numpy as np
 from clearwing.array._common import integers, replaced
 from clearwing.array._core import ndarray
 from clearwing.array._creation import asarray, ones
+from clearwing.array._indexing import under_mode
 from clearwing.array._joining import concatenate
 from clearwing.array._ranges import arange, mgrid, tri
 from clearwing.array._searching import coordinates, flatnonzero, nonzero
-from clearwing.array._indexing import under_mode
 
 __all__ = [
     "c_",

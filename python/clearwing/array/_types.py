@@ -31,6 +31,8 @@ _BORROWED = """
 borrowed = {
     **{name: getattr(np, name) for name in _BORROWED.split() if hasattr(np, name)},
     "bool": np.bool_,
+    "long": np.int64,
+    "ulong": np.uint64,
     "float_": np.float64,
     "singlecomplex": np.complex64,
     "cfloat": np.complex128,

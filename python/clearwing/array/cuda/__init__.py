@@ -8,11 +8,16 @@ from clearwing.array.cuda.device import Device, get_device_id
 from clearwing.array.cuda.memory import (
     BaseMemory,
     Memory,
+    MemoryAsyncPool,
     MemoryPointer,
     MemoryPool,
+    UnownedMemory,
     alloc,
     get_allocator,
+    malloc_async,
+    malloc_managed,
     set_allocator,
+    using_allocator,
 )
 from clearwing.array.cuda.stream import Event, Stream, get_current_stream, get_elapsed_time
 
@@ -21,9 +26,11 @@ __all__ = [
     "Device",
     "Event",
     "Memory",
+    "MemoryAsyncPool",
     "MemoryPointer",
     "MemoryPool",
     "Stream",
+    "UnownedMemory",
     "alloc",
     "compiler",
     "device",
@@ -33,11 +40,14 @@ __all__ = [
     "get_device_id",
     "get_elapsed_time",
     "is_available",
+    "malloc_async",
+    "malloc_managed",
     "memory",
     "runtime",
     "set_allocator",
     "set_pinned_memory_allocator",
     "stream",
+    "using_allocator",
 ]
 # These bring in the raw bindings, so they are imported when they are first used.
 _PINNED = (

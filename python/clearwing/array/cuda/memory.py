@@ -1,6 +1,8 @@
 """Device memory as CuPy shows it: blocks, places in them, and the pool's figures."""
 
+import contextlib
 import ctypes
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -27,7 +29,7 @@ class Memory:
 
     @property
     def ptr(self) -> int:
-        return self._bytes._address
+        return self._bytes._address + self._bytes._offset
 
     @property
     def size(self) -> int:
@@ -49,6 +51,17 @@ class Memory:
 
     def __hash__(self) -> int:
         return hash(self._bytes._cell)
+
+
+class UnownedMemory(Memory):
+    """Part of the memory of `owner`, which is an array: an address alone means nothing here."""
+
+    def __init__(self, ptr: int, size: int, owner: Any, device_id: int = -1) -> None:
+        if not isinstance(owner, ndarray):
+            raise NotImplementedError(
+                "OpenCL has no device addresses; use from_dlpack or opencl.to_array"
+            )
+        self._bytes = owner._strided(size, 1, ptr - owner.data.ptr, np.uint8, ndarray)
 
 
 BaseMemory = PooledMemory = Memory
@@ -151,17 +164,24 @@ class MemoryPool:
         _core.release_idle_memory(_core.current_device())
 
     def set_limit(self, size: int | None = None, fraction: float | None = None) -> None:
-        """Refuse: the limit is settled when the device is opened."""
-        if size or fraction:
-            raise NotImplementedError(
-                "set the pool's limit with CLEARWING_MEMORY_LIMIT, such as 2G"
-            )
+        """Lower the current device's budget, to bytes or a share of its memory. 0 undoes that."""
+        device = Device()
+        if fraction is not None:
+            if size is not None or not 0 <= fraction <= 1:
+                raise ValueError("give a size, or else a fraction from 0 to 1")
+            size = int(fraction * device.mem_info[1])
+        if (size := size or 0) < 0:
+            raise ValueError(f"the limit cannot be negative, as {size} is")
+        handle = ctypes.c_void_p(_core.device_handle(device.id))
+        _library.check(_library.library.cw_limit_memory(handle, ctypes.c_uint64(int(size))))
+        _limits[device.id] = int(size)
 
     def get_limit(self) -> int:
-        """Return 0, which is CuPy's word for no limit of its own."""
-        return 0
+        """Return what `set_limit` was last given for the current device, or 0."""
+        return _limits.get(_core.current_device(), 0)
 
 
+_limits: dict[int, int] = {}
 default_pool = MemoryPool()
 
 
@@ -178,3 +198,15 @@ def set_allocator(allocator: Any = None) -> None:
 def get_allocator() -> Any:
     """Return the function that allocates from the engine's pool."""
     return default_pool.malloc
+
+
+@contextlib.contextmanager
+def using_allocator(allocator: Any = None) -> Iterator[None]:
+    """Accept what `set_allocator` does, for a block."""
+    set_allocator(allocator)
+    yield
+
+
+# CUDA's other kinds of device memory are all the one kind here.
+malloc_managed = malloc_async = alloc
+MemoryAsyncPool = MemoryPool
