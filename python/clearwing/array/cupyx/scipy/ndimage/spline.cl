@@ -31,6 +31,9 @@ KERNEL interpolate(long2 range, ARRAY(WORK, result), ARRAY(const SOURCE, source)
     rest /= (INDEX)g.result_length[axis];
   }
 
+  /* The llvmpipe of Mesa 22.3 crashes if a loop that it does not unroll indexes an argument. */
+  INDEX length[AXES];
+  for (int axis = 0; axis < AXES; axis++) length[axis] = g.length[axis];
   int tap_mode = g.mode == WRAP || g.mode == CONSTANT ? MIRROR : g.mode, count = 1;
   INDEX places[AXES][ORDER + 1];
   WORK weights[AXES][ORDER + 1];
@@ -40,11 +43,11 @@ KERNEL interpolate(long2 range, ARRAY(WORK, result), ARRAY(const SOURCE, source)
     PLACE x = RESULT_AXES ? row[RESULT_AXES] : points[axis * g.results + i];
 #pragma unroll
     for (int k = 0; k < RESULT_AXES; k++) x += position[k] * row[k];
-    if (!isfinite(x) || (g.mode == CONSTANT && (x < 0 || x > g.length[axis] - 1))) {
+    if (!isfinite(x) || (g.mode == CONSTANT && (x < 0 || x > length[axis] - 1))) {
       result[i] = fill;
       return;
     }
-    x = folded(x + g.padding, g.length[axis], g.mode) + (ORDER % 2 ? 0 : 0.5f);
+    x = folded(x + g.padding, length[axis], g.mode) + (ORDER % 2 ? 0 : 0.5f);
     /* Cox and de Boor's recurrence, on knots one apart. */
     WORK t = x - floor(x), *w = weights[axis];
     w[0] = 1;
@@ -61,7 +64,7 @@ KERNEL interpolate(long2 range, ARRAY(WORK, result), ARRAY(const SOURCE, source)
     }
 #pragma unroll
     for (int k = 0; k <= ORDER; k++) {
-      places[axis][k] = extended((INDEX)floor(x) - ORDER / 2 + k, g.length[axis], tap_mode);
+      places[axis][k] = extended((INDEX)floor(x) - ORDER / 2 + k, length[axis], tap_mode);
     }
     count *= ORDER + 1;
   }
@@ -76,7 +79,7 @@ KERNEL interpolate(long2 range, ARRAY(WORK, result), ARRAY(const SOURCE, source)
     for (int axis = 0, digits = tap; axis < AXES; axis++, digits /= ORDER + 1) {
       INDEX place = places[axis][digits % (ORDER + 1)];
       inside &= place >= 0;
-      flat = flat * (INDEX)g.length[axis] + place;
+      flat = flat * length[axis] + place;
       weight *= weights[axis][digits % (ORDER + 1)];
     }
     sum += weight * (inside ? (WORK)source[flat] : fill);
