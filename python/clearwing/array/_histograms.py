@@ -159,7 +159,7 @@ def histogram2d(
     density: bool | None = None,
 ) -> tuple[ndarray, ndarray, ndarray]:
     """Return the counts of points in a plane's bins, and their edges along each axis."""
-    if np.iterable(bins) and len(bins) != 2:
+    if hasattr(bins, "__len__") and len(bins) != 2:
         bins = [bins, bins]
     counts, edges = histogramdd([x, y], bins, range, weights, bool(density))
     return counts, edges[0], edges[1]

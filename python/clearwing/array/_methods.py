@@ -1,5 +1,6 @@
 """The methods of ndarray that deal with the host or with its memory, and its flags."""
 
+import builtins
 import operator
 import pickle
 import types
@@ -128,7 +129,7 @@ def fill(self: ndarray, value: Any) -> None:
 @method
 def view(self: ndarray, dtype: Any = None, type: Any = None) -> ndarray:
     """Return the same memory as another dtype, or as a subclass."""
-    if type is None and isinstance(dtype, ndarray.__class__) and issubclass(dtype, ndarray):
+    if type is None and isinstance(dtype, builtins.type) and issubclass(dtype, ndarray):
         dtype, type = None, dtype
     dtype = self.dtype if dtype is None else np.dtype(dtype)
     if _core.device_dtype(dtype) != dtype:
@@ -146,7 +147,7 @@ def view(self: ndarray, dtype: Any = None, type: Any = None) -> ndarray:
             raise ValueError("the new dtype's size must divide the bytes of the last axis")
         shape = replaced(shape, self.ndim - 1, length)
         strides = replaced(strides, self.ndim - 1, dtype.itemsize)
-    if type is not None and not isinstance(type, ndarray.__class__):
+    if type is not None and not isinstance(type, builtins.type):
         raise ValueError("the type must be a subclass of ndarray")
     return self._strided(shape, strides, 0, dtype, type or self.__class__)
 

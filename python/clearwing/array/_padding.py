@@ -117,8 +117,8 @@ def pad(array: Any, pad_width: Any, mode: Any = "constant", **kwargs: Any) -> nd
         if mode in ("edge", "wrap", "reflect", "symmetric"):
             result = _repeated(result, axis, before, after, mode, first == "odd")
         elif mode in ("constant", "empty") and first == last:
-            margins = (replaced((0,) * a.ndim, axis, width) for width in (before, after))
-            result = _core.pad(result, *margins, asarray(np.asarray(first).astype(a.dtype)))
+            head, foot = (replaced((0,) * a.ndim, axis, width) for width in (before, after))
+            result = _core.pad(result, head, foot, asarray(np.asarray(first).astype(a.dtype)))
         else:
             tail = flip(_margin(flip(result, axis), axis, after, mode, last), axis)
             result = concatenate([_margin(result, axis, before, mode, first), result, tail], axis)

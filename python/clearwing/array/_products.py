@@ -90,9 +90,9 @@ def matmul(
 def tensordot(a: Any, b: Any, axes: Any = 2) -> ndarray:
     """Return the sum of products over pairs of axes, or over the last and first so many."""
     a, b = _in_common(a, b)
-    if np.iterable(axes) and len(axes) != 2:
+    pair = tuple(axes) if np.iterable(axes) else (range(a.ndim - axes, a.ndim), range(axes))
+    if len(pair) != 2:
         raise ValueError("axes must be an integer or a pair")
-    pair = axes if np.iterable(axes) else (range(a.ndim - axes, a.ndim), range(axes))
     left, right = normal_axes(pair[0], a.ndim), normal_axes(pair[1], b.ndim)
     depths = [a.shape[axis] for axis in left]
     if depths != [b.shape[axis] for axis in right]:

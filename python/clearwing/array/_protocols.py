@@ -1,6 +1,5 @@
 """How other libraries find us: NumPy's dispatch, the Array API, DLPack and Dask."""
 
-import functools
 import importlib
 import sys
 from types import ModuleType
@@ -56,14 +55,16 @@ def _dispatch_ufunc(self: ndarray, ufunc: Any, method: str, *inputs: Any, **opti
 
 def _dispatch_function(self: ndarray, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
     path = [*(function.__module__ or "").split(".")[1:], function.__name__]
-    ours = functools.reduce(lambda found, name: getattr(found, name, None), path, _namespace())  # type: ignore[arg-type]
+    ours: Any = _namespace()
+    for name in path:
+        ours = getattr(ours, name, None)
     if (
         ours is None
         or ours is function
         or not all(issubclass(t, ndarray | np.ndarray) for t in types)
     ):
         return NotImplemented
-    return ours(*args, **kwargs)  # type: ignore[operator]
+    return ours(*args, **kwargs)
 
 
 def _array_namespace(self: ndarray, *, api_version: str | None = None) -> ModuleType:

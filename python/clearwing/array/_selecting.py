@@ -1,7 +1,6 @@
 """Functions that take elements out of an array, or put them in, by position or by condition."""
 
 import math
-import operator
 from collections.abc import Iterator
 from typing import Any
 
@@ -222,6 +221,6 @@ class flatiter:
 
 
 attach(
-    flat=property(flatiter, lambda a, value: operator.setitem(flatiter(a), slice(None), value)),
+    flat=property(flatiter, lambda a, value: flatiter(a).__setitem__(slice(None), value)),
     compress=lambda a, condition, axis=None, out=None: compress(condition, a, axis, out),
 )

@@ -71,7 +71,7 @@ def _place(method: str, count: Any, q: ndarray) -> ndarray:
         raise ValueError(
             f"{method!r} is no method; use one of {sorted({*places, *_PLOTTING_POSITIONS})}"
         )
-    return places[method]()  # type: ignore[no-untyped-call]
+    return places[method]()
 
 
 def _neighbours(lines: ndarray, count: Any, place: ndarray) -> tuple[ndarray, ndarray, ndarray]:

@@ -68,7 +68,7 @@ BaseMemory = PooledMemory = Memory
 
 
 def _address(host: Any) -> int:
-    return int(host.value if isinstance(host, ctypes.c_void_p) else host)
+    return int((host.value or 0) if isinstance(host, ctypes.c_void_p) else host)
 
 
 class MemoryPointer:
