@@ -230,7 +230,8 @@ cw_status cw_flush(cw_device *device) {
   if (engine_observer) engine_observer->flushing();
   cw_status status = flush(device, NULL);
   engine_unlock();
-  return status == CW_OK ? driver_catch_up(device) : status;
+  if (status == CW_OK) status = driver_catch_up(device);
+  return status == CW_OK ? driver_submit(device) : status;
 }
 
 cw_status cw_synchronize(cw_device *device) {

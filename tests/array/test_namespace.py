@@ -123,3 +123,19 @@ def test_a_device_without_doubles_needs_none_for_float32(python):
         f"import os; os.execv({str(command[0])!r}, {list(map(str, command))})",
         PYTHONPATH=str(here),
     )
+
+
+def test_a_tile_of_two_fetches_on_rusticl(python):
+    program = """
+import numpy as np, clearwing.array as cp
+a, b = (np.random.default_rng(0).normal(size=s).astype("f") for s in ((9, 128, 140), (9, 140, 141)))
+np.testing.assert_allclose((cp.asarray(a) @ cp.asarray(b)).get(), a @ b, atol=1e-3)
+"""
+    python(
+        "-c",
+        program,
+        RUSTICL_ENABLE="llvmpipe",
+        LP_CL="1",
+        CLEARWING_DEVICE="rusticl",
+        CLEARWING_PROFILE="gcn",
+    )

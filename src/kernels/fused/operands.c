@@ -87,7 +87,8 @@ int kernel_staged_load(kernel *k, const char *name, int operand, coordinates spa
   text *out = &k->functions;
   int early[MOST_EARLY_READS] = {0};
   int count = choose_early_reads(f, early);
-  text_print(out, "typedef struct {\n");
+  /* With padding in it, Mesa 22's rusticl mixes up the elements of an array of these. */
+  text_print(out, "typedef struct __attribute__((packed)) {\n");
   print_handed(f, k, space.count, early, count, false);
   text_print(out, "} %s_reads;\n\n", name);
 
