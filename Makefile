@@ -102,12 +102,14 @@ dist: tools
 bench: bench-$(if $(shell command -v nvidia-smi),gpu,cpu)
 
 bench-cpu: setup
-	for benchmark in gemm bandwidth fit; do $(VENV)/bin/python bench/$$benchmark.py || exit; done
+	for benchmark in gemm bandwidth arrays fit; do $(VENV)/bin/python bench/$$benchmark.py || exit; done
 
-# $(PYTHON) needs NumPy and torchvision. With the recordings copied here, it needs no TensorFlow.
+# $(PYTHON) needs the peers: torchvision, CuPy and numba-cuda. With the recordings copied here, it
+# needs no TensorFlow.
 bench-gpu: build $(RECORDINGS)
-	PYTHONPATH=python $(PYTHON) bench/gemm.py
-	PYTHONPATH=python $(PYTHON) bench/bandwidth.py
+	for benchmark in gemm bandwidth arrays linalg custom_kernels numba_kernels; do \
+	  PYTHONPATH=python $(PYTHON) bench/$$benchmark.py || exit; \
+	done
 	PYTHONPATH=python $(PYTHON) bench/models.py $(RECORDINGS)
 
 recordings: $(RECORDINGS)
