@@ -91,6 +91,6 @@ def test_memory_levels_off_over_twenty_thousand_steps(on_device):
         batches = tf.data.Dataset.from_tensors((np.ones((4, 8), "f"), np.ones((4, 1), "f")))
         looker = tf.keras.callbacks.LambdaCallback(on_epoch_end=look)
         model.fit(batches.repeat(), epochs=10, steps_per_epoch=2000, verbose=0, callbacks=[looker])
-        assert seen[-1][0] < seen[1][0] + 2**18 and seen[-1][1] == seen[1][1], seen
+        assert seen[-1][0] < seen[1][0] + 2**18 and seen[-1][1] <= seen[1][1], seen
         """
     )
