@@ -150,7 +150,7 @@ def test_filling_and_matching():
 
 
 @pytest.mark.parametrize("mode", MODES)
-@pytest.mark.parametrize("order", [1, 3, *(pytest.param(n, marks=long) for n in (0, 2, 4, 5))])
+@pytest.mark.parametrize("order", [3, *(pytest.param(n, marks=long) for n in (0, 1, 2, 4, 5))])
 def test_splines_in_every_mode(order, mode):
     x, points = image((29, 33), "d"), image((2, 300), "d", seed=1) * 1.5
     points[:, :100] = points[:, :100] / 5 + 15
@@ -210,6 +210,7 @@ def test_measurements(index):
     assert ndimage.find_objects(cp.asarray(labels)) == scipy.ndimage.find_objects(labels)
 
 
+@long
 def test_points_that_are_not_finite_or_far_away():
     points = cp.asarray([[np.nan, np.inf, 1e300, -1e18], [0, 0, 0, 0]])
     for mode in MODES:

@@ -76,7 +76,7 @@ def assert_counts(observed, probabilities):
 
 
 @pytest.mark.parametrize(
-    ("name", "dtype"), cases(CONTINUOUS, "uniform32 normal32 normal64 gamma32 beta64 vonmises32")
+    ("name", "dtype"), cases(CONTINUOUS, "uniform32 normal32 normal64 gamma32")
 )
 def test_continuous_distribution(name, dtype):
     reference, settings = CONTINUOUS[name]
@@ -88,9 +88,7 @@ def test_continuous_distribution(name, dtype):
         assert abs(np.corrcoef(ranks[1:], ranks[:-1])[0, 1]) < 5 / COUNT**0.5
 
 
-@pytest.mark.parametrize(
-    ("name", "dtype"), cases(DISCRETE, "poisson32 binomial64 hypergeometric32 geometric64")
-)
+@pytest.mark.parametrize(("name", "dtype"), cases(DISCRETE, "poisson32 binomial64"))
 def test_discrete_distribution(name, dtype, monkeypatch):
     # A device without float64 works in float32.
     monkeypatch.setattr(_discrete, "widest_float", lambda: np.dtype(dtype))
@@ -258,6 +256,7 @@ def test_generator_fills_out():
         (ValueError, lambda: random.randint(0, 300, dtype="uint8")),
         (TypeError, lambda: random.randint(5, dtype=float)),
         (TypeError, lambda: random.rand(2, dtype=int)),
+        (TypeError, lambda: random.normal(None)),
         (ValueError, lambda: random.rand(-1)),
         (ValueError, lambda: random.normal(cp.zeros(3), size=2)),
         (ValueError, lambda: random.poisson(float("nan"))),

@@ -61,6 +61,7 @@ def test_conversions(format):
     assert ours.tocsr().indices.dtype == np.int32
 
 
+QUICK = ("add", "product", "sum1")
 OPERATIONS = {
     "add": lambda a, b: a + b,
     "subtract": lambda a, b: a - b,
@@ -94,7 +95,7 @@ OPERATIONS = {
 
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize(
-    "name", [pytest.param(name, marks=long if n > 6 else ()) for n, name in enumerate(OPERATIONS)]
+    "name", [pytest.param(name, marks=() if name in QUICK else long) for name in OPERATIONS]
 )
 def test_operation(name, format):
     (a, host_a), (b, host_b) = pair(format), pair(format, seed=1)
@@ -129,7 +130,7 @@ def test_dense_products_in_both_kernel_shapes(dtype, cpu, monkeypatch):
         same(ours @ cp.asarray(dense), theirs @ dense)
 
 
-@pytest.mark.parametrize("format", ["csc", "coo", pytest.param("dia", marks=long)])
+@pytest.mark.parametrize("format", ["csc", *(pytest.param(f, marks=long) for f in ("coo", "dia"))])
 def test_products_follow_writes_to_the_arrays(format):
     (ours, theirs), x = pair(format), values((2, 7))
     for _ in range(2):
@@ -161,6 +162,7 @@ def test_wrong_indices_stay_inside(cpu, monkeypatch):
         matrix @ ones[:3]
 
 
+@long
 def test_sparse_product_in_bands(monkeypatch):
     monkeypatch.setattr(_arithmetic, "_TERMS", 8)
     (a, host_a), (b, host_b) = pair(), pair(shape=(9, 5), seed=1)
@@ -184,7 +186,7 @@ KEYS = [
 
 
 @pytest.mark.parametrize("format", ["csr", pytest.param("csc", marks=long)])
-@pytest.mark.parametrize("key", [*KEYS[:3], *(pytest.param(key, marks=long) for key in KEYS[3:])])
+@pytest.mark.parametrize("key", [*KEYS[:2], *(pytest.param(key, marks=long) for key in KEYS[2:])])
 def test_reading_parts(key, format):
     ours, theirs = pair(format)
     same(ours[key], theirs[key])
@@ -252,6 +254,7 @@ def test_random_matrices(side, density):
     assert 0 <= matrix.data.min() < matrix.data.max() < 1
 
 
+@long
 def test_arrays_multiply_elementwise():
     ours, theirs = pair(form="array")
     same(ours * ours, theirs * theirs)

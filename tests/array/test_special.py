@@ -138,8 +138,8 @@ CASES = {
     "expm1": ([signed(-9, 1)], 8, 0),
 }
 QUICK = {
-    "float32": "erfinv gamma digamma gammainc betainc j0 i1e k0 exp1 logit rel_entr",
-    "float64": "ndtri log_ndtr gamma zeta betaln gammaincc betainc gammaincinv y1 expi",
+    "float32": "erfinv gamma digamma gammainc betainc j0 k0 logit",
+    "float64": "ndtri gamma zeta gammaincc betainc expi",
 }
 EDGES = [np.nan, -np.inf, -2, -1, -0.0, 0, 0.5, 1, 2, np.inf]
 

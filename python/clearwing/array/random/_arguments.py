@@ -28,6 +28,8 @@ def shape_of(size: Any, *parameters: Any) -> Shape:
 
 def parameter(value: Any, dtype: Any) -> Any:
     """Return a Python number, which can be checked without waiting for the device, or an array."""
+    if value is None:
+        raise TypeError("a distribution's parameter must be a number or an array, not None")
     if isinstance(value, int | float | numpy.integer | numpy.floating):
         return float(value) if numpy.dtype(dtype).kind == "f" else int(value)
     return cp.asarray(value, dtype)
