@@ -1,11 +1,12 @@
 /* Eight threads train, run array programs and share a cell, all at once. CI runs this under
  * ThreadSanitizer. */
 #include <pthread.h>
+#include <unistd.h>
 
 #include "processes.h"
 #include "workloads.h"
 
-enum { THREADS = 8, ROUNDS = 12 };
+enum { THREADS = 8, ROUNDS = 60 };
 
 static const workload *const workloads[] = {&training_step, &array_program};
 static float answers[2];
@@ -45,10 +46,12 @@ static void *work_in_rounds(void *argument) {
     }
     do {
       cw_limit_waits(thread % 2 ? 1e-4 : 0);
-      status = round % 3 ? cw_synchronize(device) : cw_release_idle_memory(device);
+      status = cw_synchronize(device);
     } while (status == CW_ERROR_TIMEOUT);
     cw_limit_waits(0);
-    if (status != CW_OK) return argument;
+    /* Otherwise the locks of the calls before would order this one, and hide a race in it. */
+    usleep(1000);
+    if (status != CW_OK || cw_release_idle_memory(device) != CW_OK) return argument;
   }
   return NULL;
 }
