@@ -89,6 +89,7 @@ def test_device_arrays_have_numbas_methods():
     with stream.auto_synchronize():
         array.copy_to_host(host := np.zeros((8, 8), np.int32), stream)
     np.testing.assert_array_equal(host, expected)
+    assert not np.any(host - array)
     np.testing.assert_array_equal(cuda.as_cuda_array(cp.maximum(array, 9)), expected.clip(9))
     with pytest.raises(TypeError, match="incompatible dtype"):
         array.copy_to_host(np.zeros((8, 8), np.float32))
