@@ -94,7 +94,7 @@ class DeviceNDArray(_Transfers, _core.ndarray):
     def __array_ufunc__(self, ufunc: Any, method: str, *inputs: Any, **options: Any) -> Any:
         """Beside a NumPy array this is read as one, which Numba's programs expect."""
         if not any(isinstance(each, np.ndarray) for each in (*inputs, *options.get("out", ()))):
-            return super().__array_ufunc__(ufunc, method, *inputs, **options)
+            return super().__array_ufunc__(ufunc, method, *inputs, **options)  # type: ignore[misc]
         hosts = (each._get() if isinstance(each, DeviceNDArray) else each for each in inputs)
         if any(map(is_cuda_ndarray, options.get("out", ()))):
             return NotImplemented
