@@ -52,7 +52,9 @@ static void wait_for_devices(void) {
   if (is_main_thread()) is_exiting = true;
   builds_stop();
   for (int i = 0; i < DRIVER_MAX_DEVICES; i++) {
-    if (i < device_count || i >= first_extra) queue_drain(&devices[i]);
+    if (i >= device_count && i < first_extra) continue;
+    /* Oclgrind works only inside a call, and has by now freed what the call would use. */
+    if (strcmp(devices[i].found->info.platform, "Oclgrind") != 0) queue_drain(&devices[i]);
   }
 }
 
