@@ -23,6 +23,12 @@ static bool take_in(application *a, array *given) {
   return broadcast_with(&a->shape, &given->layout);
 }
 
+static bool take_in_mask(application *a, array *mask) {
+  if (mask->dtype == CW_BOOL) return take_in(a, mask);
+  PyErr_Format(PyExc_TypeError, "'where' must be of bool, not %s", cw_dtype_name(mask->dtype));
+  return false;
+}
+
 static bool check_output(const application *a, const array *output, cw_dtype dtype) {
   if (!can_cast(dtype, output->dtype, a->options->casting)) {
     PyErr_Format(PyExc_TypeError,
@@ -48,7 +54,7 @@ static bool survey(application *a) {
     if (input && !a->origin && Py_TYPE((PyObject *)input) != array_type)
       a->origin = (PyObject *)input;
   }
-  if (a->options->where && !take_in(a, (array *)a->options->where)) return false;
+  if (a->options->where && !take_in_mask(a, (array *)a->options->where)) return false;
   PyObject *const *outputs = a->options->outputs;
   for (int i = 0; i < f->output_count; i++) {
     if (outputs[i] && !take_in(a, (array *)outputs[i])) return false;

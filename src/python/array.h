@@ -88,6 +88,9 @@ bool parse_axes(PyObject *object, int rank, uint32_t *axes);
 /* "C", "F", "A" or "K" in either case; None leaves `order` alone. */
 int parse_order(PyObject *object, char *order);
 bool check_rank(int64_t rank);
+/* These two raise if a length is negative or too large, or if an element lies outside `bytes`. */
+bool check_lengths(const cw_layout *layout);
+bool check_inside(const cw_layout *layout, cw_dtype dtype, int64_t bytes);
 int64_t element_count(const cw_layout *layout);
 /* Sets the strides, in bytes, and the offset of a new array. */
 void pack(cw_layout *layout, cw_dtype dtype, char order);

@@ -139,6 +139,7 @@ static PyObject *import_tensor(const tensor *given) {
   cw_device *device = check_rank((uint32_t)given->rank) ? device_at(given->device_id) : NULL;
   if (!device || !fit_to_device(given->device_id, &(cw_dtype){dtype})) return NULL;
   cw_layout layout = cw_layout_packed(given->rank, given->shape);
+  if (!check_lengths(&layout)) return NULL;
   for (int axis = 0; axis < layout.rank; axis++) {
     layout.strides[axis] =
         (given->strides ? given->strides : layout.strides)[axis] * item_size(dtype);
@@ -149,7 +150,7 @@ static PyObject *import_tensor(const tensor *given) {
   cw_cell_release(result->cell);
   result->cell = cw_opencl_import(device, given->data, dtype);
   result->cell_bytes = result->cell ? (int64_t)cw_cell_bytes(result->cell) : 0;
-  if (!result->cell) Py_CLEAR(result);
+  if (!result->cell || !check_inside(&layout, dtype, result->cell_bytes)) Py_CLEAR(result);
   return result ? (PyObject *)result : raise_engine_error();
 }
 

@@ -22,8 +22,8 @@
   ROW(less_equal, )                                                                                \
   ROW(equal, )                                                                                     \
   ROW(not_equal, )                                                                                 \
-  ROW(greater, ) ROW(greater_equal, ) ROW(power, ) ROW(divmod, ) BINARY_OPERATORS(ROW)             \
-      UNARY_OPERATORS(ROW)
+  ROW(greater, )                                                                                   \
+  ROW(greater_equal, ) ROW(power, ) ROW(divmod, ) BINARY_OPERATORS(ROW) UNARY_OPERATORS(ROW)
 
 typedef enum {
 #define NUMBER(name, slot) OPERATOR_##name,
@@ -65,11 +65,13 @@ static PyObject *operate(operator_number number, PyObject *a, PyObject *b, PyObj
 BINARY_OPERATORS(DEFINE_BINARY)
 UNARY_OPERATORS(DEFINE_UNARY)
 
-static PyObject *power(PyObject *a, PyObject *b, PyObject *Py_UNUSED(modulus)) {
+static PyObject *power(PyObject *a, PyObject *b, PyObject *modulus) {
+  if (modulus != Py_None) Py_RETURN_NOTIMPLEMENTED;
   return operate(OPERATOR_power, a, b, NULL);
 }
 
-static PyObject *power_in_place(PyObject *a, PyObject *b, PyObject *Py_UNUSED(modulus)) {
+static PyObject *power_in_place(PyObject *a, PyObject *b, PyObject *modulus) {
+  if (modulus != Py_None) Py_RETURN_NOTIMPLEMENTED;
   return operate(OPERATOR_power, a, b, a);
 }
 

@@ -45,8 +45,7 @@ int parse_integers(PyObject *object, cw_layout *layout) {
   return true;
 }
 
-int parse_shape(PyObject *object, cw_layout *layout) {
-  if (!parse_integers(object, layout)) return false;
+bool check_lengths(const cw_layout *layout) {
   double count = 1;
   for (int axis = 0; axis < layout->rank; axis++) {
     if (layout->shape[axis] < 0) {
@@ -57,6 +56,10 @@ int parse_shape(PyObject *object, cw_layout *layout) {
   }
   if (count > 0x1p48) PyErr_SetString(PyExc_ValueError, "array is too big: over 2^48 elements");
   return count <= 0x1p48;
+}
+
+int parse_shape(PyObject *object, cw_layout *layout) {
+  return parse_integers(object, layout) && check_lengths(layout);
 }
 
 bool parse_axis(PyObject *object, int rank, int *axis) {
@@ -96,7 +99,7 @@ int parse_order(PyObject *object, char *order) {
   Py_ssize_t length = 0;
   const char *text = PyUnicode_AsUTF8AndSize(object, &length);
   if (!text) return false;
-  if (length != 1 || !strchr("CFAKcfak", *text)) {
+  if (length != 1 || strspn(text, "CFAKcfak") != 1) {
     PyErr_Format(PyExc_ValueError, "order must be one of 'C', 'F', 'A' or 'K', not %R", object);
     return false;
   }
@@ -108,6 +111,21 @@ int64_t element_count(const cw_layout *layout) {
   uint64_t count = 1;
   for (int axis = 0; axis < layout->rank; axis++) count *= (uint64_t)layout->shape[axis];
   return (int64_t)count;
+}
+
+/* Doubles are exact for every layout that passes, and cannot overflow on one that does not. */
+bool check_inside(const cw_layout *layout, cw_dtype dtype, int64_t bytes) {
+  double least = (double)layout->offset;
+  double most = least + (double)item_size(dtype);
+  for (int axis = 0; axis < layout->rank; axis++) {
+    double span = (double)layout->strides[axis] * (double)(layout->shape[axis] - 1);
+    *(span < 0 ? &least : &most) += span;
+  }
+  if (element_count(layout) == 0 || (least >= 0 && most <= (double)bytes)) return true;
+  PyErr_Format(PyExc_ValueError,
+               "a view of that shape and those strides leaves its %lld bytes of memory",
+               (long long)bytes);
+  return false;
 }
 
 void pack(cw_layout *layout, cw_dtype dtype, char order) {

@@ -124,17 +124,6 @@ static PyObject *transpose(array *self, PyObject *arguments) {
   return view_of(self, &layout);
 }
 
-/* Doubles are exact for every layout that passes, and cannot overflow on one that does not. */
-static bool stays_inside(const array *self, cw_dtype dtype, const cw_layout *layout) {
-  double least = (double)layout->offset;
-  double most = least + (double)item_size(dtype);
-  for (int axis = 0; axis < layout->rank; axis++) {
-    double span = (double)layout->strides[axis] * (double)(layout->shape[axis] - 1);
-    *(span < 0 ? &least : &most) += span;
-  }
-  return element_count(layout) == 0 || (least >= 0 && most <= (double)self->cell_bytes);
-}
-
 static PyObject *strided(array *self, PyObject *arguments) {
   cw_layout layout;
   cw_layout strides;
@@ -153,11 +142,7 @@ static PyObject *strided(array *self, PyObject *arguments) {
   }
   for (int axis = 0; axis < layout.rank; axis++) layout.strides[axis] = strides.shape[axis];
   layout.offset = (int64_t)((uint64_t)self->layout.offset + (uint64_t)offset);
-  if (!stays_inside(self, dtype, &layout)) {
-    return PyErr_Format(PyExc_ValueError,
-                        "a view of that shape and those strides leaves its %lld bytes of memory",
-                        (long long)self->cell_bytes);
-  }
+  if (!check_inside(&layout, dtype, self->cell_bytes)) return NULL;
   return array_view(self, type, dtype, &layout);
 }
 

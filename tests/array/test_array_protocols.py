@@ -85,6 +85,9 @@ def test_dlpack_takes_another_producers_buffer():
     imported = cp.from_dlpack(new(foreign, b"dltensor", None))
     assert not cp.may_share_memory(imported, ours)
     assert_same(imported, M.T[1:])
+    ctypes.c_uint64.from_buffer(foreign, 40).value += 4  # Its offset.
+    with pytest.raises(ValueError, match="leaves its"):
+        cp.from_dlpack(new(foreign, b"dltensor", None))
 
 
 def test_dlpack_copies_to_and_from_the_host():
@@ -192,6 +195,11 @@ with cp.cuda.Device(1):
     second = cp.asarray(first)
     with pytest.raises(ValueError, match="devices 0 and 1"):
         first + second
+stride_tricks = cp.lib.stride_tricks
+for view in (cp.ravel, cp.flip, cp.real, cp.squeeze, cp.atleast_2d, stride_tricks.as_strided):
+    view(second)[...] += 1
+second[first - 1] -= 6
+assert second.imag.device == second.device and second.sum() == 3
 print(first.device.id, second.device.id, cp.cuda.Device().id, second.tolist())
 """
     assert (

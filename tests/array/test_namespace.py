@@ -1,5 +1,6 @@
 """The namespace's functions beside NumPy's. The rarer ones run with the long tests."""
 
+import ast
 import sys
 from pathlib import Path
 
@@ -65,11 +66,22 @@ xp.polyval(v[:3], m), xp.polymul(k, k), xp.poly(k[:3]), xp.polyfit(k, k * k + 1,
 xp.apply_along_axis(lambda x: x[:2] * 2, 1, a), xp.piecewise(v, [v < 0], [lambda x: -x, 1])
 xp.vectorize(lambda x, y: x if x > y else -y)(m, m[0])
 xp.lib.stride_tricks.sliding_window_view(m, (2, 3)), xp.shares_memory(v[::2], v[1::2])
+xp.searchsorted(xp.sort(v), 1), xp.digitize(v, [0, 0.5]), xp.histogram(v, [-1, 0, 2])[0]
+xp.isin(n, [1, 2.0]), xp.pad(m, 2, "linear_ramp"), xp.logspace(0, 1, 3, dtype="f"), xp.median(h)
+x = xp.array([2**63 - 3, 2**63 - 2, -1]); xp.isin(x, x.astype("L")), xp.isin(x.astype("L"), x)
+x, y = xp.array([[300, 300, 1], [300, -300, 1]], "e"); x @ y, xp.einsum("i,i", x, y)
+xp.copyto(v, np.float64(2)); v, xp.asarray(m.T.flat), xp.take(v, u, mode="clip")
+[xp.isdtype(x.dtype, kind) for x in (u, v, z) for kind in ("numeric", ("integral", xp.float32))]
+xp.arange(2**63, 2**63 + 2), xp.nanmedian(n[:, 1:], 1)
 """.replace(
     "METHODS",
     "'linear lower higher nearest midpoint inverted_cdf averaged_inverted_cdf closest_observation "
     "hazen weibull median_unbiased normal_unbiased interpolated_inverted_cdf'.split()",
 )
+# Without doubles, these give float32 where NumPy gives float64.
+SUMS_IN_SINGLES = (";xp.bincount(k, v", ";xp.histogram2d(", ";xp.histogramdd(")
+# NumPy takes these integers as float64, though its results have none.
+DOUBLES_WITHIN = (";xp.pad(i, (2, 3), 'linear_ramp'", ";xp.digitize(v, k")
 
 
 @pytest.mark.parametrize(
@@ -103,14 +115,29 @@ def has_doubles(result):
     return getattr(result, "dtype", None) in (np.float64, np.complex128)
 
 
+def single_results(source):
+    statements, _, results = source.rpartition(";")
+    tree = ast.parse(results.strip(), mode="eval").body
+    parts = tree.elts if isinstance(tree, ast.Tuple) else [tree]
+    return [f"{statements};{ast.unparse(part)}" for part in parts]
+
+
 def check_without_doubles():
-    """Each case has NumPy's answer if that has no double in it, and otherwise says what to do."""
-    for source in lines(COMMON) + lines(RARE):
-        if has_doubles(on_the_host(source)):
-            with pytest.raises(TypeError, match="CLEARWING_FLOAT64=float32"):
-                evaluate(cp, source)
-        else:
-            check(source)
+    """Each result is NumPy's if NumPy needs no double for it, and otherwise says what to do."""
+    for line in lines(COMMON) + lines(RARE):
+        for source in single_results(line):
+            expected = on_the_host(source)
+            if source.startswith(SUMS_IN_SINGLES):
+                assert_same(evaluate(cp, source), expected.astype(np.float32))
+            elif has_doubles(expected) or source.startswith(DOUBLES_WITHIN):
+                with pytest.raises(TypeError, match="CLEARWING_FLOAT64=float32"):
+                    evaluate(cp, source)
+            else:
+                assert_same(evaluate(cp, source), expected)
+    # A float32 cannot name these places, and each rounds the wrong way.
+    line = cp.arange(2**24 + 4, dtype=np.int32)
+    assert cp.quantile(line, [0.5, 1], method="lower").tolist() == [2**23 + 1, 2**24 + 3]
+    assert cp.histogram(cp.ones(2, "f"), 1, weights=line[-2:])[0].tolist() == [2**25 + 5]
 
 
 @pytest.mark.long

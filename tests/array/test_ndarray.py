@@ -69,6 +69,11 @@ xp.zeros((2, 2), order="Q")
 xp.concatenate([m, v])
 m @ m
 z.T.view(np.float32)
+pow(i, 2, 3)
+xp.add(m, 1, out=m, where=i)
+xp.dot(m, m.T, out=3)
+xp.arange(np.inf)
+m.copy(chr(0))
 """
 
 
@@ -144,6 +149,8 @@ def test_limits_are_refused_at_once():
         cp.zeros((2**40, 2**40))
     with pytest.raises(cp.cuda.memory.OutOfMemoryError, match="largest buffer"):
         cp.zeros(2**46, "f")
+    with pytest.raises(ValueError, match="too large"):
+        cp.arange(4).repeat([2**62] * 4)
     with pytest.raises(ValueError, match="Unsupported dtype"):
         cp.asarray(["text"])
 

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from clearwing.array import _core
-from clearwing.array._common import integers
+from clearwing.array._common import integers, widest_float
 from clearwing.array._core import ndarray
 from clearwing.array.cuda.device import Device
 
@@ -145,6 +145,19 @@ def asanyarray(a: Any, dtype: Any = None, order: str | None = None, **options: A
     if isinstance(a, ndarray):
         return array(a, dtype, options.get("copy"), order, subok=True)
     return asarray(a, dtype, order, **options)
+
+
+def viewable(a: Any) -> ndarray:
+    """Return `a` as an array on whichever device has it, since a copy would not see writes."""
+    return a if isinstance(a, ndarray) else asarray(a)
+
+
+def beside(a: ndarray, given: Any) -> ndarray:
+    """Return numbers to compare with `a`. Without float64, Python's own are weak even in a list."""
+    is_weak = a.dtype.kind == "f" and not hasattr(given, "dtype")
+    if is_weak and widest_float() == np.float32 and not _holds_arrays(given):
+        return asarray(given, np.complex64 if np.iscomplexobj(given) else np.float32)
+    return asarray(given)
 
 
 def ascontiguousarray(a: Any, dtype: Any = None) -> ndarray:

@@ -13,7 +13,7 @@ import numpy as np
 from clearwing.array import _core
 from clearwing.array._common import Out, check_cast, deliver
 from clearwing.array._core import ndarray
-from clearwing.array._creation import asarray
+from clearwing.array._creation import asarray, viewable
 from clearwing.array._products import multiply_matrices
 from clearwing.array._shapes import broadcast_to
 
@@ -146,12 +146,12 @@ def einsum(
 ) -> ndarray:
     """Return a sum of products that subscripts describe. The cheapest pair always goes first."""
     given, inputs, output = _parse(operands)
-    arrays = [asarray(operand) for operand in given]
-    if len(arrays) == 1 and out is None:
+    if len(given) == 1 and out is None:
         # What sums nothing is a view, whatever the dtype asked for.
-        term = _term(arrays[0], inputs[0])
+        term = _term(viewable(given[0]), inputs[0])
         if len(labels := _output_labels(output, inputs, [term])) == len(term.labels):
             return term.arranged(labels)
+    arrays = [asarray(operand) for operand in given]
     if dtype is None:
         dtype = np.result_type(*(a.dtype for a in arrays))
     for a in arrays:

@@ -16,7 +16,7 @@ from clearwing.array._common import (
     widest_float,
 )
 from clearwing.array._core import ndarray
-from clearwing.array._creation import asanyarray, asarray, zeros
+from clearwing.array._creation import asarray, viewable, zeros
 from clearwing.array._shapes import moveaxis
 from clearwing.array._ufuncs import choose_between, isinf, isnan
 
@@ -48,12 +48,12 @@ __all__ = [
 
 def real(val: Any) -> ndarray:
     """Return a view of the real parts."""
-    return asanyarray(val).real
+    return viewable(val).real
 
 
 def imag(val: Any) -> ndarray:
     """Return a view of the imaginary parts, or zeros."""
-    return asanyarray(val).imag
+    return viewable(val).imag
 
 
 def angle(z: Any, deg: bool = False) -> ndarray:
@@ -123,7 +123,7 @@ def nan_to_num(
     x: Any, copy: bool = True, nan: Any = 0.0, posinf: Any = None, neginf: Any = None
 ) -> ndarray:
     """Return NaN and the infinities replaced: by zero and the largest numbers, by default."""
-    result = asarray(x, copy=True if copy else None)
+    result = asarray(x, copy=True) if copy else viewable(x)
     if is_inexact(result.dtype):
         largest = float(np.finfo(result.dtype).max)
         for part in (result.real, result.imag) if result.dtype.kind == "c" else (result,):

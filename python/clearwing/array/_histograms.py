@@ -9,7 +9,7 @@ import numpy as np
 from clearwing.array import _core, _launching
 from clearwing.array._common import is_inexact, replaced, widest_float
 from clearwing.array._core import ndarray
-from clearwing.array._creation import asarray, zeros
+from clearwing.array._creation import asarray, beside, zeros
 from clearwing.array._joining import stack
 from clearwing.array._ranges import linspace
 from clearwing.array._searching import searchsorted, where
@@ -40,12 +40,14 @@ def _tally(names: ndarray, bins: int, weights: ndarray | None) -> ndarray:
     return total
 
 
-def _weights(given: Any, shape: tuple[int, ...]) -> ndarray | None:
+def _weights(given: Any, shape: tuple[int, ...], keeps_whole: bool = False) -> ndarray | None:
     if given is None:
         return None
     weights = asarray(given)
     if weights.shape != shape:
         raise ValueError(f"the weights have shape {weights.shape}, but the samples have {shape}")
+    if not is_inexact(weights.dtype):
+        return weights.reshape(-1).astype(np.int64 if keeps_whole else widest_float())
     return weights.reshape(-1).astype(np.promote_types(weights.dtype, widest_float()))
 
 
@@ -69,7 +71,7 @@ def _edges(x: ndarray, bins: Any, limits: Any) -> ndarray:
     if isinstance(bins, str):
         raise NotImplementedError("only a number of bins, or their edges, is supported")
     if (bins.ndim if isinstance(bins, ndarray) else np.ndim(bins)) > 0:
-        edges = asarray(bins)
+        edges = beside(x, bins)
         if edges.ndim != 1 or (edges[1:] < edges[:-1]).any():
             raise ValueError("`bins` must have one dimension, and increase monotonically")
         return edges
@@ -114,11 +116,11 @@ def histogram(
     """Return the counts of the elements in bins, and the bins' edges."""
     x = _samples(x)
     edges = _edges(x, bins, range)
-    counts = _tally(_bin_of(x.reshape(-1), edges), edges.size - 1, _weights(weights, x.shape))
-    if density:
-        return counts / (edges[1:] - edges[:-1]).astype(widest_float()) / counts.sum(), edges
-    is_whole = weights is not None and not is_inexact(asarray(weights).dtype)
-    return counts.astype(np.int64) if is_whole else counts, edges
+    counts = _tally(_bin_of(x.reshape(-1), edges), edges.size - 1, _weights(weights, x.shape, True))
+    if not density:
+        return counts, edges
+    shares = counts if is_inexact(counts.dtype) else counts.astype(widest_float())
+    return shares / (edges[1:] - edges[:-1]).astype(widest_float()) / shares.sum(), edges
 
 
 def histogramdd(

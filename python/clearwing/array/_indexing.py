@@ -37,7 +37,7 @@ def under_mode(
     if indices.size == 0:
         return indices.astype(np.int64)
     if mode == "clip":
-        indices = indices.astype(np.int64).clip(0, length - 1)
+        indices = indices.clip(0, max(length - 1, 0))
     elif mode == "raise":
         least = -length if error is IndexError else 0
         if ((indices < least) | (indices >= length)).any():
@@ -48,8 +48,10 @@ def under_mode(
 
 
 def _as_item(item: Any) -> Any:
-    if item is None or item is ... or isinstance(item, slice | ndarray):
+    if item is None or item is ... or isinstance(item, slice):
         return item
+    if isinstance(item, ndarray):
+        return asarray(item)
     if isinstance(item, int | np.integer) and not isinstance(item, bool):
         return operator.index(item)
     if not isinstance(item, bool | np.bool_ | list | tuple | range | np.ndarray):

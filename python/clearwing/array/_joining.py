@@ -19,7 +19,7 @@ from clearwing.array._common import (
     replaced,
 )
 from clearwing.array._core import ndarray
-from clearwing.array._creation import asarray, zeros
+from clearwing.array._creation import asarray, viewable, zeros
 from clearwing.array._indexing import under_mode
 from clearwing.array._searching import searchsorted
 from clearwing.array._shapes import (
@@ -151,8 +151,8 @@ def repeat(a: Any, repeats: Any, axis: int | None = None) -> ndarray:
         raise TypeError(f"repeats must be integers, not {counts.dtype}")
     if counts.ndim > 1 or counts.size not in (1, length):
         raise ValueError(f"repeats has shape {counts.shape}, but the axis has length {length}")
-    if (counts < 0).any():
-        raise ValueError("repeats may not contain negative values.")
+    if ((counts < 0) | (counts > 2**62 // max(length, 1))).any():
+        raise ValueError("repeats may not contain negative values, nor any too large to add up")
     if counts.size == 1:
         count = int(counts.item())
         spread = broadcast_to(expand_dims(a, axis + 1), replaced(a.shape, axis, length, count))
@@ -206,7 +206,7 @@ def delete(arr: Any, indices: Any, axis: int | None = None) -> ndarray:
 
 def trim_zeros(filt: Any, trim: str = "fb", axis: int | Sequence[int] | None = None) -> ndarray:
     """Return a view without the zeros at its front, its back or both."""
-    a, sides = asarray(filt), set(trim.lower())
+    a, sides = viewable(filt), set(trim.lower())
     if not sides or sides - set("fb"):
         raise ValueError(f"unexpected character(s) in `trim`: {trim!r}")
     axes = range(a.ndim) if axis is None else [normal_axis(at, a.ndim) for at in integers(axis)]
@@ -224,6 +224,9 @@ def copyto(dst: ndarray, src: Any, casting: str = "same_kind", where: Any = None
     if type(src) in (int, float, complex):
         check_cast(np.result_type(dst.dtype, src), dst.dtype, casting)
         src = asarray(src, dst.dtype) if np.result_type(dst.dtype, src) == dst.dtype else src
+    if isinstance(src, np.generic):
+        check_cast(src.dtype, dst.dtype, casting)
+        src = src.astype(dst.dtype)
     source = asarray(src, device=dst.device)
     check_cast(source.dtype, dst.dtype, casting)
     if where is not None and where is not True:

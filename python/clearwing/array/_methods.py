@@ -14,7 +14,7 @@ import numpy as np
 from clearwing.array import _core, _ufuncs
 from clearwing.array._common import attach, attribute, integers, method, replaced
 from clearwing.array._core import ndarray
-from clearwing.array._creation import array, asarray
+from clearwing.array._creation import array, asarray, zeros
 from clearwing.array.cuda.device import Device
 from clearwing.array.cuda.memory import Memory, MemoryPointer
 
@@ -189,7 +189,9 @@ def _real(self: ndarray) -> ndarray:
 
 def _imaginary(self: ndarray) -> ndarray:
     """A view of the imaginary parts, or zeros."""
-    return _part(self, 1) if self.dtype.kind == "c" else ndarray(self.shape, self.dtype)
+    if self.dtype.kind == "c":
+        return _part(self, 1)
+    return zeros(self.shape, self.dtype, device=self._device)
 
 
 def _set_imaginary(self: ndarray, value: Any) -> None:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from clearwing.array import _core
-from clearwing.array._common import along, floating, is_inexact, positions, replaced
+from clearwing.array._common import along, floating, is_inexact, positions, replaced, widened
 from clearwing.array._core import ndarray
 from clearwing.array._creation import asarray, full
 from clearwing.array._joining import concatenate
@@ -64,8 +64,10 @@ def _margin(a: ndarray, axis: int, width: int, mode: str, setting: Any) -> ndarr
     """Return what goes before an axis."""
     shape = replaced(a.shape, axis, width)
     if mode == "linear_ramp":
-        edge = floating(a[along(axis, slice(1))])
-        ramp = setting + positions(width, axis, a.ndim) * ((edge - setting) / width)
+        edge = widened(floating(a[along(axis, slice(1))]))
+        ramp = setting + positions(width, axis, a.ndim).astype(edge.dtype) * (
+            (edge - setting) / width
+        )
         return full(shape, ramp if is_inexact(a.dtype) else floor(ramp), a.dtype)
     if mode not in _STATISTICS:
         return full(shape, np.asarray(setting).astype(a.dtype), a.dtype)

@@ -17,6 +17,8 @@ from clearwing.array._common import (
     is_inexact,
     method,
     normal_axes,
+    on_device,
+    widened,
 )
 from clearwing.array._core import ndarray
 from clearwing.array._creation import asarray
@@ -37,12 +39,16 @@ __all__ = [
 ]
 
 
+def _sum_of_products(a: ndarray, b: ndarray, axis: int) -> ndarray:
+    return _core.reduce("sum", widened(a) * b, axis).astype(a.dtype, copy=False)
+
+
 def multiply_matrices(a: ndarray, b: ndarray) -> ndarray:
     """Return the product of two stacks of matrices of one dtype, whose depths match."""
     if is_inexact(a.dtype) and min(a.shape[-2], b.shape[-1]) > 1:
         return _core.matmul(a, b)
     # The terms are never stored, and a sum is as fast as memory, which is all that a vector needs.
-    return _core.reduce("sum", a[..., None] * b[..., None, :, :], -2)
+    return _sum_of_products(a[..., None], b[..., None, :, :], -2)
 
 
 def _in_common(a: Any, b: Any, dtype: Any = None) -> tuple[ndarray, ndarray]:
@@ -113,7 +119,9 @@ def dot(a: Any, b: Any, out: Out = None) -> ndarray:
     """Return the sum of products over the last axis of `a` and the last but one of `b`."""
     a, b = _in_common(a, b)
     result = a * b if 0 in (a.ndim, b.ndim) else tensordot(a, b, (-1, max(b.ndim - 2, 0)))
-    if out is not None and (out.dtype != result.dtype or not out.flags.c_contiguous):
+    if out is not None and (
+        on_device(out, "out").dtype != result.dtype or not out.flags.c_contiguous
+    ):
         raise ValueError(f"out must be a C-contiguous array of {result.dtype}")
     return deliver(result, out)
 
@@ -136,7 +144,7 @@ def vecdot(x1: Any, x2: Any, /, *, axis: int = -1) -> ndarray:
         raise ValueError(
             f"vecdot needs equal lengths along the axis, not {a.shape[-1]} and {b.shape[-1]}"
         )
-    return _core.reduce("sum", a.conj() * b, -1)
+    return _sum_of_products(a.conj(), b, -1)
 
 
 def outer(a: Any, b: Any, out: Out = None) -> ndarray:

@@ -12,6 +12,7 @@ from clearwing.array import _core
 from clearwing.array._common import attach
 from clearwing.array._core import ndarray
 from clearwing.array._creation import asarray, asnumpy, using
+from clearwing.array._types import isdtype
 from clearwing.array.cuda.device import Device
 
 __all__ = [
@@ -99,7 +100,7 @@ class __array_namespace_info__:
         with using(device):
             has_double = _core.has_float64(Device().id) and _core.device_dtype("d") == "d"
         every = map(np.dtype, "?bhilBHILfF" + "dD" * has_double)
-        return {dtype.name: dtype for dtype in every if kind is None or np.isdtype(dtype, kind)}
+        return {dtype.name: dtype for dtype in every if kind is None or isdtype(dtype, kind)}
 
 
 def _export(
@@ -114,7 +115,8 @@ def _export(
     if dl_device is not None and tuple(dl_device) != self.__dlpack_device__():
         if dl_device[0] != _DLPACK_CPU or copy is False:
             raise BufferError("an array is exported on its own device, or as a copy on the CPU")
-        return self.get(order="A").__dlpack__(max_version=max_version)
+        host = self.get(order="A")
+        return host.__dlpack__(max_version=max_version) if max_version else host.__dlpack__()
     is_versioned = max_version is not None and max_version[0] >= 1
     return _core.to_capsule(self.copy() if copy else self, is_versioned, bool(copy))
 

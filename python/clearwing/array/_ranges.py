@@ -9,7 +9,7 @@ import numpy as np
 from clearwing.array import _core, _ufuncs
 from clearwing.array._common import integers, is_inexact, positions, widest_float
 from clearwing.array._core import ndarray
-from clearwing.array._creation import asarray, ones, using, zeros
+from clearwing.array._creation import asarray, ones, using, viewable, zeros
 from clearwing.array._joining import stack
 from clearwing.array._searching import where
 from clearwing.array._shapes import broadcast_arrays, broadcast_to, diagonal, moveaxis
@@ -59,9 +59,16 @@ def arange(
         start, stop, step = int(start), int(stop), int(step)
     if step == 0:
         raise ZeroDivisionError("the step of a range cannot be zero")
-    count = max(-((start - stop) // step) if are_whole else math.ceil((stop - start) / step), 0)
+    count = max(-((start - stop) // step) if are_whole else (stop - start) / step, 0)
+    if not count <= 2**48:
+        raise ValueError(f"a range cannot have {count} elements")
+    count = math.ceil(count)
+    if dtype is None:
+        dtype = (
+            int if are_whole and -(2**63) <= min(start, stop) <= max(start, stop) < 2**63 else float
+        )
     with using(device):
-        dtype = _core.device_dtype((int if are_whole else float) if dtype is None else dtype)
+        dtype = _core.device_dtype(dtype)
         if dtype.kind == "b" and count > 2:
             raise TypeError(
                 "arange() is only supported for booleans when the result has at most length 2."
@@ -139,7 +146,10 @@ def logspace(
     axis: int = 0,
 ) -> ndarray:
     """Return `base` to the power of evenly spaced numbers."""
-    result = _ufuncs.power(base, linspace(start, stop, num, endpoint, axis=axis))
+    working = (
+        None if dtype is None or np.iscomplexobj(start) or np.iscomplexobj(stop) else widest_float()
+    )
+    result = _ufuncs.power(base, linspace(start, stop, num, endpoint, dtype=working, axis=axis))
     return result if dtype is None else result.astype(dtype)
 
 
@@ -236,7 +246,7 @@ def triu(m: Any, k: int = 0) -> ndarray:
 
 def diag(v: Any, k: int = 0) -> ndarray:
     """Return a matrix's diagonal, or the matrix that has a vector on one."""
-    v = asarray(v)
+    v = viewable(v)
     if v.ndim not in (1, 2):
         raise ValueError("Input must be 1- or 2-d.")
     if v.ndim == 2:

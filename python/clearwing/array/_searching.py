@@ -7,7 +7,7 @@ import numpy as np
 from clearwing.array import _core, _launching, _ufuncs
 from clearwing.array._common import Axes, method, widened
 from clearwing.array._core import ndarray
-from clearwing.array._creation import asarray
+from clearwing.array._creation import asarray, beside
 
 __all__ = [
     "argwhere",
@@ -84,8 +84,7 @@ def searchsorted(a: Any, v: Any, side: str = "left", sorter: Any = None) -> ndar
         if sorter.shape != a.shape:
             raise ValueError("sorter.size must equal a.size")
         a = _core.gather(a, sorter)
-    is_weak = type(v) is float and a.dtype.kind == "f"
-    values = asarray(v, a.dtype if is_weak and not _core.has_float64(a._device) else None)
+    values = beside(a, v)
     dtype = np.result_type(widened(a).dtype, widened(values).dtype)
     inputs = [a.astype(dtype, copy=False), values.astype(dtype, copy=False)]
     found = ndarray(values.shape, np.int64)
@@ -96,7 +95,8 @@ def searchsorted(a: Any, v: Any, side: str = "left", sorter: Any = None) -> ndar
 
 def digitize(x: Any, bins: Any, right: bool = False) -> ndarray:
     """Return the bin of each value, among edges that rise or fall."""
-    x, bins = asarray(x), asarray(bins)
+    x = asarray(x)
+    bins = beside(x, bins)
     if "c" in (x.dtype.kind, bins.dtype.kind):
         raise TypeError("x and bins may not be complex")
     if bins.ndim != 1:

@@ -48,7 +48,7 @@ def take(
     if axis is None or a.ndim == 0:
         a = a.reshape(-1)
     axis = normal_axis(axis or 0, a.ndim)
-    if out is not None and out.dtype != a.dtype:
+    if out is not None and on_device(out, "out").dtype != a.dtype:
         raise TypeError(f"out has dtype {out.dtype}, but the array has {a.dtype}")
     length = a.shape[axis] or int(math.prod(a.shape[:axis]) == 0)
     return deliver(_core.gather(a, under_mode(indices, length, mode), axis), out)
@@ -123,7 +123,7 @@ def putmask(a: ndarray, mask: Any, values: Any) -> None:
     if isinstance(values, ndarray) and not np.can_cast(values.dtype, a.dtype):
         raise TypeError(f"Cannot cast array data from {values.dtype} to {a.dtype} safely")
     if (values := a._assignable(values)).size:
-        a[...] = where(mask.reshape(a.shape), resize(values, a.shape), a)
+        a[...] = where(mask.reshape(a.shape), resize(values, a.shape), asarray(a))
 
 
 def fill_diagonal(a: ndarray, val: Any, wrap: bool = False) -> None:
@@ -218,6 +218,8 @@ class flatiter:
     def copy(self) -> ndarray:
         """Return the elements as a new array."""
         return self.base.flatten()
+
+    __cupy_get_ndarray__ = copy
 
 
 attach(

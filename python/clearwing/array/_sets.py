@@ -8,7 +8,7 @@ import numpy as np
 from clearwing.array import _core
 from clearwing.array._common import normal_axis
 from clearwing.array._core import ndarray
-from clearwing.array._creation import asarray, full, ones, zeros
+from clearwing.array._creation import asarray, beside, full, ones, zeros
 from clearwing.array._joining import concatenate
 from clearwing.array._searching import flatnonzero, searchsorted
 from clearwing.array._shapes import moveaxis
@@ -108,7 +108,16 @@ def isin(
     element: Any, test_elements: Any, assume_unique: bool = False, invert: bool = False
 ) -> ndarray:
     """Return whether each element is among the others."""
-    element, members = asarray(element), sort(test_elements, None)
+    element = asarray(element)
+    members = beside(element, test_elements)
+    if {element.dtype.kind, members.dtype.kind} == {"i", "u"} and "L" in (
+        element.dtype.char,
+        members.dtype.char,
+    ):
+        # They would be searched as floats, which confuse neighbours.
+        converted = members.astype(element.dtype)
+        members = converted[converted == members]
+    members = sort(members, None)
     places = searchsorted(members, element)
     found = (places < members.size) & (_core.gather(members, places) == element)
     return ~found if invert else found

@@ -15,7 +15,7 @@ from clearwing.array._common import (
     normal_axis,
 )
 from clearwing.array._core import ndarray
-from clearwing.array._creation import asanyarray
+from clearwing.array._creation import viewable
 
 __all__ = [
     "array_split",
@@ -54,7 +54,7 @@ __all__ = [
 
 def shape(a: Any) -> tuple[int, ...]:
     """Return the length of each axis."""
-    return a.shape if hasattr(a, "shape") else asanyarray(a).shape
+    return a.shape if hasattr(a, "shape") else viewable(a).shape
 
 
 def ndim(a: Any) -> int:
@@ -72,7 +72,7 @@ def reshape(
     a: Any, shape: Any = None, order: str = "C", *, newshape: Any = None, copy: bool | None = None
 ) -> ndarray:
     """Return the elements in another shape."""
-    return asanyarray(a).reshape(newshape if shape is None else shape, order=order, copy=copy)
+    return viewable(a).reshape(newshape if shape is None else shape, order=order, copy=copy)
 
 
 def _in_order(a: ndarray, order: str | None) -> ndarray:
@@ -91,7 +91,7 @@ def _in_order(a: ndarray, order: str | None) -> ndarray:
 @method
 def ravel(a: Any, order: str | None = "C") -> ndarray:
     """Return the elements along one axis, packed; a view if they are so already."""
-    ordered = _in_order(asanyarray(a), order)
+    ordered = _in_order(viewable(a), order)
     return ordered.reshape(-1, copy=None if ordered._c_contiguous else True)
 
 
@@ -102,13 +102,13 @@ def _flatten(a: ndarray, order: str | None = "C") -> ndarray:
 
 def transpose(a: Any, axes: Any = None) -> ndarray:
     """Return a view with the axes in that order, or reversed."""
-    return asanyarray(a).transpose(axes)
+    return viewable(a).transpose(axes)
 
 
 @method
 def swapaxes(a: Any, axis1: int, axis2: int) -> ndarray:
     """Return a view with two axes exchanged."""
-    a = asanyarray(a)
+    a = viewable(a)
     order = list(range(a.ndim))
     first, second = normal_axis(axis1, a.ndim), normal_axis(axis2, a.ndim)
     order[first], order[second] = second, first
@@ -124,7 +124,7 @@ def matrix_transpose(x: Any, /) -> ndarray:
 
 def moveaxis(a: Any, source: Any, destination: Any) -> ndarray:
     """Return a view with some axes in new places, and the others in their order."""
-    a = asanyarray(a)
+    a = viewable(a)
     moved, places = normal_axes(source, a.ndim), normal_axes(destination, a.ndim)
     if len(moved) != len(places):
         raise ValueError("`source` and `destination` must have the same number of elements")
@@ -142,7 +142,7 @@ def rollaxis(a: ndarray, axis: int, start: int = 0) -> ndarray:
 
 def expand_dims(a: Any, axis: int | tuple[int, ...] = 0) -> ndarray:
     """Return a view with new axes of length one."""
-    a = asanyarray(a)
+    a = viewable(a)
     rank = a.ndim + len(integers(axis))
     added = normal_axes(axis, rank)
     lengths = iter(a.shape)
@@ -152,7 +152,7 @@ def expand_dims(a: Any, axis: int | tuple[int, ...] = 0) -> ndarray:
 @method
 def squeeze(a: Any, axis: Axes = None) -> ndarray:
     """Return a view without those axes of length one, or without any."""
-    a = asanyarray(a)
+    a = viewable(a)
     if axis is None or (a.ndim == 0 and not isinstance(axis, tuple) and axis in (0, -1)):
         dropped = tuple(at for at in range(a.ndim) if a.shape[at] == 1)
     else:
@@ -164,7 +164,7 @@ def squeeze(a: Any, axis: Axes = None) -> ndarray:
 
 def _at_least(arrays: tuple[Any, ...], indices: list[Any]) -> Any:
     results = tuple(
-        a[indices[a.ndim]] if a.ndim < len(indices) else a for a in map(asanyarray, arrays)
+        a[indices[a.ndim]] if a.ndim < len(indices) else a for a in map(viewable, arrays)
     )
     return results[0] if len(results) == 1 else results
 
@@ -191,7 +191,7 @@ def broadcast_shapes(*shapes: Any) -> tuple[int, ...]:
 
 def broadcast_to(array: Any, shape: Any) -> ndarray:
     """Return a view that repeats along new axes, and along those of length one."""
-    a, shape = asanyarray(array), integers(shape)
+    a, shape = viewable(array), integers(shape)
     added = len(shape) - a.ndim
     if added < 0 or any(
         old not in (1, new) for old, new in zip(a.shape, shape[added:], strict=True)
@@ -203,7 +203,7 @@ def broadcast_to(array: Any, shape: Any) -> ndarray:
 
 def broadcast_arrays(*args: Any) -> tuple[ndarray, ...]:
     """Return views that all have one shape."""
-    arrays = [asanyarray(a) for a in args]
+    arrays = [viewable(a) for a in args]
     common = broadcast_shapes(*(a.shape for a in arrays))
     return tuple(a if a.shape == common else broadcast_to(a, common) for a in arrays)
 
@@ -220,7 +220,7 @@ class broadcast:
 
 def flip(a: Any, axis: Axes = None) -> ndarray:
     """Return a view that is reversed along some axes, or along all."""
-    a = asanyarray(a)
+    a = viewable(a)
     axes = normal_axes(axis, a.ndim)
     return a[tuple(slice(None, None, -1 if at in axes else 1) for at in range(a.ndim))]
 
@@ -241,7 +241,7 @@ def flipud(a: Any) -> ndarray:
 
 def rot90(a: Any, k: int = 1, axes: Any = (0, 1)) -> ndarray:
     """Return a view turned by `k` right angles, from the first axis towards the second."""
-    a = asanyarray(a)
+    a = viewable(a)
     if len(axes) != 2 or not all(-a.ndim <= axis < a.ndim for axis in axes):
         raise ValueError(f"axes={axes} must be two axes of an array of ndim={a.ndim}")
     first, second = normal_axes(axes, a.ndim)
@@ -260,7 +260,7 @@ def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> ndarray
 
 def array_split(ary: Any, indices_or_sections: Any, axis: int = 0) -> list[ndarray]:
     """Return views cut at some positions, or so many of nearly equal length."""
-    a = asanyarray(ary)
+    a = viewable(ary)
     axis = normal_axis(axis, a.ndim)
     if ndim(indices_or_sections) > 0:
         cuts = [0, *integers(indices_or_sections), a.shape[axis]]

@@ -18,7 +18,7 @@ from clearwing.array._common import (
     widest_float,
 )
 from clearwing.array._core import ndarray
-from clearwing.array._creation import asarray, full
+from clearwing.array._creation import asarray, asnumpy, full
 from clearwing.array._joining import concatenate
 from clearwing.array._searching import count_nonzero, where
 from clearwing.array._selecting import pick_along
@@ -50,9 +50,9 @@ _PLOTTING_POSITIONS = {
 _CHOOSING = ("lower", "higher", "nearest", "inverted_cdf", "closest_observation")
 
 
-def _place(method: str, count: Any, q: ndarray) -> ndarray:
+def _place(method: str, count: int, q: Any) -> Any:
     """Return where a quantile lies among the sorted samples, perhaps between two."""
-    floor, ceil = _ufuncs.floor, _ufuncs.ceil
+    floor, ceil = np.floor, np.ceil
     if method in _PLOTTING_POSITIONS and method != "linear":
         alpha, beta = _PLOTTING_POSITIONS[method]
         return count * q + (alpha + q * (1 - alpha - beta)) - 1
@@ -61,11 +61,11 @@ def _place(method: str, count: Any, q: ndarray) -> ndarray:
         "linear": lambda: spread,
         "lower": lambda: floor(spread),
         "higher": lambda: ceil(spread),
-        "nearest": lambda: _ufuncs.rint(spread),
+        "nearest": lambda: np.rint(spread),
         "midpoint": lambda: (floor(spread) + ceil(spread)) / 2,
         "inverted_cdf": lambda: ceil(rank) - 1,
         "averaged_inverted_cdf": lambda: (ceil(rank) + floor(rank) - 1) / 2,
-        "closest_observation": lambda: _ufuncs.rint(rank) - 1,
+        "closest_observation": lambda: np.rint(rank) - 1,
     }
     if method not in places:
         raise ValueError(
@@ -74,11 +74,9 @@ def _place(method: str, count: Any, q: ndarray) -> ndarray:
     return places[method]()
 
 
-def _neighbours(lines: ndarray, count: Any, place: ndarray) -> tuple[ndarray, ndarray, ndarray]:
-    """Return the sorted samples on either side of a place, and how far it is from the first."""
-    place = place.clip(0, _ufuncs.maximum(count - 1, 0))[(None,) * (lines.ndim - place.ndim)]
-    below, above = (f(place).astype(np.int64) for f in (_ufuncs.floor, _ufuncs.ceil))
-    return pick_along(lines, below, -1), pick_along(lines, above, -1), place % 1
+def _samples_at(lines: ndarray, places: Any) -> ndarray:
+    indices = asarray(places, np.int64)
+    return pick_along(lines, indices[(None,) * (lines.ndim - indices.ndim)], -1)
 
 
 def _finish(result: ndarray, a: ndarray, axis: Axes, keepdims: bool, out: Out) -> ndarray:
@@ -105,25 +103,26 @@ def _quantile(
     out: Out,
     method: str,
     keepdims: bool,
-    skips_nan: bool,
     whole: int = 1,
 ) -> ndarray:
     a, is_weak = asarray(a), type(q) in (int, float)
     if a.dtype.kind == "c":
         raise TypeError("a must be an array of real numbers")
-    levels = q if isinstance(q, ndarray) else np.asarray(q)
+    levels = asnumpy(q)
     if levels.ndim > 1:
         raise ValueError("q must be a scalar or 1d")
     if not ((levels >= 0) & (levels <= whole)).all():
         raise ValueError(
             f"{'Quantiles' if whole == 1 else 'Percentiles'} must be in the range [0, {whole}]"
         )
-    lines, count, is_void = _sorted_lines(a, axis, skips_nan)
-    shares = asarray(levels, widest_float()).reshape(-1) / whole
-    low, high, fraction = _neighbours(lines, count, _place(method, count, shares))
+    lines, count, is_void = _sorted_lines(a, axis, False)
+    # The places follow from the arguments alone, and a float32 cannot name each of a long line's.
+    places = _place(method, count, levels.astype(float).reshape(-1) / whole).clip(0, count - 1)
+    low, high = _samples_at(lines, np.floor(places)), _samples_at(lines, np.ceil(places))
     if method not in _CHOOSING:
         natural = (levels / whole if whole > 1 else levels).dtype
         dtype = floating(a).dtype if is_weak else np.result_type(a.dtype, natural, 1.0)
+        fraction = asarray(places % 1, widest_float())
         low, high = low.astype(fraction.dtype), high.astype(fraction.dtype)
         between = where(
             fraction < 0.5, low + (high - low) * fraction, high - (high - low) * (1 - fraction)
@@ -145,7 +144,7 @@ def quantile(
     interpolation: str | None = None,
 ) -> ndarray:
     """Return the values below which those shares of the elements lie."""
-    return _quantile(a, q, axis, out, interpolation or method, keepdims, False)
+    return _quantile(a, q, axis, out, interpolation or method, keepdims)
 
 
 def percentile(
@@ -160,12 +159,12 @@ def percentile(
     interpolation: str | None = None,
 ) -> ndarray:
     """Return the values below which those percentages of the elements lie."""
-    return _quantile(a, q, axis, out, interpolation or method, keepdims, False, 100)
+    return _quantile(a, q, axis, out, interpolation or method, keepdims, 100)
 
 
 def _median(a: ndarray, axis: Axes, out: Out, keepdims: bool, skips_nan: bool) -> ndarray:
     lines, count, is_void = _sorted_lines(a, axis, skips_nan)
-    low, high, _ = _neighbours(floating(lines), count, asarray(count - 1, widest_float()) / 2)
+    low, high = (floating(_samples_at(lines, at)) for at in (abs(count - 1) // 2, count // 2))
     middle = where(low == high, low, ((widened(low) + high) / 2).astype(low.dtype))
     return _finish(where(is_void, math.nan, middle)[..., 0], a, axis, keepdims, out)
 

@@ -13,6 +13,7 @@ __all__ = [
     "common_type",
     "finfo",
     "iinfo",
+    "isdtype",
     "may_share_memory",
     "min_scalar_type",
     "result_type",
@@ -22,7 +23,7 @@ __all__ = [
 _BORROWED = """
     base_repr binary_repr bool_ byte cdouble complex128 complex64 complexfloating csingle double
     dtype e euler_gamma float16 float32 float64 floating generic get_printoptions half index_exp
-    inexact inf int16 int32 int64 int8 int_ intc integer intp isdtype isscalar issubdtype iterable
+    inexact inf int16 int32 int64 int8 int_ intc integer intp isscalar issubdtype iterable
     longlong mintypecode nan ndindex newaxis number pi printoptions promote_types s_
     set_printoptions short signedinteger single typename ubyte uint uint16 uint32 uint64 uint8 uintc
     uintp ulonglong unsignedinteger ushort
@@ -38,6 +39,16 @@ borrowed = {
     "cfloat": np.complex128,
     "complex_": np.complex128,
 }
+# NumPy has these only from its second version.
+_KINDS = {
+    "bool": "b",
+    "signed integer": "i",
+    "unsigned integer": "u",
+    "integral": "iu",
+    "real floating": "f",
+    "complex floating": "c",
+    "numeric": "iufc",
+}
 
 
 def _dtype_of(given: Any) -> Any:
@@ -47,6 +58,17 @@ def _dtype_of(given: Any) -> Any:
 def can_cast(from_: Any, to: Any, casting: Any = "safe") -> bool:
     """Return whether the rule allows a cast."""
     return np.can_cast(_dtype_of(from_), to, casting)
+
+
+def isdtype(dtype: Any, kind: Any) -> bool:
+    """Return whether a dtype is another, or of a kind that the Array API names, or any of those."""
+    if isinstance(kind, tuple):
+        return any(isdtype(dtype, each) for each in kind)
+    if not isinstance(kind, str):
+        return bool(np.dtype(dtype) == kind)
+    if kind not in _KINDS:
+        raise ValueError(f"{kind!r} is no kind of dtype; use one of {list(_KINDS)}")
+    return np.dtype(dtype).kind in _KINDS[kind]
 
 
 def result_type(*arrays_and_dtypes: Any) -> np.dtype[Any]:

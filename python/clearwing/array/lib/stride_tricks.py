@@ -4,7 +4,7 @@ from typing import Any
 
 from clearwing.array._common import integers, normal_axis
 from clearwing.array._core import ndarray
-from clearwing.array._creation import asarray
+from clearwing.array._creation import viewable
 
 __all__ = ["as_strided", "sliding_window_view"]
 
@@ -13,7 +13,7 @@ def as_strided(
     x: Any, shape: Any = None, strides: Any = None, subok: bool = False, writeable: bool = True
 ) -> ndarray:
     """Return a view of the same memory with that shape and those strides, in bytes."""
-    x = asarray(x)
+    x = viewable(x)
     return x._strided(
         x.shape if shape is None else shape, x.strides if strides is None else strides
     )
@@ -23,7 +23,7 @@ def sliding_window_view(
     x: Any, window_shape: Any, axis: Any = None, *, subok: bool = False, writeable: bool = False
 ) -> ndarray:
     """Return a view of every window of a shape, whose axes come last."""
-    x, window = asarray(x), integers(window_shape)
+    x, window = viewable(x), integers(window_shape)
     axes = range(x.ndim) if axis is None else [normal_axis(at, x.ndim) for at in integers(axis)]
     if len(axes) != len(window):
         raise ValueError(f"window_shape has {len(window)} lengths, for {len(axes)} axes")
