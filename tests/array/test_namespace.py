@@ -72,6 +72,8 @@ x = xp.array([2**63 - 3, 2**63 - 2, -1]); xp.isin(x, x.astype("L")), xp.isin(x.a
 x, y = xp.array([[300, 300, 1], [300, -300, 1]], "e"); x @ y, xp.einsum("i,i", x, y)
 xp.copyto(v, np.float64(2)); v, xp.asarray(m.T.flat), xp.take(v, u, mode="clip")
 [xp.isdtype(x.dtype, kind) for x in (u, v, z) for kind in ("numeric", ("integral", xp.float32))]
+xp.subtract.at(v, k[:4], u); v, xp.trace(m, np.uint8(1)), xp.triu_indices(3, np.uint8(0))
+xp.logspace(0, 1, 4, base=abs(m[:, 0])), xp.hanning(np.uint8(5))
 xp.arange(2**63, 2**63 + 2), xp.nanmedian(n[:, 1:], 1)
 """.replace(
     "METHODS",

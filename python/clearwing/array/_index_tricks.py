@@ -115,7 +115,7 @@ def tril_indices(n: int, k: int = 0, m: int | None = None) -> tuple[ndarray, ...
 
 def triu_indices(n: int, k: int = 0, m: int | None = None) -> tuple[ndarray, ...]:
     """Return the indices on and above one diagonal."""
-    return nonzero(~tri(n, m, k - 1, bool))
+    return nonzero(~tri(n, m, int(k) - 1, bool))
 
 
 def _sides(arr: ndarray) -> tuple[int, ...]:

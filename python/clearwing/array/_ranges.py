@@ -12,7 +12,7 @@ from clearwing.array._core import ndarray
 from clearwing.array._creation import asarray, ones, using, viewable, zeros
 from clearwing.array._joining import stack
 from clearwing.array._searching import where
-from clearwing.array._shapes import broadcast_arrays, broadcast_to, diagonal, moveaxis
+from clearwing.array._shapes import broadcast_arrays, broadcast_to, diagonal, expand_dims, moveaxis
 
 __all__ = [
     "arange",
@@ -146,6 +146,9 @@ def logspace(
     axis: int = 0,
 ) -> ndarray:
     """Return `base` to the power of evenly spaced numbers."""
+    if isinstance(base, ndarray) and base.ndim:
+        start, stop, base = broadcast_arrays(start, stop, base)
+        base = expand_dims(base, axis)
     working = (
         None if dtype is None or np.iscomplexobj(start) or np.iscomplexobj(stop) else widest_float()
     )
@@ -273,7 +276,7 @@ def vander(x: Any, N: int | None = None, increasing: bool = False) -> ndarray:
 
 def _across(count: int) -> ndarray:
     """Return the places of a window's points, from -1 to 1."""
-    return arange(1 - count, count, 2, float) / (count - 1) if count > 1 else zeros(max(count, 0))
+    return arange(1.0 - count, count, 2, float) / (count - 1) if count > 1 else zeros(max(count, 0))
 
 
 def bartlett(M: int) -> ndarray:

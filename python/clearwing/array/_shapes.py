@@ -1,6 +1,7 @@
 """Functions that give an array's elements another shape or order of axes, as views."""
 
 import math
+import operator
 from typing import Any
 
 import numpy as np
@@ -254,6 +255,7 @@ def diagonal(a: Any, offset: int = 0, axis1: int = 0, axis2: int = 1) -> ndarray
     """Return a view of a diagonal, as the last axis."""
     if ndim(a) < 2:
         raise ValueError("a diagonal needs an array of at least two dimensions")
+    offset = operator.index(offset)
     a = moveaxis(a, (axis1, axis2), (-2, -1))[..., max(-offset, 0) :, max(offset, 0) :]
     return a._strided((*a.shape[:-2], min(a.shape[-2:])), (*a.strides[:-2], sum(a.strides[-2:])))
 

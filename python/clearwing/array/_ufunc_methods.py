@@ -139,9 +139,9 @@ def outer(self: ufunc, A: Any, B: Any, /, **kwargs: Any) -> Any:
 def at(self: ufunc, a: ndarray, indices: Any, b: Any = None) -> None:
     """Apply the function in place, once for each time that a position is named."""
     if self in _MODES or self is _ufuncs.subtract:
-        _indexing.scatter(
-            a, indices, b if self in _MODES else -a._assignable(b), _MODES.get(self, "sum")
-        )
+        # Cast first: an unsigned number has no negative of its own.
+        values = b if self in _MODES else -a._assignable(b).astype(a.dtype, copy=False)
+        _indexing.scatter(a, indices, values, _MODES.get(self, "sum"))
         return
     # In each round, every position takes the first of the turns that it has left.
     named = _core.iota(a.size).reshape(a.shape)[indices]
