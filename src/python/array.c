@@ -194,7 +194,7 @@ static PyObject *keep_unread(PyObject *Py_UNUSED(module), PyObject *list) {
 static PyMethodDef functions[] = {
     {"wrap", wrap, METH_VARARGS, NULL},
     {"keep_unread", keep_unread, METH_O, NULL},
-    {NULL},
+    {0},
 };
 
 static PyMemberDef members[] = {
@@ -204,7 +204,7 @@ static PyMemberDef members[] = {
     {"_offset", T_LONGLONG, offsetof(array, layout.offset), READONLY, NULL},
     {"_cell", T_ULONG, offsetof(array, cell), READONLY, NULL},
     {"_cell_bytes", T_LONGLONG, offsetof(array, cell_bytes), READONLY, NULL},
-    {NULL},
+    {0},
 };
 
 static bool add_methods(PyMethodDef *methods) {

@@ -74,7 +74,7 @@ static PyMethodDef functions[] = {
     {"flush", flush, METH_O, NULL},
     {"synchronize", synchronize, METH_O, NULL},
     {"release_idle_memory", release_idle_memory, METH_O, NULL},
-    {NULL},
+    {0},
 };
 
 bool devices_start(PyObject *module) { return PyModule_AddFunctions(module, functions) == 0; }

@@ -184,7 +184,7 @@ static PyObject *from_capsule(PyObject *Py_UNUSED(module), PyObject *capsule) {
 static PyMethodDef functions[] = {
     {"to_capsule", to_capsule, METH_VARARGS, NULL},
     {"from_capsule", from_capsule, METH_O, NULL},
-    {NULL},
+    {0},
 };
 
 bool dlpack_start(PyObject *module) { return PyModule_AddFunctions(module, functions) == 0; }

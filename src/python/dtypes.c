@@ -48,8 +48,10 @@ static bool find_by_name(PyObject *object, cw_dtype *dtype) {
   while (*dtype < CW_DTYPE_COUNT && PyUnicode_CompareWithASCIIString(name, cw_dtype_name(*dtype))) {
     ++*dtype;
   }
+  /* Dask learns from a TypeError that there are no records. */
+  PyObject *error = PyUnicode_ReadChar(name, 0) == '[' ? PyExc_TypeError : PyExc_ValueError;
   Py_DECREF(name);
-  if (*dtype == CW_DTYPE_COUNT) PyErr_Format(PyExc_ValueError, "Unsupported dtype %S", object);
+  if (*dtype == CW_DTYPE_COUNT) PyErr_Format(error, "Unsupported dtype %S", object);
   return *dtype != CW_DTYPE_COUNT;
 }
 
@@ -127,7 +129,7 @@ static PyObject *narrow_float64(PyObject *Py_UNUSED(module), PyObject *wanted) {
 static PyMethodDef functions[] = {
     {"device_dtype", device_dtype, METH_O, NULL},
     {"narrow_float64", narrow_float64, METH_O, NULL},
-    {NULL},
+    {0},
 };
 
 bool dtypes_start(PyObject *module, PyObject *numpy) {

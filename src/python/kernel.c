@@ -110,13 +110,13 @@ static PyObject *launch(kernel *self, PyObject *arguments) {
   return fine ? Py_NewRef(Py_None) : NULL;
 }
 
-static PyMethodDef methods[] = {{"launch", METHOD(launch), METH_VARARGS, NULL}, {NULL}};
+static PyMethodDef methods[] = {{"launch", METHOD(launch), METH_VARARGS, NULL}, {0}};
 
 #define FIGURE(name)                                                                               \
   { #name, T_ULONGLONG, offsetof(kernel, about.name), READONLY, NULL }
 static PyMemberDef members[] = {
     FIGURE(largest_group),        FIGURE(local_bytes),        FIGURE(private_bytes),
-    FIGURE(device_largest_group), FIGURE(device_local_bytes), {NULL},
+    FIGURE(device_largest_group), FIGURE(device_local_bytes), {0},
 };
 
 bool kernel_start(PyObject *module) {

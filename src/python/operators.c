@@ -48,7 +48,8 @@ static PyObject *operate(operator_number number, PyObject *a, PyObject *b, PyObj
   operand inputs[2];
   int is_known = classify(a, &inputs[0]);
   if (is_known > 0 && b) is_known = classify(b, &inputs[1]);
-  if (is_known <= 0) return is_known < 0 ? NULL : with_stranger(bound[number], a, b, output);
+  if (is_known == 0 && b) return with_stranger(bound[number], a, b, output);
+  if (is_known < 0) return NULL;
   return ufunc_apply(bound[number], inputs,
                      &(ufunc_options){.outputs = {output}, .casting = CASTING_SAME_KIND});
 }
@@ -118,6 +119,6 @@ static PyObject *bind_operators(PyObject *Py_UNUSED(module), PyObject *ufuncs) {
   Py_RETURN_NONE;
 }
 
-static PyMethodDef functions[] = {{"bind_operators", bind_operators, METH_O, NULL}, {NULL}};
+static PyMethodDef functions[] = {{"bind_operators", bind_operators, METH_O, NULL}, {0}};
 
 bool operators_start(PyObject *module) { return PyModule_AddFunctions(module, functions) == 0; }

@@ -213,7 +213,7 @@ static PyMethodDef functions[] = {
     {"concatenate", concatenate, METH_VARARGS, NULL},
     {"pad", pad, METH_VARARGS, NULL},
     {"philox", philox, METH_VARARGS, NULL},
-    {NULL},
+    {0},
 };
 
 bool primitives_start(PyObject *module) { return PyModule_AddFunctions(module, functions) == 0; }

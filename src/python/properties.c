@@ -55,5 +55,5 @@ PyGetSetDef array_properties[] = {
     {"_address", address, NULL, NULL, NULL},
     {"_c_contiguous", c_contiguous, NULL, NULL, NULL},
     {"_f_contiguous", f_contiguous, NULL, NULL, NULL},
-    {NULL},
+    {0},
 };

@@ -80,5 +80,5 @@ PyMethodDef transfer_methods[] = {
      "astype($self, dtype, order='K', casting=None, subok=None, copy=True)\n--\n\n"
      "Return the elements converted to another dtype."},
     {"_download", METHOD(download), METH_O, NULL},
-    {NULL},
+    {0},
 };

@@ -160,12 +160,12 @@ static PyMemberDef members[] = {
     {"__doc__", T_OBJECT, offsetof(ufunc, doc), READONLY, NULL},
     {"nin", T_INT, offsetof(ufunc, input_count), READONLY, "The number of inputs."},
     {"nout", T_INT, offsetof(ufunc, output_count), READONLY, "The number of outputs."},
-    {NULL},
+    {0},
 };
 
 static PyGetSetDef properties[] = {
     {"types", list_loops, NULL, "The loops, as NumPy's type characters.", NULL},
-    {NULL},
+    {0},
 };
 
 bool ufunc_start(PyObject *module) {

@@ -153,5 +153,5 @@ PyMethodDef view_methods[] = {
     {"transpose", METHOD(transpose), METH_VARARGS,
      "transpose($self, *axes)\n--\n\nReturn a view with the axes in that order, or reversed."},
     {"_strided", METHOD(strided), METH_VARARGS, NULL},
-    {NULL},
+    {0},
 };
