@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-from clearwing.array.cuda import compiler, device, driver, memory, runtime, stream
+from clearwing.array.cuda import compiler, device, driver, memory, nvtx, runtime, stream
 from clearwing.array.cuda.device import Device, get_device_id
 from clearwing.array.cuda.memory import (
     BaseMemory,
@@ -43,6 +43,7 @@ __all__ = [
     "malloc_async",
     "malloc_managed",
     "memory",
+    "nvtx",
     "runtime",
     "set_allocator",
     "set_pinned_memory_allocator",
