@@ -45,6 +45,8 @@ static cw_status launch(job *work, const gemm *task, const tiling *plan, const p
   double bytes = task->scratch_bytes + (sums ? partials_bytes(work, sums) : 0);
   kernel *k = kernel_new(work, task->name);
   define_tiling(k, work, task, plan);
+  /* Always zero; but as an argument, it has NVIDIA's compiler make a product up to 10% faster. */
+  kernel_number(k, "FIRST_GROUP", 0);
   kernel_define(k, "SPLIT", sums != NULL);
   if (sums)
     partials_declare(k, sums);

@@ -210,7 +210,7 @@ INLINE void emit_block(PARAMETERS, problem p, int split, int first_row, int firs
 
 KERNEL void NAME(PARAMETERS) {
   local scalar4 buffers[2 * (A_QUADS + B_QUADS)];
-  const int group = get_group_id(0);
+  const int group = FIRST_GROUP + get_group_id(0);
   const int band = DIVIDE(group, COLUMN_TILES), layer = DIVIDE(band, ROW_TILES);
   const int2 tile =
       (int2)((group - band * COLUMN_TILES) * TILE_COLUMNS, (band - layer * ROW_TILES) * TILE_ROWS);
