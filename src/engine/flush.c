@@ -164,6 +164,17 @@ static cw_status compute_held(engine_state *state, node *target, attempt *trying
   return status;
 }
 
+/* A build that fails reports that once. If this second try ran out of time, the caller's next call
+ * would take its failure for the first try's, and so on for ever. */
+static cw_status compute_alone(engine_state *state, node *target, attempt *trying) {
+  const root only = {.value = target};
+  if (trying->did_not_fit) return compute(state, &only, 1, trying);
+  patience earlier = patience_replace(0);
+  cw_status status = compute(state, &only, 1, trying);
+  patience_restore(earlier);
+  return status;
+}
+
 static cw_status flush_with(engine_state *state, node *target, attempt *trying) {
   cw_device *device = state->device;
   TRY(driver_catch_up(device));
@@ -174,8 +185,7 @@ static cw_status flush_with(engine_state *state, node *target, attempt *trying) 
     /* What failed must not fail every later plan too. */
     for (node *value = first_pending(device); value; value = value->later) value->postponed = true;
     /* Unless a step was lost, the failure may belong to some other value than this reader's. */
-    if (target && target->pending && !rolled_back)
-      status = compute(state, &(root){.value = target}, 1, trying);
+    if (target && target->pending && !rolled_back) status = compute_alone(state, target, trying);
   }
   state->left_pending = pending_count(device);
   state->bytes_taken = 0;

@@ -83,7 +83,10 @@ static PyObject *compare(PyObject *a, PyObject *b, int comparison) {
   if (PyList_Check(b) || PyTuple_Check(b)) {
     return PyObject_CallFunctionObjArgs((PyObject *)bound[comparison], a, b, NULL);
   }
-  bool is_no_number = PyUnicode_Check(b) || b == Py_None || Py_TYPE(b) == &PyBaseObject_Type;
+  bool is_no_number = PyUnicode_Check(b) || PyBytes_Check(b) || b == Py_None ||
+                      (PyType_GetSlot(Py_TYPE(b), Py_tp_richcompare) ==
+                           PyType_GetSlot(&PyBaseObject_Type, Py_tp_richcompare) &&
+                       !PyObject_HasAttrString(b, "__cupy_get_ndarray__"));
   if (is_no_number && (comparison == Py_EQ || comparison == Py_NE)) {
     const array *self = (array *)a;
     size_t scope = cw_scope_open();

@@ -42,6 +42,7 @@ xp.correlate(v[:4], v, "same")
 xp.bincount(k, v[:7]), xp.histogram(v, xp.asarray([-1, 0, 2]), density=True)
 xp.digitize(v, k[2::-1][:2])
 xp.histogram2d(v, v[::-1], 3, weights=v * v)[0], xp.histogramdd(m[:, :2], (2, 3))[0]
+xp.histogramdd(m[:, :2], 2)[1], xp.histogram2d(v, v, 2, ((0, 1), (0, 2)))[1]
 xp.lexsort((m, i)), xp.sort(z), xp.unique(i // 3, axis=1), xp.unique(n), z.cumprod(1), z.argmin()
 xp.intersect1d(i, k, return_indices=True), xp.setdiff1d(i, k), xp.setxor1d(i, k), xp.union1d(i, k)
 xp.choose(abs(i) % 3, [m, -m, m[0]]), xp.select([i > 1, i < 0], [m, -m], 9)

@@ -67,7 +67,8 @@ def bincount(x: Any, weights: Any = None, minlength: int | None = None) -> ndarr
     return _tally(x, max(bins, most + 1), _weights(weights, x.shape))
 
 
-def _edges(x: ndarray, bins: Any, limits: Any) -> ndarray:
+def _edges(x: ndarray, bins: Any, limits: Any, dtype: Any = None) -> ndarray:
+    """Edges that are made here have `dtype` if that is a narrow float, or else the limits'."""
     if isinstance(bins, str):
         raise NotImplementedError("only a number of bins, or their edges, is supported")
     if (bins.ndim if isinstance(bins, ndarray) else np.ndim(bins)) > 0:
@@ -84,12 +85,10 @@ def _edges(x: ndarray, bins: Any, limits: Any) -> ndarray:
         raise ValueError(f"the range [{first}, {last}] must be finite, and must not fall")
     first, last = (n if isinstance(n, np.floating) else float(n) for n in (first, last))
     margin = 0.5 if first == last else 0
-    return linspace(
-        first - margin,
-        last + margin,
-        bins + 1,
-        dtype=x.dtype if is_inexact(x.dtype) else widest_float(),
-    )
+    first, last = first - margin, last + margin
+    if dtype is None:
+        dtype = np.result_type(first, last)
+    return linspace(first, last, bins + 1, dtype=dtype if dtype.char in "ef" else widest_float())
 
 
 def _samples(given: Any) -> ndarray:
@@ -107,7 +106,8 @@ def _bin_of(x: ndarray, edges: ndarray) -> ndarray:
 
 def histogram_bin_edges(a: Any, bins: Any = 10, range: Any = None, weights: Any = None) -> ndarray:
     """Return the edges that `histogram` would use."""
-    return _edges(_samples(a), bins, range)
+    x = _samples(a)
+    return _edges(x, bins, range, x.dtype)
 
 
 def histogram(
@@ -115,7 +115,7 @@ def histogram(
 ) -> tuple[ndarray, ndarray]:
     """Return the counts of the elements in bins, and the bins' edges."""
     x = _samples(x)
-    edges = _edges(x, bins, range)
+    edges = _edges(x, bins, range, x.dtype)
     counts = _tally(_bin_of(x.reshape(-1), edges), edges.size - 1, _weights(weights, x.shape, True))
     if not density:
         return counts, edges
