@@ -3,7 +3,6 @@
 import gzip
 import json
 import random
-import subprocess
 from pathlib import Path
 
 import pytest
