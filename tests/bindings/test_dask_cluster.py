@@ -38,7 +38,12 @@ if __name__ == "__main__":
 
 def test_two_workers_give_the_result_of_one_device(command, tmp_path):
     (tmp_path / "checked.py").write_text(CHECKED_RUN)
-    command("run", "checked.py", PYTHONPATH=str(EXAMPLES))
+    # Otherwise Dask may itself move a chunk away from a worker that is busy compiling.
+    scheduling = {
+        "DASK_DISTRIBUTED__SCHEDULER__WORK_STEALING": "False",
+        "DASK_DISTRIBUTED__SCHEDULER__BANDWIDTH": "1",
+    }
+    command("run", "checked.py", PYTHONPATH=str(EXAMPLES), **scheduling)
 
 
 @pytest.mark.long
