@@ -10,7 +10,7 @@ from clearwing.array import _core
 from clearwing.array._core import ndarray
 
 GROUP = 256
-_TYPES = {
+C_TYPES = {
     "?": "uchar", "b": "char", "h": "short", "i": "int", "l": "long",
     "B": "uchar", "H": "ushort", "I": "uint", "L": "ulong",
     "f": "float", "d": "double", "F": "float2", "D": "double2",
@@ -20,7 +20,7 @@ _TYPES = {
 @functools.cache
 def _build(device: int, name: str, letter: str) -> _core.Kernel:
     source = resources.files(__package__).joinpath(f"{name}.cl").read_text("utf-8")
-    prelude = f"typedef {_TYPES[letter]} T;\n#define IS_COMPLEX {int(letter in 'FD')}\n"
+    prelude = f"typedef {C_TYPES[letter]} T;\n#define IS_COMPLEX {int(letter in 'FD')}\n"
     if letter in "dD":
         prelude = f"#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n{prelude}"
     return _core.Kernel(device, name, prelude + source)

@@ -14,6 +14,8 @@ import numpy
 
 import clearwing.array as cp
 from clearwing.array import _core
+from clearwing.array._common import widest_float as widest_float
+from clearwing.array._launching import C_TYPES
 from clearwing.array.linalg._kernels import is_cpu as is_cpu
 
 # An array of `clearwing.array`.
@@ -22,27 +24,6 @@ Array = Any
 GROUP = 128
 # Operations in one launch: a tenth of a second in float64 on an old GPU, whose watchdog allows 2 s.
 _LAUNCH_COST = 1 << 32
-_C_TYPES = {
-    "b1": "uchar",
-    "i1": "char",
-    "i2": "short",
-    "i4": "int",
-    "i8": "long",
-    "u1": "uchar",
-    "u2": "ushort",
-    "u4": "uint",
-    "u8": "ulong",
-    "f4": "float",
-    "f8": "double",
-    "c8": "float2",
-    "c16": "double2",
-}
-
-
-def widest_float() -> numpy.dtype[Any]:
-    """Return the float to work in when the caller named none, which every device has."""
-    wide = _core.has_float64(_core.current_device())
-    return numpy.dtype(_core.device_dtype(numpy.float64) if wide else numpy.float32)
 
 
 def longs(*numbers: int) -> bytes:
@@ -55,7 +36,7 @@ def _kernel(device: int, files: tuple[str, ...], name: str, **macros: Any) -> An
     lines = [f"#define GROUP {GROUP}"]
     for macro, value in macros.items():
         typed = isinstance(value, numpy.dtype)
-        lines.append(f"#define {macro} {_C_TYPES[value.str[1:]] if typed else value}")
+        lines.append(f"#define {macro} {C_TYPES[numpy.dtype(value.str).char] if typed else value}")
     if any(line.endswith(("double", "double2")) for line in lines):
         lines += ["#pragma OPENCL EXTENSION cl_khr_fp64 : enable", "#define WIDE"]
     folder = resources.files("clearwing.array")
