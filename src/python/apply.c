@@ -102,16 +102,10 @@ static cw_value *record_op(const application *a) {
   if (is_comparison(a->function) && a->chosen.dtypes[0] != a->chosen.dtypes[1]) {
     return compare_across_signs(op, a->values[0], a->values[1]);
   }
-  if (op == CW_POWER && a->inputs[1].is_weak && kind_of(a->inputs[1].dtype) != KIND_COMPLEX) {
-    double exponent = PyFloat_AsDouble(a->inputs[1].object);
-    cw_value *x = a->values[0];
-    bool rounds_finely = item_size(cw_value_dtype(x)) > 2;
-    /* OpenCL's pow is slow, and may be 16 units out in the last place. */
-    if (exponent == 1) return cw_copy(x);
-    if (exponent == 2) return cw_unary(CW_SQUARE, x);
-    if (exponent == 3 && rounds_finely) return cw_binary(CW_MULTIPLY, cw_unary(CW_SQUARE, x), x);
-    if (exponent == 4 && rounds_finely) return cw_unary(CW_SQUARE, cw_unary(CW_SQUARE, x));
-    if (exponent == 0.5) return cw_unary(CW_SQRT, x);
+  /* NumPy takes a root here, which differs from pow at minus zero and minus infinity. */
+  if (op == CW_POWER && a->inputs[1].is_weak && kind_of(a->inputs[1].dtype) == KIND_FLOAT &&
+      PyFloat_AsDouble(a->inputs[1].object) == 0.5) {
+    return cw_unary(CW_SQRT, a->values[0]);
   }
   return cw_elementwise(op, a->values);
 }

@@ -141,6 +141,14 @@ def test_ops_on_host_scalars_match_numpy(dtype):
     assert checked >= 40
 
 
+@pytest.mark.parametrize("dtype", ["int8", "float32"])
+def test_small_whole_powers_are_products(dtype):
+    x = samples(np.dtype(dtype), 96, 0)
+    for exponent, expected in enumerate([x, x * x, x * x * x, (x * x) * (x * x)], 1):
+        power = apply("POWER", upload(x), upload(np.array(exponent, dtype)))
+        np.testing.assert_array_equal(power.numpy(), expected, strict=True)
+
+
 @pytest.mark.filterwarnings("ignore:Casting complex")
 @pytest.mark.parametrize("source", marked(DTYPES))
 def test_casts_match_numpy(source):

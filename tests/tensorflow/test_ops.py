@@ -21,6 +21,7 @@ def test_functions_of_two_floats_broadcast():
     names = "add subtract multiply divide maximum minimum squared_difference atan2 divide_no_nan"
     check(each_of(names), normal(3, 1, 5), normal(4, 1))
     check(tf.pow, np.abs(normal(3, 5)) + 0.1, normal(5))
+    check(lambda x: x**1 + x**2 - x**3 + x**4 - x**5, normal(3, 5))
     exact = "equal not_equal less less_equal greater greater_equal divide_no_nan multiply_no_nan"
     check(each_of(exact), SPECIAL[:, None], SPECIAL[:8], gradients=False)
     check(each_of("floordiv floormod"), np.float32([1, -7, 7]), np.float32([0.1, 2, -2]))

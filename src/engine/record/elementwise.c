@@ -159,6 +159,23 @@ static cw_op for_bool(cw_op op) {
   return op == CW_ABS ? CW_REAL : op;
 }
 
+/* OpenCL's pow is slow, and may be 16 units out in the last place, so small whole powers are
+ * products. This gives the exponent if it is one of those, or else 0. 16-bit floats round too
+ * coarsely for a second product. */
+static int small_exponent(const node *exponent, cw_dtype dtype) {
+  if (exponent->op.rank > 0) return 0;
+  for (int n = dtype_is_narrow_float(dtype) ? 2 : 4; n > 0; n--) {
+    if (scalar_equals(exponent, n)) return n;
+  }
+  return 0;
+}
+
+static node *make_small_power(node *x, int exponent) {
+  if (exponent == 1) return make_copy(x);
+  node *square = make_unary(CW_SQUARE, x);
+  return exponent == 2 ? square : make_binary(CW_MULTIPLY, square, exponent == 3 ? x : square);
+}
+
 node *make_elementwise(cw_op op, node *const *operands) {
   const op_row *row = &op_table[op];
   ASSUME(row->arity > (row->rule == RULE_SELECT));
@@ -173,6 +190,8 @@ node *make_elementwise(cw_op op, node *const *operands) {
   }
   if (dtype == CW_BOOL) op = for_bool(op);
   if (op == CW_MULTIPLY && operands[0] == operands[1]) return make_unary(CW_SQUARE, operands[0]);
+  int exponent = op == CW_POWER ? small_exponent(operands[1], dtype) : 0;
+  if (exponent) return make_small_power(make_cast(operands[0], dtype), exponent);
   node *cast[MAX_INPUTS] = {0};
   for (int i = 0; i < row->arity; i++) {
     cast[i] = make_cast(operands[i], row->rule == RULE_SELECT && i == 0 ? CW_BOOL : dtype);
