@@ -78,16 +78,19 @@ static PyObject *power_in_place(PyObject *a, PyObject *b, PyObject *modulus) {
 
 static PyObject *divmod(PyObject *a, PyObject *b) { return operate(OPERATOR_divmod, a, b, NULL); }
 
+static bool is_no_number(PyObject *object) {
+  return PyUnicode_Check(object) || PyBytes_Check(object) || object == Py_None ||
+         (PyType_GetSlot(Py_TYPE(object), Py_tp_richcompare) ==
+              PyType_GetSlot(&PyBaseObject_Type, Py_tp_richcompare) &&
+          !PyObject_HasAttrString(object, "__cupy_get_ndarray__"));
+}
+
 /* Left to Python, `==` with a list or None would compare identities, and give a single False. */
 static PyObject *compare(PyObject *a, PyObject *b, int comparison) {
   if (PyList_Check(b) || PyTuple_Check(b)) {
     return PyObject_CallFunctionObjArgs((PyObject *)bound[comparison], a, b, NULL);
   }
-  bool is_no_number = PyUnicode_Check(b) || PyBytes_Check(b) || b == Py_None ||
-                      (PyType_GetSlot(Py_TYPE(b), Py_tp_richcompare) ==
-                           PyType_GetSlot(&PyBaseObject_Type, Py_tp_richcompare) &&
-                       !PyObject_HasAttrString(b, "__cupy_get_ndarray__"));
-  if (is_no_number && (comparison == Py_EQ || comparison == Py_NE)) {
+  if ((comparison == Py_EQ || comparison == Py_NE) && is_no_number(b)) {
     const array *self = (array *)a;
     size_t scope = cw_scope_open();
     cw_value *answer = cw_scalar(device_at(self->device), CW_BOOL, comparison == Py_NE);
