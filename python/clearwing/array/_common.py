@@ -53,7 +53,7 @@ def normal_axes(axes: Any, rank: int) -> tuple[int, ...]:
         return tuple(range(rank))
     result = tuple(normal_axis(axis, rank) for axis in integers(axes))
     if len(set(result)) < len(result):
-        raise ValueError("repeated axis")
+        raise ValueError(f"repeated axis: {axes} has a duplicate")
     return result
 
 

@@ -1,7 +1,6 @@
 """ReductionKernel: the user's map, combination and last step, around a reduction in two stages."""
 
 import math
-import operator
 import re
 import struct
 from collections.abc import Iterable, Sequence
@@ -9,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-import clearwing.array as cp
 from clearwing.array import _core
-from clearwing.array._custom.generated import Axes, Call, GeneratedKernel, Shape
+from clearwing.array._common import normal_axes
+from clearwing.array._custom.generated import Axes, Call, GeneratedKernel
 from clearwing.array._custom.rewriter import fragment
 
 _BLOCK = 256
@@ -87,18 +86,6 @@ def _stage(outputs: int, length: int, runs: bool, may_split: bool) -> tuple[int,
     return blocks * parts, parts, list(map(struct.pack, "iiIqq", (team, runs, parts, span, length)))
 
 
-def _reduced_axes(axis: int | Shape | None, rank: int) -> list[int]:
-    if axis is None:
-        return list(range(rank))
-    axes = [operator.index(each) for each in (axis if isinstance(axis, tuple) else (axis,))]
-    for each in axes:
-        if not -rank <= each < rank:
-            raise cp.exceptions.AxisError(each, rank)
-    if len({each % rank for each in axes}) < len(axes):
-        raise ValueError("duplicate value in 'axis'")
-    return sorted(each % rank for each in axes)
-
-
 class ReductionKernel(GeneratedKernel):
     """A kernel that maps each element, combines the results, and stores what it makes of them.
 
@@ -157,7 +144,7 @@ class ReductionKernel(GeneratedKernel):
     def _plan(self, arguments: Sequence[Any], axis: Any, keepdims: bool) -> tuple[Any, ...]:
         call = Call(self, arguments, self.nin)
         shape, first = call.shape, next(iter(call.steps.values()))
-        reduced = _reduced_axes(axis, len(shape))
+        reduced = sorted(normal_axes(axis, len(shape)))
         kept = [each for each in range(len(shape)) if each not in reduced]
         shown = range(len(shape)) if keepdims else kept
         out_shape = tuple(shape[each] if each in kept else 1 for each in shown)

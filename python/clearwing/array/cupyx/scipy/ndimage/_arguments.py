@@ -1,6 +1,5 @@
 """The arguments that ndimage's functions share: modes, axes, values per axis, and outputs."""
 
-import operator
 from collections.abc import Callable, Iterable
 from typing import Any
 
@@ -34,19 +33,6 @@ def per_axis(value: Any, count: int, name: str) -> list[Any]:
     if len(values := list(value)) != count:
         raise RuntimeError(f"{name} must have {count} values, one an axis, not {len(values)}")
     return values
-
-
-def checked_axes(axes: Any, rank: int) -> list[int]:
-    """Return distinct axes from 0, given None for all of them, one, or several."""
-    if axes is None:
-        return list(range(rank))
-    given = [operator.index(axis) for axis in (axes if isinstance(axes, Iterable) else [axes])]
-    for axis in given:
-        if not -rank <= axis < rank:
-            raise cp.exceptions.AxisError(axis, rank)
-    if len({axis % rank for axis in given}) < len(given):
-        raise ValueError("axes must be unique")
-    return [axis % rank for axis in given]
 
 
 def output_dtype(output: Any, default: Any, shape: tuple[int, ...]) -> numpy.dtype[Any]:
@@ -102,7 +88,7 @@ def from_parts(real: Array, imaginary: Array) -> Array:
     return result
 
 
-def each_axis(axes: list[int], **settings: Any) -> Iterable[tuple[Any, ...]]:
+def each_axis(axes: tuple[int, ...], **settings: Any) -> Iterable[tuple[Any, ...]]:
     """Return each axis with its value of each setting."""
     lists = [per_axis(value, len(axes), name) for name, value in settings.items()]
     return zip(axes, *lists, strict=True)

@@ -8,9 +8,9 @@ from typing import Any
 import numpy
 
 import clearwing.array as cp
+from clearwing.array._common import normal_axes
 from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy.ndimage._arguments import (
-    checked_axes,
     deliver,
     named,
     on_host,
@@ -63,7 +63,7 @@ def _repeated(
     source, iterations = cp.asarray(input), operator.index(iterations)
     if source.dtype.kind == "c":
         raise TypeError("binary morphology takes no complex numbers")
-    axes = checked_axes(axes, source.ndim)
+    axes = normal_axes(axes, source.ndim)
     window = Window(
         neighbourhood(structure, len(axes)), axes, origin, "constant", bool(border), dilate
     )
@@ -150,7 +150,7 @@ def binary_hit_or_miss(
 ) -> Array:
     """Find where structure1 fits the true places, and structure2 the false ones."""
     source = cp.asarray(input)
-    hits = neighbourhood(structure1, len(checked_axes(axes, source.ndim)))
+    hits = neighbourhood(structure1, len(normal_axes(axes, source.ndim)))
     misses = ~hits if structure2 is None else structure2
     inside = _repeated(source, False, hits, 1, None, 0, origin1, axes)
     outside = _repeated(

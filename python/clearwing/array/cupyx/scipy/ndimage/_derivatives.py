@@ -6,9 +6,9 @@ from typing import Any
 import numpy
 
 import clearwing.array as cp
+from clearwing.array._common import normal_axes
 from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy.ndimage._arguments import (
-    checked_axes,
     deliver,
     each_axis,
     named,
@@ -21,7 +21,7 @@ from clearwing.array.cupyx.scipy.ndimage._linear import gaussian_filter, symmetr
 
 def _edges(input: Array, axis: int, middle: int, output: Any, mode: Any, cval: Any) -> Array:
     rank = numpy.ndim(input)
-    (axis,), modes = checked_axes(axis, rank), per_axis(mode, rank, "mode")
+    (axis,), modes = normal_axes(axis, rank), per_axis(mode, rank, "mode")
     across = [(other, (1, middle, 1), modes[other]) for other in range(rank) if other != axis]
     return symmetric_passes(input, [(axis, (-1, 0, 1), modes[axis]), *across], output, cval)
 
@@ -47,7 +47,7 @@ def _derivatives(
     dtype = output_dtype(output, source.dtype, source.shape)
     return [
         derivative(source, axis, dtype, edge, cval, *arguments, **(keywords or {}))
-        for axis, edge in each_axis(checked_axes(axes, source.ndim), mode=mode)
+        for axis, edge in each_axis(normal_axes(axes, source.ndim), mode=mode)
     ]
 
 
@@ -115,7 +115,7 @@ def _gaussian_operator(name: str, order: int, combine: Any, doc: str) -> Callabl
         **kwargs: Any,
     ) -> Array:
         def derivative(source: Array, axis: int, dtype: Any, edge: str, fill: Any) -> Array:
-            orders = [order * (other == axis) for other in checked_axes(axes, source.ndim)]
+            orders = [order * (other == axis) for other in normal_axes(axes, source.ndim)]
             return gaussian_filter(source, sigma, orders, dtype, edge, fill, axes=axes, **kwargs)
 
         return combine(input, derivative, output, mode, cval, axes=axes)

@@ -9,10 +9,10 @@ import numpy
 
 import clearwing.array as cp
 from clearwing.array import _core, _each
+from clearwing.array._common import normal_axes
 from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy.ndimage._arguments import (
     MODES,
-    checked_axes,
     checked_mode,
     deliver,
     from_parts,
@@ -60,7 +60,7 @@ def _prefiltered(input: Array, order: int, axes: Any, output: Any, mode: str) ->
         output = numpy.promote_types(output or source.dtype, numpy.complex64)
     work = working_float(source.dtype, output_dtype(output, source.dtype, source.shape))
     epsilon = float(numpy.finfo(work).eps)
-    axes = checked_axes(axes, source.ndim)
+    axes = normal_axes(axes, source.ndim)
     passes = [(axis, _prefilter_weights(order, epsilon), edge) for axis in axes if order > 1]
     return symmetric_passes(source, passes, output, 0.0)
 
@@ -252,7 +252,7 @@ def rotate(
 ) -> Array:
     """Return the input turned by degrees in the plane of two axes; `reshape` fits all of it in."""
     source = cp.asarray(input)
-    if len(plane := sorted(checked_axes(axes, source.ndim))) != 2:
+    if len(plane := sorted(normal_axes(axes, source.ndim))) != 2:
         raise ValueError("axes must be two different axes")
     # Right angles are taken off first, since they must give exact zeros and ones.
     quarters, rest = divmod(float(angle), 90)

@@ -8,9 +8,9 @@ import numpy
 
 import clearwing.array as cp
 from clearwing.array import _core
+from clearwing.array._common import normal_axes
 from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy.ndimage._arguments import (
-    checked_axes,
     converted,
     deliver,
     each_axis,
@@ -44,7 +44,7 @@ def _weighted(
 ) -> Array:
     source, on_device = cp.asarray(input), isinstance(weights, _core.ndarray)
     weights = weights if on_device else numpy.asarray(weights)
-    default, axes = source.dtype, checked_axes(axes, source.ndim)
+    default, axes = source.dtype, normal_axes(axes, source.ndim)
     if weights.dtype.kind == "c":
         default = numpy.promote_types(default, numpy.complex64)
     dtypes = [source.dtype, output_dtype(output, default, source.shape)]
@@ -154,7 +154,7 @@ def uniform_filter1d(
     work = numpy.dtype(numpy.int64) if whole else working_float(source.dtype, dtype)
 
     def function(part: Array, fill: float) -> Array:
-        window = Window(numpy.ones(size, bool), checked_axes(axis, part.ndim), origin, mode, fill)
+        window = Window(numpy.ones(size, bool), normal_axes(axis, part.ndim), origin, mode, fill)
         return window.apply("SUM", part, work, numpy.ones(size), divisor=size)
 
     return deliver(_by_parts(function, source, cval), output, dtype)
@@ -171,7 +171,7 @@ def uniform_filter(
 ) -> Array:
     """Return the mean of a box."""
     values = cp.array(input)
-    dtype, axes = output_dtype(output, values.dtype, values.shape), checked_axes(axes, values.ndim)
+    dtype, axes = output_dtype(output, values.dtype, values.shape), normal_axes(axes, values.ndim)
     for axis, length, edge, shift in each_axis(axes, size=size, mode=mode, origin=origin):
         if length > 1:
             values = uniform_filter1d(values, int(length), axis, dtype, edge, cval, shift)
@@ -219,7 +219,7 @@ def gaussian_filter(
     axes: Any = None,
 ) -> Array:
     """Return the convolution with a Gaussian, or its derivatives. A sigma of 0 skips an axis."""
-    axes = checked_axes(axes, numpy.ndim(input))
+    axes = normal_axes(axes, numpy.ndim(input))
     settings = each_axis(axes, sigma=sigma, order=order, radius=radius, mode=mode)
     passes = [
         (axis, _gaussian_weights(width, derivative, truncate, reach), edge)

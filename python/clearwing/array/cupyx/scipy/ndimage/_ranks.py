@@ -7,9 +7,9 @@ from typing import Any
 import numpy
 
 import clearwing.array as cp
+from clearwing.array._common import normal_axes
 from clearwing.array._each import Array, widest_float
 from clearwing.array.cupyx.scipy.ndimage._arguments import (
-    checked_axes,
     converted,
     deliver,
     each_axis,
@@ -60,7 +60,7 @@ def extreme(
 ) -> Array:
     """Return a window's extreme. A structure is added for the largest, and else subtracted."""
     values = cp.array(input)
-    dtype, axes = output_dtype(output, values.dtype, values.shape), checked_axes(axes, values.ndim)
+    dtype, axes = output_dtype(output, values.dtype, values.shape), normal_axes(axes, values.ndim)
     if structure is not None:
         structure = on_host(structure).astype(float)
         footprint = numpy.ones(structure.shape, bool) if footprint is None else footprint
@@ -149,7 +149,7 @@ def _ranked(
     axes: Any,
 ) -> Array:
     source = cp.asarray(input)
-    axes = checked_axes(axes, source.ndim)
+    axes = normal_axes(axes, source.ndim)
     window = Window(_footprint(size, footprint, len(axes)), axes, origin, mode, cval)
     count, dtype = len(window.offsets), _exact_dtype(source, window)
     if not -count <= (rank := choose(count)) < count:
