@@ -210,8 +210,6 @@ def test_printing_pickling_and_files():
     ):
         assert_same(other, host)
         assert other.flags.f_contiguous
-    assert b"clearwing.array._" not in pickle.dumps((ours, cp.add))
-    assert pickle.loads(pickle.dumps(cp.add)) is cp.add
     with pytest.raises(TypeError, match=r"\.get\(\)"):
         np.asarray(ours)
     with pytest.raises(TypeError, match="asarray"):

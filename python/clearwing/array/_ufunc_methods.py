@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import pkgutil
 from collections.abc import Callable
 from typing import Any
 
@@ -155,13 +156,21 @@ def at(self: ufunc, a: ndarray, indices: Any, b: Any = None) -> None:
         places, operands = places[~is_first], [operand[~is_first] for operand in operands]
 
 
+def _pickled(self: ufunc) -> tuple[Any, ...]:
+    """Return the first public name that leads to this very function."""
+    for namespace in ("", ".cupyx", ".cupyx.scipy.special"):
+        module = pkgutil.resolve_name(f"clearwing.array{namespace}")
+        if getattr(module, self.__name__, None) is self:
+            return pkgutil.resolve_name, (f"{module.__name__}:{self.__name__}",)
+    raise TypeError(f"cannot pickle {self}, which is in no public module")
+
+
 for _name, _member in {
     **{function.__name__: function for function in (reduce, accumulate, reduceat, outer, at)},
     "nargs": property(lambda self: self.nin + self.nout),
     "ntypes": property(lambda self: len(self.types)),
     "identity": property(lambda self: _IDENTITIES.get(self.__name__)),
     "signature": None,
-    # A name alone pickles as that global of the type's module.
-    "__reduce__": lambda self: self.__name__,
+    "__reduce__": _pickled,
 }.items():
     setattr(ufunc, _name, _member)
