@@ -10,6 +10,14 @@ import clearwing.array as cp
 from clearwing.array import _core
 from clearwing.jit._compiler.builder import narrowed
 
+__all__ = [
+    "DeviceNDArray",
+    "DeviceRecordArray",
+    "NarrowingWarning",
+    "auto_device",
+    "is_cuda_ndarray",
+]
+
 
 class NarrowingWarning(UserWarning):
     """float32 stands in for float64, which the device lacks."""

@@ -9,6 +9,8 @@ from typing import Any
 from clearwing import _library
 from clearwing.array import _core
 
+__all__ = ["Device", "get_compute_capability", "get_device_id"]
+
 
 class _Entered(threading.local):
     """The devices that this thread's open `with` blocks go back to."""

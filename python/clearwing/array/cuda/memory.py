@@ -13,6 +13,23 @@ from clearwing.array._core import OutOfMemoryError as OutOfMemoryError
 from clearwing.array._core import ndarray
 from clearwing.array.cuda.device import Device
 
+__all__ = [
+    "BaseMemory",
+    "Memory",
+    "MemoryAsyncPool",
+    "MemoryPointer",
+    "MemoryPool",
+    "OutOfMemoryError",
+    "PooledMemory",
+    "UnownedMemory",
+    "alloc",
+    "get_allocator",
+    "malloc_async",
+    "malloc_managed",
+    "set_allocator",
+    "using_allocator",
+]
+
 
 class Memory:
     """A block of bytes on a device. `ptr` tells blocks apart, and is no real address."""

@@ -15,6 +15,8 @@ from clearwing.array import _core
 from clearwing.array._core import ndarray
 from clearwing.opencl._platforms import device_in_use
 
+__all__ = ["PinnedMemory", "PinnedMemoryPointer", "PinnedMemoryPool", "alloc_pinned_memory"]
+
 _READ_AND_WRITE = opencl.CL_MAP_READ | opencl.CL_MAP_WRITE
 
 
