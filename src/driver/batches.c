@@ -1,11 +1,13 @@
 /* Submits batches of commands, waits for them, and checks how each command ended. */
 #include "driver/batches.h"
 
+#include <sched.h>
 #include <stdatomic.h>
 
 #include "driver/pace.h"
 #include "support/counters.h"
 #include "support/error.h"
+#include "support/numbers.h"
 #include "support/patience.h"
 
 /* OpenCL has no wait with a time limit, so a callback wakes those who need one. */
@@ -42,6 +44,7 @@ static void retire_oldest(cw_device *device) {
   q->seconds_in_flight -= commands->seconds;
   commands->event_count = commands->command_count = 0;
   commands->seconds = commands->nominal_seconds = 0;
+  commands->awaited_since = 0;
   commands->is_unpredictable = commands->has_callback = false;
 }
 
@@ -70,9 +73,9 @@ void batches_submit(cw_device *device) {
   batches_retire_finished(device);
 }
 
-/* A GPU's batches are short, or its watchdog would end them, and its callbacks can come late. */
+/* On a GPU, our own kernels are cut into short slices. */
 bool batch_may_be_long(const cw_device *device, const batch *commands) {
-  return !device->has_watchdog && (commands->is_unpredictable || commands->seconds > SLICE_SECONDS);
+  return commands->is_unpredictable || (!device->has_watchdog && commands->seconds > SLICE_SECONDS);
 }
 
 static void wake(cl_event event, int state, void *unused) {
@@ -126,6 +129,25 @@ static void block(cw_device *device, const batch *commands) {
   batches_note_failure(q, code);
 }
 
+/* For GPUs, whose callbacks can come late. It asks without pause at first, and then sleeps for a
+ * 64th of the time that it has waited, so the batch's end is noticed at most that much later. */
+static void watch(cw_device *device, batch *commands) {
+  enum { EAGER_NANOSECONDS = 5000000, LONGEST_SLEEP_NANOSECONDS = 10000000 };
+  if (state_of(device, end_of(commands)) <= OCL_COMPLETE) {
+    block(device, commands);
+    return;
+  }
+  if (!commands->awaited_since) commands->awaited_since = clock_nanoseconds();
+  int64_t waited = clock_nanoseconds() - commands->awaited_since;
+  pthread_mutex_unlock(&device->queue->lock);
+  if (waited < EAGER_NANOSECONDS) {
+    sched_yield();
+  } else {
+    nanosleep(&(struct timespec){0, smaller(waited / 64, LONGEST_SLEEP_NANOSECONDS)}, NULL);
+  }
+  pthread_mutex_lock(&device->queue->lock);
+}
+
 cw_status batches_await_oldest(cw_device *device) {
   queue *q = device->queue;
   ticket number = q->oldest;
@@ -134,10 +156,12 @@ cw_status batches_await_oldest(cw_device *device) {
     batches_retire_finished(device);
     return q->oldest == number ? CW_ERROR_TIMEOUT : CW_OK;
   }
-  if (patience_is_limited() && batch_may_be_long(device, commands)) {
-    doze(device, commands);
-  } else {
+  if (!patience_is_limited() || !batch_may_be_long(device, commands)) {
     block(device, commands);
+  } else if (device->has_watchdog) {
+    watch(device, commands);
+  } else {
+    doze(device, commands);
   }
   return CW_OK;
 }

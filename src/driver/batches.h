@@ -13,6 +13,7 @@ typedef struct {
   cl_event events[BATCH_COMMANDS]; /* the last one ends the batch */
   int event_count, command_count;
   double seconds, nominal_seconds;
+  int64_t awaited_since; /* in nanoseconds, or 0 */
   bool is_unpredictable, has_callback;
 } batch;
 

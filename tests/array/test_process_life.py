@@ -32,7 +32,8 @@ def polaris(mock_driver, tmp_path):
     }
 
 
-def test_ctrl_c_ends_the_wait_for_a_kernel_of_many_seconds(run):
+@pytest.mark.parametrize("is_gpu", [False, True])
+def test_ctrl_c_ends_the_wait_for_a_kernel_of_many_seconds(run, polaris, is_gpu):
     """Python leaves an uncaught KeyboardInterrupt by the signal, without waiting for the device."""
     source = """extern "C" __global__ void spin(volatile int *x) {
         for (long long i = 0; i < 50000000000 && *x == 0; i++) {}
@@ -50,7 +51,7 @@ def test_ctrl_c_ends_the_wait_for_a_kernel_of_many_seconds(run):
         x.get()
         """,
         status=-2,
-        CLEARWING_DEVICE="cpu",
+        **(polaris if is_gpu else {"CLEARWING_DEVICE": "cpu"}),
     )
     assert result.stderr.endswith("KeyboardInterrupt\n")
 
