@@ -1,6 +1,7 @@
 /* Copies between the host and blocks. An upload is first copied to a staging segment, from which
  * the device takes it in its turn, so the host waits only when all segments are in flight. */
 #include <pthread.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -14,7 +15,8 @@ enum {
   SEGMENT_BYTES = 4 << 20,
   MAX_SEGMENTS = 32,
   STAGING_ALIGNMENT = 64,
-  DIRECT_BYTES = 64 << 10
+  DIRECT_BYTES = 64 << 10,
+  INBOX_BYTES = 4 << 10
 };
 
 typedef struct {
@@ -28,6 +30,8 @@ struct staging {
   segment segments[MAX_SEGMENTS];
   int count;
   segment *current;
+  atomic_flag is_receiving; /* set by the one download that may use the inbox */
+  void *inbox;              /* pinned memory for small downloads, made at the first */
 };
 
 typedef struct {
@@ -77,17 +81,17 @@ static cw_status copy_and_wait(cw_device *device, command_function *enqueue, con
 }
 
 /* A card reads pinned memory several times faster. It stays mapped as long as the process lives. */
-static void *pinned_memory_new(cw_device *device) {
+static void *pinned_memory_new(cw_device *device, size_t bytes) {
   const opencl_functions *cl = &device->opencl.cl;
   int code = OCL_SUCCESS;
   cl_mem buffer = cl->CreateBuffer(device->context, OCL_MEM_READ_WRITE | OCL_MEM_ALLOC_HOST_PTR,
-                                   SEGMENT_BYTES, NULL, &code);
+                                   bytes, NULL, &code);
   if (code != OCL_SUCCESS) return NULL;
   void *memory = NULL;
   cl_command_queue side = side_queue_take(device, &code);
   if (side)
-    memory = cl->EnqueueMapBuffer(side, buffer, true, OCL_MAP_WRITE, 0, SEGMENT_BYTES, 0, NULL,
-                                  NULL, &code);
+    memory = cl->EnqueueMapBuffer(side, buffer, true, OCL_MAP_READ | OCL_MAP_WRITE, 0, bytes, 0,
+                                  NULL, NULL, &code);
   side_queue_return(device, code);
   if (code == OCL_SUCCESS) return memory;
   cl->ReleaseMemObject(buffer);
@@ -101,7 +105,7 @@ static bool has_own_memory(const cw_device *device) {
 static segment *segment_new(cw_device *device) {
   staging *area = device->staging;
   if (area->count == MAX_SEGMENTS) return NULL;
-  char *memory = has_own_memory(device) ? pinned_memory_new(device) : NULL;
+  char *memory = has_own_memory(device) ? pinned_memory_new(device, SEGMENT_BYTES) : NULL;
   if (!memory) memory = aligned_alloc(STAGING_ALIGNMENT, SEGMENT_BYTES);
   if (!memory) return NULL;
   area->segments[area->count].memory = memory;
@@ -176,12 +180,32 @@ cw_status driver_upload(cw_device *device, const driver_block *block, size_t off
   return status;
 }
 
+/* A copy to ordinary memory takes a slower path through a card's driver, which triples the time to
+ * read one number. */
+static cw_status receive_small(cw_device *device, copy wanted) {
+  staging *area = device->staging;
+  if (!area->inbox) area->inbox = pinned_memory_new(device, INBOX_BYTES);
+  if (!area->inbox) return copy_and_wait(device, enqueue_read, &wanted);
+  void *data = wanted.host;
+  wanted.host = area->inbox;
+  TRY(copy_and_wait(device, enqueue_read, &wanted));
+  memcpy(data, area->inbox, wanted.bytes);
+  return CW_OK;
+}
+
 cw_status driver_download(cw_device *device, const driver_block *block, size_t offset, void *data,
                           size_t bytes) {
   TRY(check_copy(block, offset, bytes));
   if (bytes == 0) return CW_OK;
   copy whole = {block->buffer, block->offset + offset, bytes, data};
-  TRY(copy_and_wait(device, enqueue_read, &whole));
+  atomic_flag *is_receiving = &device->staging->is_receiving;
+  if (bytes <= INBOX_BYTES && has_own_memory(device) && !atomic_flag_test_and_set(is_receiving)) {
+    cw_status status = receive_small(device, whole);
+    atomic_flag_clear(is_receiving);
+    TRY(status);
+  } else {
+    TRY(copy_and_wait(device, enqueue_read, &whole));
+  }
   counter_add(COUNTER_bytes_to_host, (int64_t)bytes);
   return CW_OK;
 }
