@@ -7,6 +7,8 @@
 
 typedef struct profile profile;
 
+enum { PROFILE_MOST_TILES = 32 };
+
 /* The shipped profile or the file that CLEARWING_PROFILE names; or else the one that `clearwing
  * tune` saved for the device's chip; or else the shipped one that suits the device. */
 cw_status profile_new(const cw_device *device, profile **result);
@@ -14,7 +16,8 @@ void profile_release(profile *tuning);
 const char *profile_name(const profile *tuning);
 /* True for kernels shaped for CPU runtimes: one work-item a group, wide vectors, no barriers. */
 bool profile_is_cpu(const profile *tuning);
-/* The value of a line "key = value", or `otherwise` if there is none. */
+/* The value of a line "key = value", or `otherwise` if there is none. A new key must also be
+ * listed in profile_text.c. */
 int profile_number(const profile *tuning, const char *key, int otherwise);
 /* Writes at most `capacity` values of a line "key = a b c", and returns how many. */
 int profile_numbers(const profile *tuning, const char *key, int *values, int capacity);

@@ -8,8 +8,52 @@
 #include <string.h>
 
 #include "support/error.h"
+#include "support/numbers.h"
 
 enum { MOST_FILE_BYTES = 64 * 1024 };
+
+/* Beside tile_N. Users' files may have any of these, so none can be removed. */
+static const char *const known_keys[] = {"version",
+                                         "base",
+                                         "cpu_gemm_depth",
+                                         "cpu_gemm_rows",
+                                         "cpu_group_spacing",
+                                         "cpu_prefetch_bytes",
+                                         "cpu_private_kib",
+                                         "cpu_shape",
+                                         "cpu_vector_floats",
+                                         "depthwise_columns",
+                                         "depthwise_groups",
+                                         "depthwise_rows",
+                                         "depthwise_strip",
+                                         "fused.group",
+                                         "fused.stretch",
+                                         "fused.width",
+                                         "interleave_rows",
+                                         "launch_cost",
+                                         "partial_cost",
+                                         "partials_megabytes",
+                                         "reduce.groups_per_unit",
+                                         "reduce.least_steps",
+                                         "reduce.run",
+                                         "reduce.slots",
+                                         "reduce.stretch",
+                                         "reduce.unroll",
+                                         "tile_overhead",
+                                         "units_per_core",
+                                         "unrolled_depth",
+                                         "winograd_cost"};
+
+static bool is_known(const char *key) {
+  for (int i = 0; i < COUNT_OF(known_keys); i++)
+    if (strcmp(key, known_keys[i]) == 0) return true;
+  for (int number = 1; number <= PROFILE_MOST_TILES; number++) {
+    char tile[PROFILE_WORD_BYTES];
+    snprintf(tile, sizeof tile, "tile_%d", number);
+    if (strcmp(key, tile) == 0) return true;
+  }
+  return false;
+}
 
 static const char *skip_blanks(const char *at) { return at + strspn(at, " \t"); }
 
@@ -48,19 +92,29 @@ static bool parse_line(profile_text *parsed, const char *at) {
   return at && ends_line(at);
 }
 
+static cw_status add_line(profile_text *parsed, const char *at, int number, const char *origin) {
+  if (parsed->count == PROFILE_MOST_LINES)
+    return fail(CW_ERROR_FILE, "the profile %s has over %d settings; remove some", origin,
+                PROFILE_MOST_LINES);
+  const char *key = parsed->lines[parsed->count].key;
+  if (!parse_line(parsed, at))
+    return fail(CW_ERROR_FILE,
+                "line %d of the profile %s is not \"key = whole numbers\"; correct it, or delete "
+                "the file",
+                number, origin);
+  if (!is_known(key))
+    return fail(CW_ERROR_FILE,
+                "line %d of the profile %s has the unknown key \"%s\"; correct it, or remove it",
+                number, origin, key);
+  return CW_OK;
+}
+
 cw_status profile_text_parse(profile_text *parsed, const char *source, const char *origin) {
   static const char byte_order_mark[] = "\xEF\xBB\xBF";
   if (strncmp(source, byte_order_mark, 3) == 0) source += 3;
   for (int number = 1; *source; number++) {
     source = skip_blanks(source);
-    if (!ends_line(source) && parsed->count == PROFILE_MOST_LINES)
-      return fail(CW_ERROR_FILE, "the profile %s has over %d settings; remove some", origin,
-                  PROFILE_MOST_LINES);
-    if (!ends_line(source) && !parse_line(parsed, source))
-      return fail(CW_ERROR_FILE,
-                  "line %d of the profile %s is not \"key = whole numbers\"; correct it, or delete "
-                  "the file",
-                  number, origin);
+    if (!ends_line(source)) TRY(add_line(parsed, source, number, origin));
     source += strcspn(source, "\r\n");
     source += *source == '\r';
     source += *source == '\n';

@@ -2,7 +2,7 @@
 #ifndef CW_KERNELS_PROFILE_TEXT_H
 #define CW_KERNELS_PROFILE_TEXT_H
 
-#include "clearwing.h"
+#include "kernels/profile.h"
 
 enum { PROFILE_WORD_BYTES = 48, PROFILE_MOST_NUMBERS = 8, PROFILE_MOST_LINES = 256 };
 

@@ -41,6 +41,13 @@ def runner(tmp_path, monkeypatch):
     return trials.Trials("cpu", tmp_path, 300, lambda description: None)
 
 
+def test_a_profile_of_the_first_release_still_opens(python):
+    path = str(Path(__file__).with_name("tuned-v1.profile"))
+    name, total = python("-c", NAME_PROFILE + MULTIPLY, CLEARWING_PROFILE=path).stdout.splitlines()
+    assert name == f"gcn + {path}"
+    assert float(total) == 9**3
+
+
 def test_a_file_may_be_saved_by_any_editor(profile_of):
     contents = b"\xef\xbb\xbf# mine\r\n\r\n  VERSION=1\r\nBase =\tGCN # AMD\r\ntile_1 = 0"
     assert profile_of(contents) == "gcn + Mine.profile"
@@ -51,6 +58,8 @@ def test_a_file_may_be_saved_by_any_editor(profile_of):
     [
         (b"version = 1\nbase = gcn\ntile_1 = fast\n", "line 3 of the profile Mine.profile"),
         (b"version = 1\nbase = gcn\nlaunch_cost = 99999999999\n", "line 3"),
+        (b"version = 1\nbase = gcn\nwinograd_cots = 0\n", 'unknown key "winograd_cots"'),
+        (b"version = 1\nbase = gcn\ntile_33 = 0\n", 'unknown key "tile_33"'),
         (b"version = 2\nbase = gcn\n", "clearwing tune"),
         (b"version = 1\nbase = voodoo\n", "base = cpu"),
         (b"\0\1\2", "is not a profile"),

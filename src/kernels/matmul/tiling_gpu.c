@@ -9,7 +9,6 @@
 #include "support/numbers.h"
 
 enum {
-  MOST_TILES = 32,
   TILE_NUMBERS = 7,
   MOST_ITEMS = 256,
   LOCAL_BYTES = 32 * 1024,
@@ -108,7 +107,7 @@ cw_status tiling_choose(const job *work, const gemm *task, tiling *result) {
   const profile *tuning = job_profile(work);
   cost_model model = model_of(work, task);
   double least = INFINITY;
-  for (int number = 1; number <= MOST_TILES; number++) {
+  for (int number = 1; number <= PROFILE_MOST_TILES; number++) {
     char key[32];
     int n[TILE_NUMBERS] = {0};
     snprintf(key, sizeof key, "tile_%d", number);

@@ -1,0 +1,34 @@
+# Written by `clearwing tune`.
+version = 1
+base = gcn
+tile_2 = 128 64 16 8 8 64 3
+tile_8 = 64 128 16 8 8 65 3
+# Every other key of version 1.
+cpu_gemm_depth = 256
+cpu_gemm_rows = 0
+cpu_group_spacing = 1
+cpu_prefetch_bytes = 0
+cpu_private_kib = 256
+cpu_shape = 0
+cpu_vector_floats = 0
+depthwise_columns = 4
+depthwise_groups = 16
+depthwise_rows = 2
+depthwise_strip = 4
+fused.group = 256
+fused.stretch = 16384
+fused.width = 4
+interleave_rows = 0
+launch_cost = 600000
+partial_cost = 40
+partials_megabytes = 16
+reduce.groups_per_unit = 4
+reduce.least_steps = 4
+reduce.run = 16
+reduce.slots = 32
+reduce.stretch = 65536
+reduce.unroll = 2
+tile_overhead = 32
+units_per_core = 1
+unrolled_depth = 4
+winograd_cost = 55
