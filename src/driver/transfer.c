@@ -180,7 +180,7 @@ cw_status driver_upload(cw_device *device, const driver_block *block, size_t off
   return status;
 }
 
-/* A copy to ordinary memory takes a slower path through a card's driver, which triples the time to
+/* A copy to ordinary memory takes a slower path through a card's driver, which doubles the time to
  * read one number. */
 static cw_status receive_small(cw_device *device, copy wanted) {
   staging *area = device->staging;

@@ -26,6 +26,7 @@ def run(python):
 def polaris(mock_driver, tmp_path):
     return {
         "OCL_ICD_VENDORS": mock_driver,
+        "OCL_ICD_FILENAMES": "",
         "MOCK_FAULTS": "polaris buffer-mib=32",
         "CLEARWING_DEVICE": "gpu",
         "CLEARWING_CACHE_DIR": str(tmp_path),

@@ -55,5 +55,10 @@ def on_two_devices(python):
     """Return a function that runs source where PoCL's two devices are all that there is."""
     if not any("Portable" in platform.name for platform in cl.Platforms()):
         pytest.skip("only PoCL can pose as two devices")
-    two = {"OCL_ICD_VENDORS": "pocl.icd", "POCL_DEVICES": "pthread pthread", "CLEARWING_DEVICE": ""}
+    two = {
+        "OCL_ICD_VENDORS": "pocl.icd",
+        "OCL_ICD_FILENAMES": "",
+        "POCL_DEVICES": "pthread pthread",
+        "CLEARWING_DEVICE": "",
+    }
     return lambda source, **variables: python("-c", source, **two | variables)

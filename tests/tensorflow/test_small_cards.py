@@ -45,7 +45,7 @@ TRAINING = """
 @pytest.mark.long
 def test_mobilenet_learns_the_same_with_little_memory(on_device, mock_driver):
     def train(faults, **settings):
-        settings |= {"OCL_ICD_VENDORS": mock_driver, "MOCK_FAULTS": faults}
+        settings |= {"OCL_ICD_VENDORS": mock_driver, "OCL_ICD_FILENAMES": "", "MOCK_FAULTS": faults}
         # A device is probed afresh when a variable that drivers read, such as GPU_*, changes.
         settings |= {"GPU_POSE": faults, "CLEARWING_PROFILE": "cpu"}
         return json.loads(on_device(TRAINING, CLEARWING_DEVICE="gpu", **settings).stdout)
