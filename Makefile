@@ -107,9 +107,11 @@ bench-cpu: setup
 # $(PYTHON) needs the peers: torchvision, CuPy and numba-cuda. With the recordings copied here, it
 # needs no TensorFlow.
 bench-gpu: build $(RECORDINGS)
-	for benchmark in gemm bandwidth arrays linalg custom_kernels numba_kernels; do \
+	PYTHONPATH=python $(PYTHON) bench/gemm.py 1024 4096
+	for benchmark in bandwidth arrays custom_kernels numba_kernels scipy_modules; do \
 	  PYTHONPATH=python $(PYTHON) bench/$$benchmark.py || exit; \
 	done
+	PYTHONPATH=python $(PYTHON) bench/linalg.py 2048
 	PYTHONPATH=python $(PYTHON) bench/models.py $(RECORDINGS)
 
 recordings: $(RECORDINGS)
