@@ -89,6 +89,8 @@ CW_API void cw_limit_waits(double seconds);
 CW_API cw_status cw_release_idle_memory(cw_device *device);
 /* Lowers the most memory that is taken on the device; 0 restores the limit that it opened with. */
 CW_API cw_status cw_limit_memory(cw_device *device, uint64_t bytes);
+/* That limit, less what holds values now. Pending work is not counted, nor are other programs. */
+CW_API uint64_t cw_memory_available(cw_device *device);
 
 /* Counters, summed over the devices: "launches", "compiles", "bytes_in_use" and so on.
  * cw_counter_name lists them, giving NULL past the last. An unknown name reads -1. */

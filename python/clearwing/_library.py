@@ -78,6 +78,7 @@ def _load() -> ctypes.CDLL:
         ("cw_limit_waits", None, ctypes.c_double),
         ("cw_counter_name", ctypes.c_char_p, ctypes.c_int),
         ("cw_counter", ctypes.c_int64, ctypes.c_char_p),
+        ("cw_memory_available", ctypes.c_uint64, ctypes.c_void_p),
     ):
         function = getattr(loaded, name)
         function.restype, function.argtypes = result, parameters

@@ -296,6 +296,11 @@ uint64_t driver_memory_in_use(cw_device *device) {
   return bytes;
 }
 
+uint64_t cw_memory_available(cw_device *device) {
+  if (device_is_forked()) return 0;
+  return (uint64_t)larger((int64_t)device->budget - (int64_t)driver_memory_in_use(device), 0);
+}
+
 cw_status cw_limit_memory(cw_device *device, uint64_t bytes) {
   device->budget = bytes > 0 && bytes < device->first_budget ? bytes : device->first_budget;
   return cw_release_idle_memory(device);

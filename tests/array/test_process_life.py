@@ -157,6 +157,7 @@ def test_a_small_card_without_float64(run, polaris):
         with pytest.raises(OutOfMemoryError, match="20 MiB more.*60 MiB in use.*limit of 64 MiB"):
             while True:
                 held.append(cp.asarray(np.full(5 * MIB, len(held), "f")))
+        assert cp.cuda.Device().mem_info == (4 * MIB, 2048 * MIB)
         one = cp.asarray(np.float32([1, 1]))
         assert (one + one).get().tolist() == [2, 2]
 

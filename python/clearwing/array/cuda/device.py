@@ -79,9 +79,10 @@ class Device:
 
     @property
     def mem_info(self) -> tuple[int, int]:
-        """The bytes that this process's arrays leave free, and the device's total."""
-        total = int(describe(self.id).memory_bytes)
-        return max(total - _library.counters()["bytes_in_use"], 0), total
+        """The bytes that are left under Clearwing's limit, and the device's total."""
+        _core.flush(self.id)
+        free = _library.library.cw_memory_available(_core.device_handle(self.id))
+        return free, int(describe(self.id).memory_bytes)
 
     @property
     def attributes(self) -> dict[str, Any]:
