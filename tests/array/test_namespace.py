@@ -1,7 +1,6 @@
 """The namespace's functions beside NumPy's. The rarer ones run with the long tests."""
 
 import ast
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -118,6 +117,10 @@ def has_doubles(result):
     return getattr(result, "dtype", None) in (np.float64, np.complex128)
 
 
+def in_singles(result):
+    return list(map(in_singles, result)) if isinstance(result, list) else result.astype(np.float32)
+
+
 def single_results(source):
     statements, _, results = source.rpartition(";")
     tree = ast.parse(results.strip(), mode="eval").body
@@ -131,7 +134,7 @@ def check_without_doubles():
         for source in single_results(line):
             expected = on_the_host(source)
             if source.startswith(SUMS_IN_SINGLES):
-                assert_same(evaluate(cp, source), expected.astype(np.float32))
+                assert_same(evaluate(cp, source), in_singles(expected))
             elif has_doubles(expected) or source.startswith(DOUBLES_WITHIN):
                 with pytest.raises(TypeError, match="CLEARWING_FLOAT64=float32"):
                     evaluate(cp, source)
@@ -144,14 +147,16 @@ def check_without_doubles():
 
 
 @pytest.mark.long
-def test_a_device_without_doubles_needs_none_for_float32(python):
-    here = Path(__file__).parent
-    program = "import test_namespace as t; t.check_without_doubles()"
-    command = [here.parents[1] / "scripts/pose", "polaris", sys.executable, "-c", program]
+def test_a_device_without_doubles_needs_none_for_float32(python, mock_driver, tmp_path):
     python(
         "-c",
-        f"import os; os.execv({str(command[0])!r}, {list(map(str, command))})",
-        PYTHONPATH=str(here),
+        "import test_namespace; test_namespace.check_without_doubles()",
+        PYTHONPATH=str(Path(__file__).parent),
+        OCL_ICD_VENDORS=mock_driver,
+        OCL_ICD_FILENAMES="",
+        MOCK_FAULTS="polaris",
+        CLEARWING_DEVICE="gpu",
+        CLEARWING_CACHE_DIR=str(tmp_path),
     )
 
 
