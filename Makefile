@@ -9,6 +9,7 @@ INSTALLS ?= $(foreach source,wheel sdist git,$(source):3.10 $(source):3.13)
 CMAKE_OPTIONS ?=
 CTEST_OPTIONS ?=
 POSE ?= polaris
+POSED_TESTS ?= tests/tensorflow
 PYTEST_OPTIONS ?= --numprocesses 2 --dist worksteal
 
 # Packages are installed uncompiled, and without cached bytecode each import of TensorFlow is slow.
@@ -50,10 +51,12 @@ test-threads: tools
 	$(BUILD)/threads/test_driver_threads
 	$(BUILD)/threads/test_engine_failures
 
-# The engine's and the kernels' C tests in full, under the test driver.
-test-posing: test-programs
+# The engine's and the kernels' C tests, and then POSED_TESTS, under the test driver.
+test-posing: test-programs setup
 	cd $(BUILD) && BUILD=. $(CURDIR)/scripts/pose '$(POSE)' \
 	  ctest --output-on-failure --parallel 2 --tests-regex '^(engine|kernels)/.*:gcn'
+	BUILD=$(BUILD) scripts/pose '$(POSE)' \
+	  $(VENV)/bin/python -m pytest -m 'not long and not unposed' $(PYTEST_OPTIONS) $(POSED_TESTS)
 
 test-endurance: test-programs
 	CLEARWING_TEST_LONG=1 $(BUILD)/test_driver_endurance

@@ -34,6 +34,7 @@ def polaris(mock_driver, tmp_path):
 
 
 @pytest.mark.parametrize("is_gpu", [False, True])
+@pytest.mark.unposed
 def test_ctrl_c_ends_the_wait_for_a_kernel_of_many_seconds(run, polaris, is_gpu):
     """Python leaves an uncaught KeyboardInterrupt by the signal, without waiting for the device."""
     source = """extern "C" __global__ void spin(volatile int *x) {
@@ -57,6 +58,7 @@ def test_ctrl_c_ends_the_wait_for_a_kernel_of_many_seconds(run, polaris, is_gpu)
     assert result.stderr.endswith("KeyboardInterrupt\n")
 
 
+@pytest.mark.unposed
 def test_ctrl_c_in_the_middle_of_a_plan_loses_nothing(run):
     run(
         """

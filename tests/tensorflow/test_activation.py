@@ -73,6 +73,7 @@ def test_versions_outside_the_range_raise_or_warn(program):
 
 
 @pytest.mark.versions
+@pytest.mark.unposed
 def test_a_kernel_that_fails_to_build_is_named(on_device, tmp_path):
     """The flag makes the name of the kernel for reductions a syntax error."""
     on_device(

@@ -54,6 +54,7 @@ def test_the_listed_ops_are_tensorflows_own():
     assert not any(name.startswith("Clearwing") for name in ops)
 
 
+@pytest.mark.unposed
 def test_the_table_of_ops_is_current(python):
     root = Path(__file__).parents[2]
     printed = python(root / "scripts/ops_table.py", CLEARWING_DEVICE="cpu").stdout

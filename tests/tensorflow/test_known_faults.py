@@ -56,11 +56,13 @@ def test_a_repeated_id_moves_its_row_twice():
     assert layer.get_weights()[0][:, 0].tolist() == [0, -2, 0, -1, 0]
 
 
+@pytest.mark.unposed
 def test_float64_and_int64_keep_all_their_bits():
     check(lambda x: x + 1e-12, np.ones(4), tolerance=0)
     check(tf.abs, np.int64([-3, -(2**62) - 1]))
 
 
+@pytest.mark.unposed
 def test_without_float64_it_falls_back_and_integers_still_work(on_device):
     """Mesa's software device has no float64."""
     result = on_device(

@@ -123,7 +123,7 @@ def test_the_number_of_kernels_does_not_follow_the_length(on_device, model, leng
         model = sequence_models.{}({})
         model.compile("sgd", "sparse_categorical_crossentropy")
         x = np.ones((4, *model.input_shape[1:]), np.int32)
-        model.train_on_batch(x, np.ones((4, *model.output_shape[1:-1])))
+        model.train_on_batch(x, np.ones((4, *model.output_shape[1:-1]), np.float32))
         print(clearwing.stats()["programs_in_memory"])
     """
     variables = {"PYTHONPATH": os.path.dirname(__file__), "CLEARWING_STRICT": "1"}

@@ -37,7 +37,7 @@ def check_pair(forward, reference, backward, *arrays):
         inputs = [tf.constant(each) for each in arrays]
         tape.watch(inputs)
         y = tf.nest.flatten(reference(*inputs))[0]
-        grad = normal(*y.shape)
+        grad = normal(*y.shape, seed=1)  # a gradient equal to the input would nearly cancel
         expected = tape.gradient(y, inputs, tf.constant(grad))
     actual = tf.nest.flatten(backward(grad, *arrays))
     assert all(each.device.endswith(DEVICE) for each in actual)

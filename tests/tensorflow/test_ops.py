@@ -36,13 +36,19 @@ def test_integer_arithmetic(dtype):
 
 
 @pytest.mark.parametrize(
-    ("dtype", "tolerance"), [(tf.float16, 2e-3), (tf.bfloat16, 2e-2), (tf.float64, 1e-12)]
+    ("dtype", "tolerance"),
+    [
+        (tf.float16, 2e-3),
+        (tf.bfloat16, 2e-2),
+        pytest.param(tf.float64, 1e-12, marks=pytest.mark.unposed),
+    ],
 )
 def test_other_float_types(dtype, tolerance):
     a, b = (normal(4, 4, seed=seed, dtype=dtype.as_numpy_dtype) for seed in (1, 2))
     check(lambda a, b: tf.nn.relu(a @ b) * a, a, b, tolerance=tolerance)
 
 
+@pytest.mark.unposed
 def test_casts_and_selection():
     dtypes = (tf.int32, tf.int64, tf.bool, tf.float16, tf.float64)
     check(lambda x: [tf.cast(x, dtype) for dtype in dtypes], normal(9) * 5, gradients=False)

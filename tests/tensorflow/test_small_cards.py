@@ -9,6 +9,7 @@ VERSION = tuple(int(part) for part in tf.__version__.split(".")[:2])
 
 
 @pytest.mark.skipif(VERSION < (2, 19), reason="older TensorFlows abort when a copy fails")
+@pytest.mark.unposed
 def test_ctrl_c_interrupts_a_read_and_loses_nothing(on_device):
     result = on_device(
         """
