@@ -97,6 +97,14 @@ static cw_status compute(engine_state *state, const root *roots, size_t count, a
   return status;
 }
 
+/* Launches what earlier plans left in the backlog, which counts as their time. */
+static cw_status catch_up(cw_device *device) {
+  int64_t started = clock_nanoseconds();
+  cw_status status = driver_catch_up(device);
+  counter_add(COUNTER_plan_nanoseconds, clock_nanoseconds() - started);
+  return status;
+}
+
 /* For retained roots that did not fit together. A plan reserves all its results at once, whereas
  * each half's may free what the other needs. */
 static cw_status compute_halves(engine_state *state, root *roots, size_t count, attempt *trying) {
@@ -177,7 +185,7 @@ static cw_status compute_alone(engine_state *state, node *target, attempt *tryin
 
 static cw_status flush_with(engine_state *state, node *target, attempt *trying) {
   cw_device *device = state->device;
-  TRY(driver_catch_up(device));
+  TRY(catch_up(device));
   cw_status status = compute_held(state, target, trying);
   if (status == CW_ERROR_TIMEOUT) return status;
   bool rolled_back = settle_versions(device, status == CW_OK);
@@ -205,7 +213,7 @@ cw_status flush_if_crowded(cw_device *device) {
   engine_state *state = state_of(device);
   if (pending_count(device) <= state->left_pending + MOST_PENDING_OPS) return CW_OK;
   patience earlier = patience_replace(seconds);
-  cw_status status = driver_catch_up(device);
+  cw_status status = catch_up(device);
   patience_replace(0);
   if (status == CW_OK) status = flush_with(state, NULL, &(attempt){.launch_seconds = seconds});
   patience_restore(earlier);
@@ -240,7 +248,7 @@ cw_status cw_flush(cw_device *device) {
   if (engine_observer) engine_observer->flushing();
   cw_status status = flush(device, NULL);
   engine_unlock();
-  if (status == CW_OK) status = driver_catch_up(device);
+  if (status == CW_OK) status = catch_up(device);
   return status == CW_OK ? driver_submit(device) : status;
 }
 
