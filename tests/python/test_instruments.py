@@ -30,6 +30,20 @@ def test_a_recorded_step_replays_with_no_tensorflow_and_none_of_the_data(command
     assert sum(change > 0 for change in first["checksums"]["changes"]) >= 5 * 3 + 2
 
 
+def test_a_script_that_ignores_ctrl_c_is_stopped_too(command, tmp_path):
+    (tmp_path / "deaf.py").write_text(
+        "import signal, tensorflow as tf\n"
+        "signal.signal(signal.SIGINT, signal.SIG_IGN)\n"
+        "weights = tf.Variable(tf.ones(1000))\n"
+        "step = tf.function(lambda: tf.reduce_sum(weights.assign_sub(weights / 8)))\n"
+        "for _ in range(20_000):\n"
+        "    float(step())\n"
+        "print('ran to the end')"
+    )
+    result = command("record", "deaf.py", "-o", "step")
+    assert "Recorded one step" in result.stderr and "ran to the end" not in result.stdout
+
+
 def test_a_script_that_never_settles_is_refused(command, tmp_path):
     (tmp_path / "idle.py").write_text("print('no training')")
     result = command("record", "idle.py", "-o", "step", status=1)

@@ -8,6 +8,7 @@ import _thread
 import argparse
 import contextlib
 import runpy
+import signal
 import sys
 import threading
 from pathlib import Path
@@ -16,6 +17,8 @@ import clearwing
 from clearwing import _instruments
 
 _POLL_SECONDS = 0.05
+# Not SIGINT: background jobs ignore that, and a script may have its own handler for it.
+_STOP_SIGNAL = signal.SIGRTMIN
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -31,7 +34,7 @@ def _interrupt_when_recorded(script_ended: threading.Event) -> None:
         while not _instruments.finished_recording():
             if script_ended.wait(_POLL_SECONDS):
                 return
-    _thread.interrupt_main()
+    _thread.interrupt_main(_STOP_SIGNAL)
 
 
 def _run_until_recorded(script: Path, script_arguments: list[str]) -> None:
@@ -40,6 +43,7 @@ def _run_until_recorded(script: Path, script_arguments: list[str]) -> None:
     sys.path.insert(0, str(script.absolute().parent))
     script_ended = threading.Event()
     watcher = threading.Thread(target=_interrupt_when_recorded, args=(script_ended,), daemon=True)
+    signal.signal(_STOP_SIGNAL, signal.default_int_handler)
     _instruments.start_recording()
     watcher.start()
     try:
