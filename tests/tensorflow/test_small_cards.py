@@ -30,6 +30,38 @@ def test_ctrl_c_interrupts_a_read_and_loses_nothing(on_device):
     assert result.stderr.count("interrupted") <= 1
 
 
+@pytest.mark.versions
+@pytest.mark.unposed
+def test_ctrl_c_stops_keras_while_it_waits_for_a_loss(on_device):
+    on_device(
+        """
+        import os, signal, sys, threading, time
+
+        def interrupt_the_next_read():
+            main = threading.main_thread().ident
+            while sys._current_frames()[main].f_code.co_name not in ("_numpy", "convert_to_numpy"):
+                time.sleep(0.001)
+            os.kill(os.getpid(), signal.SIGINT)
+
+        signal.signal(signal.SIGINT, signal.default_int_handler)
+        model = tf.keras.Sequential([tf.keras.layers.Dense(512) for _ in range(3)])
+        model.compile("sgd", "mse")
+        x = np.ones((2048, 512), "f")
+        for call in (
+            lambda: model.fit(x, x, batch_size=1024, verbose=0),
+            lambda: model.evaluate(x, x, batch_size=1024, verbose=0),
+            lambda: model.train_on_batch(x, x),
+        ):
+            call()
+            with pytest.raises(KeyboardInterrupt):
+                threading.Thread(target=interrupt_the_next_read, daemon=True).start()
+                for _ in range(20):
+                    call()
+        """,
+        CLEARWING_DEVICE="cpu",
+    )
+
+
 TRAINING = """
     import json
 

@@ -16,8 +16,9 @@ from clearwing.tensorflow import _arrays, _tensorflow
 from clearwing.tensorflow._patching import on_cpu, wrap, wrap_plainly
 
 # The modules that implement `predict`: Keras 3's, then Keras 2's in its three packagings.
+_KERAS_3_TRAINER = "keras.src.backend.tensorflow.trainer"
 _TRAINERS = (
-    "keras.src.backend.tensorflow.trainer",
+    _KERAS_3_TRAINER,
     "keras.src.engine.training",
     "keras.engine.training",
     "tf_keras.src.engine.training",
@@ -121,6 +122,31 @@ def _release() -> tuple[int, ...]:
     return tuple(int(part) for part in version.split(".")[:2])
 
 
+def _read_logs_first(original: Callable[..., Any], *arguments: Any) -> Any:
+    def read(value: Any) -> Any:
+        is_number = hasattr(value, "numpy") and tf.is_tensor(value) and value.shape == ()
+        return np.asarray(value.numpy()) if is_number else value
+
+    *owner, logs = arguments
+    return original(*owner, logs and {name: read(value) for name, value in logs.items()})
+
+
+def _wait_for_logs_unguarded(module: Any, trainer: Any) -> None:
+    """Keras 3 reads a step's logs under a bare `except`, which would swallow Ctrl-C and errors.
+
+    That read is where a step waits for the device. The function's home changes between releases.
+    """
+    for owner in (
+        module,
+        trainer,
+        importlib.import_module("keras.src.utils.python_utils"),
+        importlib.import_module("keras.src.callbacks.callback_list").CallbackList,
+    ):
+        for name in ("pythonify_logs", "_pythonify_logs"):
+            if hasattr(owner, name):
+                wrap_plainly(owner, name, _read_logs_first)
+
+
 def _patch_trainer(module_name: str) -> None:
     module = sys.modules[module_name]
     # `predict` keeps every batch's results until the end, and they may not fit on the device.
@@ -131,6 +157,8 @@ def _patch_trainer(module_name: str) -> None:
         if "make_predict_function" in vars(trainer):
             wrap(trainer, "make_predict_function")(_make_predict_function)
             _take_arrays(module, trainer)
+            if module_name == _KERAS_3_TRAINER:
+                _wait_for_logs_unguarded(module, trainer)
 
 
 def install() -> None:
