@@ -15,8 +15,8 @@ from clearwing._aliases import after_import
 from clearwing.tensorflow import _arrays, _tensorflow
 from clearwing.tensorflow._patching import on_cpu, wrap, wrap_plainly
 
-# The modules that implement `predict`: Keras 3's, then Keras 2's in its three packagings.
 _KERAS_3_TRAINER = "keras.src.backend.tensorflow.trainer"
+# The modules that implement `predict`: Keras 3's, then Keras 2's in its three packagings.
 _TRAINERS = (
     _KERAS_3_TRAINER,
     "keras.src.engine.training",
