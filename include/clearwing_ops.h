@@ -290,6 +290,9 @@ CW_API cw_value *cw_top_k(cw_value *x, int64_t k, cw_value **places);
 /* For each of `values` (rows, count), how many of its row of `sorted` (rows, length) are less, or
  * with `counts_equal` no greater, as int64. NaN is the largest. It launches a kernel of its own. */
 CW_API cw_value *cw_search_sorted(cw_value *sorted, cw_value *values, bool counts_equal);
+/* How often each number below `bins` occurs among all the ids, as int64, for which it launches a
+ * kernel of its own. Unless `weights` is NULL, the sums of those instead. */
+CW_API cw_value *cw_bin_totals(cw_value *ids, int64_t bins, cw_value *weights);
 /* The cross products of vectors of three elements on the last axis. The others broadcast. */
 CW_API cw_value *cw_cross(cw_value *a, cw_value *b);
 

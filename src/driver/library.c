@@ -23,6 +23,7 @@ static const struct {
     {"cw_power_", source_power, ""},
     {"cw_python_", source_python_numbers, ""},
     {"cw_special_", source_special_functions, ""},
+    {"cw_turn_", source_turns, ""},
     {"cw_warp_", source_warps, ""},
 };
 

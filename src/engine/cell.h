@@ -18,6 +18,12 @@ struct cw_cell {
   uint64_t step; /* the one that was being prepared when it was made, whose values it may hold */
 };
 
+/* Sorts pointers to cells, or structures that start with one, in the order for locking. */
+static inline int compare_cells(const void *left, const void *right) {
+  uintptr_t a = (uintptr_t) * (cw_cell *const *)left, b = (uintptr_t) * (cw_cell *const *)right;
+  return (a > b) - (a < b);
+}
+
 /* ---- storage.c: these need the cell's lock and the engine's ---- */
 
 /* The node that has the contents' bytes, in their order. */

@@ -202,11 +202,6 @@ static cw_status launch_locked(const kernel_call *c, launch_nodes *made) {
   return status;
 }
 
-static int compare_cells(const void *left, const void *right) {
-  uintptr_t a = (uintptr_t) * (cw_cell *const *)left, b = (uintptr_t) * (cw_cell *const *)right;
-  return (a > b) - (a < b);
-}
-
 cw_status cw_kernel_launch(cw_kernel *built, const cw_range *range, int count,
                            const cw_argument *arguments) {
   if (!built) return fail_on_null("the kernel");

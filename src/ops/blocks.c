@@ -34,18 +34,12 @@ cw_value *cw_block(cw_value *x, cw_value *starts, const int64_t *sizes) {
   return GIVE(reshaped(cw_gather(reshaped(x, table), rows, 0), block));
 }
 
-/* A scatter would widen 16-bit floats, and so rewrite the whole. */
-static cw_value *as_bits(cw_value *x) {
-  return holds(x, DTYPE(CW_FLOAT16) | DTYPE(CW_BFLOAT16)) ? cw_bitcast(x, CW_UINT16) : x;
-}
-
 cw_value *cw_with_block(cw_value *x, cw_value *starts, cw_value *block) {
   COMPOSING(x, starts, block);
   integers table;
   cw_value *rows = rows_of(x, starts, shape_of(block), &table);
   CHECK(rows);
-  block = reshaped(cw_cast(block, dtype_of(x)), SHAPE(cw_value_count(rows), table.at[1]));
-  cw_value *bits =
-      cw_scatter(CW_SCATTER_REPLACE, as_bits(reshaped(x, table)), rows, as_bits(block));
-  return GIVE(reshaped(cw_bitcast(bits, dtype_of(x)), shape_of(x)));
+  block = reshaped(block, SHAPE(cw_value_count(rows), table.at[1]));
+  return GIVE(
+      reshaped(cw_scatter(CW_SCATTER_REPLACE, reshaped(x, table), rows, block), shape_of(x)));
 }

@@ -4,6 +4,12 @@
 
 #include "ops/composing.h"
 
+/* As a scatter, it shares the sort of the ids with the one that combines their rows. */
+static cw_value *counts_of(cw_value *ids, int64_t count) {
+  return cw_scatter(CW_SCATTER_ADD, filled(on(ids), CW_INT32, SHAPE(count), 0), ids,
+                    cw_scalar(on(ids), CW_INT32, 1));
+}
+
 cw_value *cw_gather_batched(cw_value *x, cw_value *indices, int axis, int batch_axes) {
   COMPOSING(x, indices);
   integers shape = shape_of(x), picks = shape_of(indices);

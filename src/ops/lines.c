@@ -49,17 +49,7 @@ cw_value *cw_top_k(cw_value *x, int64_t k, cw_value **places) {
   return GIVE_WITH(cw_gather_batched(x, order, last, last), 1, &order, places);
 }
 
-static cw_argument reading(cw_value *x) {
-  cw_layout whole = cw_layout_packed(cw_value_rank(x), cw_value_shape(x));
-  cw_cell *cell = cw_cell_new(on(x), (size_t)cw_value_count(x) * cw_dtype_size(dtype_of(x)));
-  if (cell && cw_cell_write(cell, &whole, x) == CW_OK)
-    return (cw_argument){CW_ARGUMENT_READ, dtype_of(x), cell, NULL, 0};
-  cw_cell_release(cell);
-  return (cw_argument){0};
-}
-
 cw_value *cw_search_sorted(cw_value *sorted, cw_value *values, bool counts_equal) {
-  enum { GROUP = 256 };
   COMPOSING(sorted, values);
   integers shape = shape_of(sorted), wanted = shape_of(values);
   REQUIRE(shape.count == 2 && wanted.count == 2 && shape.at[0] == wanted.at[0],
@@ -70,24 +60,12 @@ cw_value *cw_search_sorted(cw_value *sorted, cw_value *values, bool counts_equal
   CHECK((sorted = cw_cast(sorted, dtype)) && (values = cw_cast(values, dtype)));
   const int64_t sizes[] = {cw_value_count(values), wanted.at[1], shape.at[1], counts_equal};
   if (sizes[0] == 0 || sizes[2] == 0) return GIVE(filled(on(values), CW_INT64, wanted, 0));
-  bool is_whole = dtype >= CW_INT8 && dtype <= CW_UINT64;
-  own_kernel kernel = {on(values), "bisect", {source_bisect}, is_whole ? CW_FLOAT32 : dtype, ""};
-  static const char *const integer_types[] = {"char",  "short",  "int",  "long",
-                                              "uchar", "ushort", "uint", "ulong"};
-  (void)snprintf(kernel.macros, sizeof kernel.macros, "#define ELEMENT %s\n",
-                 is_whole ? integer_types[dtype - CW_INT8] : "scalar");
-  cw_cell *found = cw_cell_new(on(values), (size_t)sizes[0] * sizeof(int64_t));
-  const cw_argument arguments[] = {{CW_ARGUMENT_WRITTEN, CW_INT64, found, NULL, 0},
-                                   reading(sorted),
-                                   reading(values),
-                                   by_value(sizes, sizeof sizes)};
-  const cw_range range = {{(size_t)(sizes[0] + GROUP - 1) / GROUP, 1, 1}, {GROUP, 1, 1}};
-  const cw_layout whole = cw_layout_packed(wanted.count, wanted.at);
-  bool has_run = found && arguments[1].cell && arguments[2].cell &&
-                 own_kernel_launch(&kernel, &range, LENGTH(arguments), arguments) == CW_OK;
-  cw_value *result = has_run ? cw_cell_read(found, CW_INT64, &whole) : NULL;
-  for (int i = 0; i < 3; i++) cw_cell_release(arguments[i].cell);
-  return GIVE(result);
+  const own_kernel kernel = {on(values), "bisect", {source_bisect}, dtype, ""};
+  const cw_argument found = {.kind = CW_ARGUMENT_WRITTEN, .dtype = CW_INT64};
+  return GIVE(
+      reshaped(own_kernel_result(&kernel, sizes[0], found, sizes[0], (cw_value *[]){sorted, values},
+                                 by_value(sizes, sizeof sizes)),
+               wanted));
 }
 
 cw_value *cw_cross(cw_value *a, cw_value *b) {

@@ -7,8 +7,10 @@
 #include <string.h>
 
 #include "embedded.h"
+#include "shorthand/shorthand.h"
 #include "support/dtype.h"
 #include "support/error.h"
+#include "support/numbers.h"
 #include "support/text.h"
 
 enum { MOST_KEPT = 1024 };
@@ -46,14 +48,16 @@ static bool keep(const own_kernel *key, cw_kernel *built) {
 
 static void print_arithmetic(cw_dtype dtype, text *out) {
   bool is_double = dtype_real(dtype) == CW_FLOAT64;
-  const char *real = is_double ? "double" : "float", *word = is_double ? "ulong" : "uint";
+  const char *real = dtype_opencl_type(dtype_real(dtype)), *word = is_double ? "ulong" : "uint";
   const char *limits = is_double ? "DBL" : "FLT";
   if (is_double) text_print(out, "#pragma OPENCL EXTENSION cl_khr_fp64 : enable\n");
-  text_print(out,
-             "typedef %s real; typedef %s2 pair; typedef %s word;\n"
-             "#define COMPLEX %d\n#define EPSILON %s_EPSILON\n#define TINY %s_MIN\n"
-             "#define as_real(x) as_%s(x)\n#define as_word(x) as_%s(x)\n",
-             real, real, word, dtype_is_complex(dtype), limits, limits, real, word);
+  text_print(
+      out,
+      "typedef %s real; typedef %s2 pair; typedef %s word;\n"
+      "#define IS_INTEGER %d\n#define COMPLEX %d\n#define EPSILON %s_EPSILON\n#define TINY %s_MIN\n"
+      "#define as_real(x) as_%s(x)\n#define as_word(x) as_%s(x)\n",
+      real, real, word, dtype_is_integer(dtype), dtype_is_complex(dtype), limits, limits, real,
+      word);
   if (dtype_is_complex(dtype)) {
     text_print(out, "#define PAIR_PRODUCT cw_complex_multiply_%s\n", real);
     text_print(out, "#define PAIR_QUOTIENT cw_complex_divide_%s\n", real);
@@ -99,4 +103,31 @@ cw_status own_kernel_launch(const own_kernel *kernel, const cw_range *range, int
   cw_status status = cw_kernel_launch(built, range, count, arguments);
   if (!is_kept) cw_kernel_release(built);
   return status;
+}
+
+cw_cell *cell_holding(cw_value *x) {
+  if (!x) return NULL;
+  cw_layout whole = cw_layout_packed(cw_value_rank(x), cw_value_shape(x));
+  cw_cell *cell = cw_cell_new(on(x), (size_t)cw_value_count(x) * cw_dtype_size(dtype_of(x)));
+  if (cell && cw_cell_write(cell, &whole, x) == CW_OK) return cell;
+  cw_cell_release(cell);
+  return NULL;
+}
+
+cw_value *own_kernel_result(const own_kernel *kernel, int64_t items, cw_argument result,
+                            int64_t length, cw_value *const inputs[2], cw_argument sizes) {
+  enum { GROUP = 256 };
+  result.cell = cw_cell_new(kernel->device, (size_t)length * cw_dtype_size(result.dtype));
+  cw_argument all[4] = {result};
+  int count = 1;
+  for (; count < 3 && inputs[count - 1] && all[count - 1].cell; count++)
+    all[count] =
+        (cw_argument){.kind = CW_ARGUMENT_READ, kernel->dtype, cell_holding(inputs[count - 1])};
+  all[count] = sizes;
+  const cw_range range = {{(size_t)divide_up(items, GROUP), 1, 1}, {GROUP, 1, 1}};
+  const cw_layout whole = cw_layout_packed(1, &length);
+  bool has_run = all[count - 1].cell && own_kernel_launch(kernel, &range, count + 1, all) == CW_OK;
+  cw_value *value = has_run ? cw_cell_read(result.cell, result.dtype, &whole) : NULL;
+  for (int i = 0; i < count; i++) cw_cell_release(all[i].cell);
+  return value;
 }

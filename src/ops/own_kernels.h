@@ -10,7 +10,7 @@ typedef struct {
   cw_device *device;
   const char *name;       /* a literal */
   const char *sources[2]; /* embedded, and so known by their addresses; the second may be NULL */
-  cw_dtype dtype;         /* of `scalar`: float32, float64, complex64 or complex128 */
+  cw_dtype dtype;         /* of `scalar`: any but bool and the 16-bit floats */
   char macros[64];        /* lines such as "#define LANES 64\n" */
 } own_kernel;
 
@@ -21,5 +21,11 @@ static inline cw_argument by_value(const void *data, size_t bytes) {
 /* As cw_kernel_launch, but the first launch also waits for the compiler. */
 cw_status own_kernel_launch(const own_kernel *kernel, const cw_range *range, int count,
                             const cw_argument *arguments);
+/* The `length` elements of a flat result, whose argument needs only its kind and dtype. The kernel
+ * takes that, one or two inputs of its own dtype, and the sizes. It runs in whole groups. */
+cw_value *own_kernel_result(const own_kernel *kernel, int64_t items, cw_argument result,
+                            int64_t length, cw_value *const inputs[2], cw_argument sizes);
+/* A new cell with a value's elements, packed. NULL on failure. */
+cw_cell *cell_holding(cw_value *x);
 
 #endif

@@ -50,25 +50,25 @@ cw_value *cw_mirror_gradient(cw_value *gradient, int axis, int64_t before, int64
 }
 
 /* Each repeated axis gets a new one before it to broadcast along, unless its size is 1. Those for
- * which there is no room wait for another round. */
+ * which there is no room are gathered. */
 cw_value *cw_tile(cw_value *x, const int64_t *multiples) {
   COMPOSING(x, multiples);
-  integers shape = shape_of(x), source = {0}, spread = {0}, rest = shape;
-  bool is_done = true;
+  integers shape = shape_of(x), source = {0}, spread = {0};
   for (int axis = 0; axis < shape.count; axis++) {
-    int64_t size = shape.at[axis], count = multiples[axis], added = source.count - axis;
+    int64_t size = shape.at[axis], count = multiples[axis];
     REQUIRE(count >= 0 && (double)count * (double)size < 0x1p62,
             "an axis of %ld cannot be repeated %ld times", size, count);
-    bool splits = count != 1 && size != 1,
-         waits = splits && added > 0 && shape.count + added >= CW_MAX_RANK;
-    rest.at[axis] = waits ? count : 1;
-    is_done &= !waits;
-    shape.at[axis] *= waits ? 1 : count;
-    source = joined(source, splits && !waits ? SHAPE(1, size) : SHAPE(size));
-    spread = joined(spread, splits && !waits ? SHAPE(count, size) : SHAPE(shape.at[axis]));
+    shape.at[axis] *= count;
+    if (count != 1 && size > 1 && source.count + shape.count - axis >= CW_MAX_RANK) {
+      x = count ? cw_extend(x, axis, 0, shape.at[axis] - size, CW_BORDER_WRAP)
+                : sliced(x, axis, 0, 0);
+      size = shape.at[axis];
+    }
+    bool splits = size != shape.at[axis] && size != 1;
+    source = joined(source, splits ? SHAPE(1, size) : SHAPE(size));
+    spread = joined(spread, splits ? SHAPE(count, size) : SHAPE(shape.at[axis]));
   }
-  x = reshaped(broadcast(reshaped(x, source), spread), shape);
-  return GIVE(is_done ? x : cw_tile(x, rest.at));
+  return GIVE(reshaped(broadcast(reshaped(x, source), spread), shape));
 }
 
 static cw_value *shuffled(cw_value *x, integers split, integers result) {

@@ -2,8 +2,12 @@
  * `real`, `pair` (two reals) and `word` (a real's bits), and the macros that are used here. */
 #pragma OPENCL FP_CONTRACT OFF
 #define INLINE static inline CW_INLINE
+#define ARRAY(a) global char *a##_base, ulong a##_offset
+#define ELEMENTS(type, a) ((global type *)(a##_base + a##_offset))
 
-#if COMPLEX
+#if IS_INTEGER
+typedef real scalar;
+#elif COMPLEX
 typedef pair scalar;
 INLINE scalar from_real(real x) { return (scalar)(x, 0); }
 INLINE real real_part(scalar a) { return a.x; }

@@ -47,6 +47,7 @@ typedef struct {
 #define PRIMITIVES(X)                                                                              \
   X(argsort, "v|p", cw_argsort(at[0].value, at[1].number))                                         \
   X(band_part, "vii", cw_band_part(at[0].value, at[1].number, at[2].number))                       \
+  X(bin_totals, "vi|v", AWAITED(cw_bin_totals(at[0].value, at[1].number, at[2].value)))            \
   X(concatenate, "li", cw_concatenate(at[0].number, at[0].values, at[1].number))                   \
   X(cross, "vv", cw_cross(at[0].value, at[1].value))                                               \
   X(einsum, "sl", cw_einsum(at[0].text, at[1].number, at[1].values, CW_EINSUM_STRETCHES))          \

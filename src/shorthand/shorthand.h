@@ -221,13 +221,6 @@ static inline cw_value *flat_index(cw_value *row, cw_value *index, int64_t size)
                    cw_scalar_like(wide, -1));
 }
 
-/* How often each number below `count` occurs, as int32. */
-static inline cw_value *counts_of(cw_value *ids, int64_t count) {
-  if (!ids) return NULL;
-  return cw_scatter(CW_SCATTER_ADD, filled(on(ids), CW_INT32, SHAPE(count), 0), ids,
-                    cw_scalar(on(ids), CW_INT32, 1));
-}
-
 /* ---- Checks. One that does not pass gives false, and leaves CW_ERROR_ARGUMENT. ---- */
 
 __attribute__((format(printf, 1, 2))) static inline void note_refusal(const char *format, ...) {

@@ -68,3 +68,10 @@ cw_dtype cw_promote(cw_dtype a, cw_dtype b) {
   cw_dtype real = larger_of(dtype_floating(low), dtype_real(high));
   return dtype_is_complex(high) ? dtype_with(CLASS_COMPLEX, 2 * dtypes[real].size) : real;
 }
+
+const char *dtype_opencl_type(cw_dtype dtype) {
+  static const char *const names[CW_DTYPE_COUNT] = {
+      "int",   "char",  "short", "int",   "long",   "uchar",  "ushort", "uint",
+      "ulong", "float", "float", "float", "double", "float2", "double2"};
+  return names[dtype];
+}

@@ -13,6 +13,8 @@ cw_dtype dtype_with(dtype_class wanted, size_t size);
 cw_dtype dtype_floating(cw_dtype dtype);
 /* The type of a complex number's parts; other dtypes stay as they are. */
 cw_dtype dtype_real(cw_dtype dtype);
+/* The type that OpenCL C computes it in. */
+const char *dtype_opencl_type(cw_dtype dtype);
 
 static inline bool dtype_is_integer(cw_dtype dtype) {
   return dtype_class_of(dtype) == CLASS_SIGNED || dtype_class_of(dtype) == CLASS_UNSIGNED;

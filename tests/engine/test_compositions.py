@@ -60,6 +60,9 @@ BAD = [
     ("running", (c.CW_REDUCE_MAX, MATRIX, 0, 0), "no reduction"),
     ("top_k", (MATRIX, 4, place()), "k is 4"),
     ("search_sorted", (IDS, IDS, False), "must be matrices"),
+    ("bin_totals", (MATRIX, 2, None), "the ids cannot be float32"),
+    ("bin_totals", (IDS, -1, None), "negative"),
+    ("bin_totals", (IDS, 2, MATRIX), "the weights must have the shape [2]"),
     ("cross", (MATRIX, IDS), "3 elements"),
     ("change_colors", (c.CW_COLOR_TO_HSV, IMAGES, None), "3 channels"),
     ("resize", (IMAGES, [0, 2], c.cw_resizing()), "cannot be resized"),
@@ -114,3 +117,13 @@ def test_there_may_be_more_classes_than_the_labels_can_count(dtype, classes):
 def test_a_tile_may_repeat_more_axes_than_a_view_has_room_for():
     x = np.arange(2**9, dtype=np.int32).reshape((2,) * 9)
     np.testing.assert_array_equal(call("tile", upload(x), [2] * 9).numpy(), np.tile(x, [2] * 9))
+    x = np.arange(6).reshape(2, *[1] * 14, 3)
+    for counts in ([2, 3, *[1] * 13, 2], [1] * 15 + [0]):
+        np.testing.assert_array_equal(call("tile", upload(x), counts).numpy(), np.tile(x, counts))
+
+
+def test_ids_outside_the_bins_count_for_nothing():
+    ids = np.tile(np.array([0, 2, 2, -1, 3, 2**62, -(2**63)]), 1024)
+    for weights, each in (None, 1), (upload(np.full(ids.size, 3, np.float16)), 3):
+        totals = call("bin_totals", upload(ids), 3, weights).numpy()
+        assert totals.tolist() == [1024 * each, 0, 2048 * each]

@@ -84,6 +84,7 @@ def test_histograms():
     check(lambda i, w: raw.Bincount(arr=i, size=6, weights=w), ids, weights, gradients=False)
     check(lambda i, w: raw.DenseBincount(input=i, size=6, weights=w), ids, weights, gradients=False)
     check(lambda i: raw.DenseBincount(input=i, size=6, weights=[], binary_output=True), ids)
+    check(lambda i: raw.DenseBincount(input=i, size=4, weights=[]), ids)
     check(lambda x: tf.histogram_fixed_width(x, [-1.0, 1.5], 7), normal(200))
 
 

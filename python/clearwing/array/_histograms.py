@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from clearwing.array import _core, _each
+from clearwing.array import _core
 from clearwing.array._common import is_inexact, replaced, widest_float
 from clearwing.array._core import ndarray
 from clearwing.array._creation import asarray, beside, zeros
@@ -17,26 +17,10 @@ from clearwing.array._shapes import atleast_2d
 
 __all__ = ["bincount", "histogram", "histogram2d", "histogram_bin_edges", "histogramdd"]
 
-_MOST_ITEMS = 2**18
-_MOST_NAMES = 2**31  # for one launch, whose counts have 32 bits
-_RUN = 256
-
 
 def _tally(names: ndarray, bins: int, weights: ndarray | None) -> ndarray:
     """Return the count, or the sum of weights, for each bin. Other names are left out."""
-    if weights is not None:
-        # One work-item adds up each place, so a crowded bin is dealt out among several.
-        shares = max(names.size // (_RUN * max(bins, 1)), 1)
-        places = names.astype(np.int64) * shares + _core.iota(names.size) % shares
-        sums = _core.scatter("sum", zeros(bins * shares, weights.dtype), places, weights)
-        return sums.reshape(bins, shares).sum(1, weights.dtype)
-    total = zeros(bins, np.int64)
-    for start in range(0, names.size if bins else 0, _MOST_NAMES):
-        part, counts = names[start : start + _MOST_NAMES], zeros(bins, np.uint32)
-        items, arguments = min(part.size, _MOST_ITEMS), (counts, part, _each.longs(part.size, bins))
-        _each.launch(("tally.cl",), "tally", items, arguments, access="u", group=256, T=part.dtype)
-        total += counts
-    return total
+    return _core.bin_totals(names, bins, *(() if weights is None else (weights,)))
 
 
 def _weights(given: Any, shape: tuple[int, ...], keeps_whole: bool = False) -> ndarray | None:

@@ -13,13 +13,3 @@
 #define CW_LONE_SUM(T, a, b) fma(a, (T)1, b)
 #define CW_LONE_PRODUCT(T, a, b) fma(a, b, -(T)0)
 #endif
-
-/* Whether any thread of the block is on. */
-static inline CW_INLINE int cw_anyone(volatile local int *votes, int is_on) {
-  barrier(CLK_LOCAL_MEM_FENCE);
-  if ((get_local_id(0) | get_local_id(1) | get_local_id(2)) == 0) *votes = 0;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  if (is_on) *votes = 1;
-  barrier(CLK_LOCAL_MEM_FENCE);
-  return *votes;
-}

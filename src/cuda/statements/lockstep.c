@@ -41,9 +41,12 @@ value barrier_value(translator *t) {
 
 const char *anyone_is_on(translator *t) {
   token name = {.text = "votes"};
-  declarator declared = {.name = &name, .type = integer_type(t, 32, false)};
+  declarator declared = {.name = &name, .type = integer_type(t, 32, true)};
   value votes = ambient_value(t, find_ambient(t, AMBIENT_SHARED, name.text, declared));
-  return format(t, "cw_anyone(%s, cw_on)", votes.address);
+  const char *turn = fresh_name(t, "turn");
+  EMIT(t, "uint %s = cw_turn_next_uint(%s);\nCW_BARRIER;\n", turn, votes.address);
+  EMIT(t, "cw_turn_stay_uint(%s, %s, cw_on);\nCW_BARRIER;\n", votes.address, turn);
+  return format(t, "cw_turn_anyone_uint(%s, %s)", votes.address, turn);
 }
 
 /* Both branches run, one after the other, each for its own threads. */

@@ -62,7 +62,7 @@ static inline bool is_masked(const translator *t) {
 void emit_guarded(translator *t, const char *statement);
 void note_barrier(translator *t);
 value barrier_value(translator *t);
-/* An expression that every thread of the block must evaluate. */
+/* Emits a vote, which every thread of the block must reach, and gives its result. */
 const char *anyone_is_on(translator *t);
 
 /* After a way out of the function that only some threads may take. */

@@ -156,6 +156,11 @@ node *make_scatter(cw_scatter_mode mode, node *base, node *indices, node *update
         scatter_rows(mode, make_unary(CW_REAL, base), indices, make_unary(CW_REAL, updates)),
         scatter_rows(mode, make_unary(CW_IMAG, base), indices, make_unary(CW_IMAG, updates)));
   }
+  if (dtype_is_narrow_float(dtype) && mode == CW_SCATTER_REPLACE) {
+    return make_bitcast(scatter_rows(mode, make_bitcast(base, CW_UINT16), indices,
+                                     make_bitcast(updates, CW_UINT16)),
+                        dtype);
+  }
   if (dtype == CW_BOOL && mode == CW_SCATTER_ADD) mode = CW_SCATTER_MAX;
   cw_dtype working = dtype == CW_BOOL ? CW_UINT8 : dtype_widened(dtype);
   return make_cast(

@@ -216,12 +216,6 @@ static cw_status add_use(use_list *list, cw_cell *cell, const node *like, bool i
   return CW_OK;
 }
 
-static int compare_uses(const void *left, const void *right) {
-  uintptr_t a = (uintptr_t)((const cell_use *)left)->cell;
-  uintptr_t b = (uintptr_t)((const cell_use *)right)->cell;
-  return (a > b) - (a < b);
-}
-
 /* Each cell once, in the order in which they are locked. */
 static cw_status list_cells(const cw_step *step, cw_cell *const *inputs, cw_cell *const *outputs,
                             use_list *list) {
@@ -229,7 +223,7 @@ static cw_status list_cells(const cw_step *step, cw_cell *const *inputs, cw_cell
     TRY(add_use(list, inputs[i], step->inputs[i].stand_in, step->inputs[i].next != NULL));
   for (size_t i = 0; i < step->outputs.count; i++)
     TRY(add_use(list, outputs[i], step->outputs.at[i], true));
-  qsort(list->at, list->count, sizeof *list->at, compare_uses);
+  qsort(list->at, list->count, sizeof *list->at, compare_cells);
   size_t kept = 0;
   for (const cell_use *use = list->at; use < list->at + list->count; use++) {
     if (kept == 0 || use->cell != list->at[kept - 1].cell) {

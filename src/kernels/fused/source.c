@@ -26,11 +26,8 @@ phrase phrase_of(const char *format, ...) {
 phrase width_suffix(int width) { return width == 1 ? (phrase){""} : phrase_of("%d", width); }
 
 phrase kernel_type(kernel *k, cw_dtype dtype, int width) {
-  static const char *const names[CW_DTYPE_COUNT] = {
-      "int",   "char",  "short", "int",   "long",   "uchar",  "ushort", "uint",
-      "ulong", "float", "float", "float", "double", "float2", "double2"};
   k->uses_double |= dtype_real(dtype) == CW_FLOAT64;
-  return phrase_of("%s%s", names[dtype], width_suffix(width).is);
+  return phrase_of("%s%s", dtype_opencl_type(dtype), width_suffix(width).is);
 }
 
 /* Takes the calls that follow a failed kernel_new, so that families need not check it. */

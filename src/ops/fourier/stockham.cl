@@ -1,7 +1,6 @@
 /* Fourier transforms that take every size as an argument. Arrays are packed, and shaped (outer,
  * length, inner); a work-item past `count` does nothing. */
-#define ARRAY(a) global char *a##_base, ulong a##_offset
-#define OPEN(a) ((global scalar *)(a##_base + a##_offset))
+#define OPEN(a) ELEMENTS(scalar, a)
 #define START                                                                                      \
   uint id = get_global_id(0);                                                                      \
   if (id >= count) return

@@ -3,6 +3,7 @@
 #include "engine/observer.h"
 #include "ops/composing.h"
 #include "ops/fourier/fourier.h"
+#include "ops/own_kernels.h"
 #include "support/wait_limit.h"
 
 /* From this many elements, a transform is worth compiling kernels for. */
@@ -31,11 +32,7 @@ static cw_value *around(cw_value *x, size_t alignment, size_t *offset) {
 
 lines lines_of(cw_value *x, cw_fft_shape shape) {
   lines self = {.device = on(x), .shape = shape};
-  if (!x) return self;
-  x = around(x, cw_dtype_size(shape.dtype), &self.offset);
-  cw_layout layout = cw_layout_packed(cw_value_rank(x), cw_value_shape(x));
-  self.cell = cw_cell_new(self.device, (size_t)cw_value_count(x) * cw_dtype_size(dtype_of(x)));
-  if (self.cell && cw_cell_write(self.cell, &layout, x) != CW_OK) lines_replace(&self, NULL, false);
+  if (x) self.cell = cell_holding(around(x, cw_dtype_size(shape.dtype), &self.offset));
   return self;
 }
 

@@ -58,21 +58,18 @@ static void count_bins(op_call *call) {
   int64_t size = input_integer(call, 1);
   REQUIRE(call, size >= 0, "the size, %ld, is negative", size);
   require_below(call, ids, INT64_MAX, "the input must be non-negative, but holds {}");
-  cw_dtype dtype = output_dtype(call, 0);
   bool is_binary = attribute_flag(call, "binary_output");
   cw_value *weights = input(call, 2);
   if (cw_value_count(weights)) require_shape(call, "the weights", shape_of(weights), shape);
-  if (is_binary || !cw_value_count(weights)) weights = cw_scalar(device_of(call), dtype, 1);
+  if (is_binary || !cw_value_count(weights)) weights = NULL;
   integers result = SHAPE(size);
   if (variant(call) && shape.count > 1) {
     require_rank(call, "the input", shape, 2);
     result = SHAPE(shape.at[0], size);
     ids = flat_index(positions(device_of(call), CW_INT64, shape, 0), ids, size);
   }
-  cw_value *bins = filled(device_of(call), dtype, SHAPE(volume(result, 0, result.count)), 0);
-  output(call, 0,
-         reshaped(cw_scatter(is_binary ? CW_SCATTER_REPLACE : CW_SCATTER_ADD, bins, ids, weights),
-                  result));
+  cw_value *totals = cw_bin_totals(ids, volume(result, 0, result.count), weights);
+  output(call, 0, reshaped(is_binary ? with_number(CW_MINIMUM, totals, 1) : totals, result));
 }
 
 static void histogram(op_call *call) {
@@ -87,7 +84,8 @@ static void histogram(op_call *call) {
   cw_dtype dtype = cw_device_describe(device_of(call))->has_float64 ? CW_FLOAT64 : CW_FLOAT32;
   cw_value *place = with_number(CW_DIVIDE, plus(cw_cast(input(call, 0), dtype), -lowest),
                                 (highest - lowest) / (double)count);
-  output(call, 0, counts_of(cw_cast(clamp(place, 0, (double)count - 1), CW_INT32), count));
+  output(call, 0,
+         cw_bin_totals(cw_cast(clamp(place, 0, (double)count - 1), CW_INT32), count, NULL));
 }
 
 /* ---- Sparse tensors, given as indices, values and a shape ---- */

@@ -119,23 +119,14 @@ class _Converger(_Uniformity):
             self.votes = self.out.storage("votes", "local", "uint", 2)
             self.turn = self.out.variable("uint", "turn")
         running = self.out.variable("bool", "running")
-        # Turns use the two slots alternately, so that one barrier keeps writers from readers.
-        slot = f"{self.votes}[{self.turn} & 1]"
         vote: list[Node] = [
             Assign(self.turn, f"({self.turn} + 1)"),
-            If(running, [Effect(f"{slot} = {self.turn}")]),
+            Effect(f"cw_turn_stay_uint({self.votes}, {self.turn}, {running})"),
             Together(BARRIER),
         ]
         body = self.converged(_without(Break, node.body, running), running)
-        count = If(f"({slot} != {self.turn})", [Break()])
+        count = If(negated(f"cw_turn_anyone_uint({self.votes}, {self.turn})"), [Break()])
         return [Assign(running, active or "true"), *vote, Loop([count, *body, *vote])]
-
-    def preparation(self) -> list[Node]:
-        if not self.votes:
-            return []
-        clear = Effect(f"{self.votes}[0] = {self.votes}[1] = 0")
-        first = If("(cw_warp_rank_ulong() == 0)", [clear])
-        return [Assign(self.turn, "0"), first, Together(BARRIER)]
 
 
 def converged(out: Builder, nodes: list[Node]) -> list[Node]:
@@ -146,4 +137,4 @@ def converged(out: Builder, nodes: list[Node]) -> list[Node]:
     nodes = [Assign(alive, "true"), *_without(Stop, nodes, alive)]
     converger = _Converger(out, nodes)
     nodes = converger.converged(nodes, None)
-    return converger.preparation() + nodes
+    return [Assign(converger.turn, "0"), *nodes] if converger.turn else nodes
