@@ -269,6 +269,9 @@ CW_API cw_value *cw_step_input(cw_step *step, cw_cell *example, cw_dtype dtype, 
  * next value: in place, and only if the whole step succeeds. */
 CW_API cw_status cw_step_output(cw_step *step, cw_value *value, int replaced);
 CW_API cw_status cw_step_finish(cw_step *step);
+/* The input of a finished step from which an output differs only by writes, or -1. A run may be
+ * given one cell for both, and then writes in place. */
+CW_API int cw_step_base(const cw_step *step, int output);
 /* Whether the host has the scalars that the step needs, and can do its arithmetic on them. */
 CW_API bool cw_step_suits(cw_step *step, cw_cell *const *inputs);
 /* Has the effect of the step's ops, on one cell for each input and each output; NULL for an empty

@@ -3,6 +3,7 @@
 
 #include "driver/queue.h"
 #include "driver/spans.h"
+#include "support/counters.h"
 #include "support/error.h"
 
 typedef struct {
@@ -39,6 +40,7 @@ cw_status driver_copy(cw_device *device, const driver_block *to, size_t to_offse
                       const driver_block *from, size_t from_offset, size_t bytes) {
   movement copy = {to, from, to_offset, from_offset, bytes, NULL};
   command work = {enqueue_movement, &copy, "copy memory", .bytes = 2 * (double)bytes};
+  counter_add(COUNTER_bytes_written, (int64_t)bytes);
   return queue_add(device, &work, &(ticket){0});
 }
 

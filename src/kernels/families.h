@@ -59,10 +59,10 @@ typedef struct {
 
 cw_status sort_plan(job *work, const sort_shape *shape);
 
-/* Changes operand 0, (rows, width), in place. Operand 1 holds `count` int64 row numbers in
- * ascending order, some perhaps outside the rows; operand 2, int64 too, says which row of operand
- * 3, (count, width), goes with each. Updates to one row apply in that order. The job's dtype is the
- * stored one: never bool or a 16-bit float. */
+/* Changes operand 0, (rows, width), in place. Operand 1 holds `count` int64 row numbers, some
+ * perhaps outside the rows, of which equal ones inside are together; operand 2, int64 too, says
+ * which row of operand 3, (count, width), goes with each. Updates to one row apply in that order.
+ * The job's dtype is operand 3's, which is of operand 0's size: never bool or a 16-bit float. */
 typedef struct {
   cw_scatter_mode mode;
   int64_t rows, width, count;

@@ -39,6 +39,8 @@ cw_value *cw_with_block(cw_value *x, cw_value *starts, cw_value *block) {
   integers table;
   cw_value *rows = rows_of(x, starts, shape_of(block), &table);
   CHECK(rows);
+  block = cw_cast(block, dtype_of(x));
+  if (!block || same_shape(shape_of(block), shape_of(x))) return GIVE(block);
   block = reshaped(block, SHAPE(cw_value_count(rows), table.at[1]));
   return GIVE(
       reshaped(cw_scatter(CW_SCATTER_REPLACE, reshaped(x, table), rows, block), shape_of(x)));

@@ -14,7 +14,7 @@
   X(programs_in_memory)                                                                            \
   X(bytes_to_device)                                                                               \
   X(bytes_to_host)                                                                                 \
-  X(bytes_written) /* by kernels */                                                                \
+  X(bytes_written) /* by kernels and copies */                                                     \
   X(bytes_in_use)                                                                                  \
   X(peak_bytes)                                                                                    \
   X(bytes_reserved) /* taken from the driver, in use or cached */                                  \

@@ -153,11 +153,15 @@ cw_status memory_write(void *address, cw_value *value) {
   return write_cell(place->cell, address, value);
 }
 
+cw_cell *memory_whole_cell(const void *address, size_t bytes) {
+  slot *place = memory_is_on_device(address) ? slot_of(address) : NULL;
+  return place && place->bytes == bytes ? place->cell : NULL;
+}
+
 cw_status memory_cell(const void *address, cw_dtype dtype, int rank, const int64_t *shape,
                       cw_cell **cell) {
-  slot *place = memory_is_on_device(address) ? slot_of(address) : NULL;
-  *cell = place && place->bytes == packed_bytes(dtype, rank, shape) ? place->cell : NULL;
-  return *cell ? settle(place, dtype, rank, shape) : CW_OK;
+  *cell = memory_whole_cell(address, packed_bytes(dtype, rank, shape));
+  return *cell ? settle(slot_of(address), dtype, rank, shape) : CW_OK;
 }
 
 cw_cell *memory_cell_to_write(void *address) {

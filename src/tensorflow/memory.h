@@ -14,6 +14,8 @@ bool memory_is_on_device(const void *address);
 cw_value *memory_read(cw_device *device, const void *address, cw_dtype dtype, int rank,
                       const int64_t *shape);
 cw_status memory_write(void *address, cw_value *value);
+/* The cell of the allocation, if that has just so many bytes; or NULL. */
+cw_cell *memory_whole_cell(const void *address, size_t bytes);
 /* Gives the cell that holds just such a tensor, which is not empty; or else NULL, with no error. */
 cw_status memory_cell(const void *address, cw_dtype dtype, int rank, const int64_t *shape,
                       cw_cell **cell);

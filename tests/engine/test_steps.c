@@ -132,10 +132,40 @@ static void parts_of_a_concatenation_share_a_launch(void **state) {
   assert_numbers(whole, expected, 0);
 }
 
+/* Its second half is given a row at a place that is data, and at one outside it. */
+static void pieces_of_an_input_are_written_in_its_memory(void **state) {
+  (void)state;
+  cw_value *x = random_floats(0, SHAPE(2 * ROWS, WIDTH));
+  double *expected = read_numbers(x), *original = read_numbers(x);
+  cw_value *places = cw_upload(testing_device(), CW_INT32, SHAPE(3), (int32_t[]){-1, 1, ROWS});
+  cw_cell *cells[] = {cell_new(x), cell_new(x)};
+  cw_step *step = cw_step_new(testing_device());
+  cw_value *whole = input_like(step, cells[0], x), *halves[2];
+  for (int64_t i = 0; i < 2; i++)
+    halves[i] = cw_slice(whole, (int64_t[]){i * ROWS, 0}, (int64_t[]){ROWS, WIDTH}, NULL);
+  halves[1] = cw_scatter(CW_SCATTER_ADD, halves[1], places, cw_scalar_like(x, 1));
+  assert_int_equal(cw_step_output(step, cw_concatenate(2, halves, 0), -1), CW_OK);
+  assert_int_equal(cw_step_finish(step), CW_OK);
+  assert_int_equal(cw_step_base(step, 0), is_fusing() ? 0 : -1);
+  assert_int_equal(cw_step_run(step, cells, cells + 1), CW_OK);
+  assert_int_equal(cw_synchronize(testing_device()), CW_OK);
+  if (is_fusing()) {
+    assert_int_equal(cw_step_run(step, cells + 1, cells + 1), CW_OK);
+    assert_in_range(cost_of_synchronizing("bytes_written"), 1, sizeof(float) * 2 * ROWS * WIDTH);
+  }
+  for (double *one = expected + (ptrdiff_t)(ROWS + 1) * WIDTH, *end = one + WIDTH; one < end; one++)
+    *one += 1 + is_fusing();
+  assert_numbers(contents_of(cells[1]), expected, 1e-6);
+  assert_numbers(contents_of(cells[0]), original, 0);
+  cw_step_release(step);
+  release_cells(cells, 2);
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {SCOPED_TEST(a_run_computes_its_scalars_again),
                                      SCOPED_TEST(misuse_is_refused),
                                      SCOPED_TEST(a_turn_does_only_what_depends_on_the_state),
-                                     SCOPED_TEST(parts_of_a_concatenation_share_a_launch)};
+                                     SCOPED_TEST(parts_of_a_concatenation_share_a_launch),
+                                     SCOPED_TEST(pieces_of_an_input_are_written_in_its_memory)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -118,19 +118,15 @@ static node *narrowed(node *indices, int64_t rows) {
   return make_cast(make_binary(CW_MINIMUM, make_cast(indices, CW_UINT64), limit), dtype);
 }
 
-/* Sorting the indices brings each row's updates together, so no atomics are needed. */
-static node *scatter_rows(cw_scatter_mode mode, node *base, node *indices, node *updates) {
-  if (!base || !updates) return NULL;
+node *make_grouped_scatter(cw_scatter_mode mode, node *base, node *rows, node *order,
+                           node *updates) {
+  if (!base || !rows || !updates) return NULL;
   scatter_shape shape;
   memset(&shape, 0, sizeof shape);
   shape.mode = mode;
-  shape.rows = base->op.shape[0];
-  shape.width = base->op.count / shape.rows;
-  shape.count = indices->op.count;
-  indices = make_reshape(indices, 1, &shape.count);
-  indices = narrowed(indices, shape.rows);
-  node *order = make_argsort(indices, false);
-  node *rows = make_cast(make_gather(indices, order, 0), CW_INT64);
+  shape.count = rows->op.count;
+  shape.width = updates->op.count / shape.count;
+  shape.rows = base->op.count / shape.width;
   return node_make(base->device,
                    &(operation){.kind = TERM_SCATTER,
                                 .dtype = base->op.dtype,
@@ -139,6 +135,15 @@ static node *scatter_rows(cw_scatter_mode mode, node *base, node *indices, node 
                                 .input_count = 4,
                                 ATTRIBUTES_FROM(shape)},
                    (node *[]){unshaped(base), rows, order, updates});
+}
+
+/* Sorting the indices brings each row's updates together, so no atomics are needed. */
+static node *scatter_rows(cw_scatter_mode mode, node *base, node *indices, node *updates) {
+  if (!base) return NULL;
+  indices = narrowed(make_reshape(indices, 1, &indices->op.count), base->op.shape[0]);
+  node *order = make_argsort(indices, false);
+  node *rows = make_cast(make_gather(indices, order, 0), CW_INT64);
+  return make_grouped_scatter(mode, base, rows, order, updates);
 }
 
 node *make_scatter(cw_scatter_mode mode, node *base, node *indices, node *updates) {
@@ -156,11 +161,9 @@ node *make_scatter(cw_scatter_mode mode, node *base, node *indices, node *update
         scatter_rows(mode, make_unary(CW_REAL, base), indices, make_unary(CW_REAL, updates)),
         scatter_rows(mode, make_unary(CW_IMAG, base), indices, make_unary(CW_IMAG, updates)));
   }
-  if (dtype_is_narrow_float(dtype) && mode == CW_SCATTER_REPLACE) {
-    return make_bitcast(scatter_rows(mode, make_bitcast(base, CW_UINT16), indices,
-                                     make_bitcast(updates, CW_UINT16)),
-                        dtype);
-  }
+  /* To widen the base would be to copy it. */
+  if (mode == CW_SCATTER_REPLACE && dtype_is_narrow_float(dtype))
+    return scatter_rows(mode, base, indices, make_bitcast(updates, CW_UINT16));
   if (dtype == CW_BOOL && mode == CW_SCATTER_ADD) mode = CW_SCATTER_MAX;
   cw_dtype working = dtype == CW_BOOL ? CW_UINT8 : dtype_widened(dtype);
   return make_cast(

@@ -73,6 +73,9 @@ node *make_part(node *whole, const cw_layout *layout, node *source);
 node *make_concatenate(int count, node *const *parts, int64_t axis);
 node *make_gather(node *x, node *indices, int64_t axis);
 node *make_scatter(cw_scatter_mode mode, node *base, node *indices, node *updates);
+/* One whose operands are as scatter_plan takes them. */
+node *make_grouped_scatter(cw_scatter_mode mode, node *base, node *rows, node *order,
+                           node *updates);
 
 /* ---- reductions.c ---- */
 

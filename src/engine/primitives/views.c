@@ -103,6 +103,14 @@ static bool compose(const operation *inner, cw_layout *outer) {
   return true;
 }
 
+/* The scalar that a short concatenation, such as a list of indices, has at a position; or NULL. */
+static node *scalar_part(const node *x, int64_t position) {
+  for (; is_part(&x->op) && x->op.count <= CW_MAX_RANK; x = x->inputs[0]) {
+    if (x->op.attributes[0] == position && node_is_scalar(x->inputs[1])) return x->inputs[1];
+  }
+  return NULL;
+}
+
 node *make_view(node *x, const cw_layout *wanted) {
   if (!x || check_layout(x, wanted) != CW_OK) return NULL;
   cw_layout layout = *wanted;
@@ -111,6 +119,8 @@ node *make_view(node *x, const cw_layout *wanted) {
     if (layout.shape[axis] == 1) layout.strides[axis] = 0;
   }
   while (count > 0 && x->op.kind == TERM_VIEW && compose(&x->op, &layout)) x = x->inputs[0];
+  node *part = count == 1 ? scalar_part(x, layout.offset) : NULL;
+  if (part) return make_reshape(part, layout.rank, layout.shape);
   if (has_shape(x, layout.rank, layout.shape) &&
       is_packed(layout.rank, layout.shape, layout.strides)) {
     return x;

@@ -56,6 +56,10 @@ cw_layout place_of(const node *value, const node *like);
 /* The pass for stacks that the program made. */
 cw_status restack(batcher *b);
 
+/* ---- rejoining.c: a pass ---- */
+
+cw_status rejoin_pieces(batcher *b);
+
 /* ---- sums.c: two passes ---- */
 
 cw_status join_paddings_in_loops(batcher *b);

@@ -154,18 +154,17 @@ static cw_status replace_inputs(const batcher *b) {
   return CW_OK;
 }
 
-cw_status batch_turns(graph *g, const root *roots, size_t root_count) {
-  static const struct {
-    cw_status (*run)(batcher *);
-    bool repeats; /* while it changes something */
-  } passes[] = {{join_paddings_in_loops, false},
-                {batch_sums, true},
-                {batch_products, true},
-                {restack, false}};
+typedef struct {
+  cw_status (*run)(batcher *);
+  bool repeats; /* while it changes something */
+} graph_pass;
+
+static cw_status run_passes(graph *g, const root *roots, size_t root_count,
+                            const graph_pass *passes, int count) {
   arena memory = {0};
   batcher b = {g, .memory = &memory};
   cw_status status = CW_OK;
-  for (int pass = 0, rounds = 0; pass < COUNT_OF(passes) && status == CW_OK; rounds++) {
+  for (int pass = 0, rounds = 0; pass < count && status == CW_OK; rounds++) {
     b.has_changed = false;
     status = start_round(&b, &g->memory);
     if (status == CW_OK) status = passes[pass].run(&b);
@@ -177,5 +176,22 @@ cw_status batch_turns(graph *g, const root *roots, size_t root_count) {
     pass += !passes[pass].repeats || !b.has_changed || rounds >= MOST_ROUNDS;
   }
   arena_release(&memory);
+  return status;
+}
+
+cw_status batch_turns(graph *g, const root *roots, size_t root_count) {
+  static const graph_pass passes[] = {{join_paddings_in_loops, false},
+                                      {batch_sums, true},
+                                      {batch_products, true},
+                                      {restack, false}};
+  return run_passes(g, roots, root_count, passes, COUNT_OF(passes));
+}
+
+cw_status rejoin(const root *roots, size_t root_count) {
+  graph g;
+  cw_status status = graph_build(&g, roots, root_count);
+  if (status == CW_OK)
+    status = run_passes(&g, roots, root_count, &(graph_pass){rejoin_pieces, true}, 1);
+  graph_release(&g);
   return status;
 }

@@ -4,6 +4,7 @@
 #include "engine/observer.h"
 #include "engine/ownership.h"
 #include "engine/primitives/primitives.h"
+#include "engine/steps/batcher.h"
 #include "engine/steps/step.h"
 #include "support/counters.h"
 #include "support/error.h"
@@ -117,7 +118,7 @@ static node *add_input(cw_step *step, const cw_cell *example, operation op) {
   }
   node *stand_in = make_stand_in(&op);
   if (!stand_in || !ARRAY_GROW(step->inputs, step->input_count, step->input_capacity)) return NULL;
-  step->inputs[step->input_count++] = (step_input){node_retain(stand_in), NULL};
+  step->inputs[step->input_count++] = (step_input){node_retain(stand_in), NULL, -1};
   node_retain(stand_in)->holds++;
   return stand_in;
 }
@@ -138,19 +139,11 @@ cw_value *cw_step_input(cw_step *step, cw_cell *example, cw_dtype dtype, int ran
 
 static bool is_computed(const node *value) { return value->op.kind > TERM_SCALAR; }
 
-/* Each variable needs memory of its own. Until the step is finished, `place` marks those taken. */
-static cw_status set_next(cw_step *step, step_input *variable, node *next) {
+static cw_status set_next(step_input *variable, node *next) {
   const operation *op = &variable->stand_in->op;
   if (variable->next || next->op.dtype != op->dtype || !has_shape(next, op->rank, op->shape))
     return fail(CW_ERROR_ARGUMENT, "a variable gets one next value, of its own dtype and shape");
-  if (op->count == 0) return CW_OK;
-  if (!node_is_scalar(next)) {
-    if (!is_computed(next) || next->op.kind == TERM_VIEW || next->place) next = make_copy(next);
-    TRY(keep(&step->roots, next));
-    next->place = 1;
-    variable->stand_in->is_replaced = !node_is_scalar(variable->stand_in);
-  }
-  variable->next = node_retain(next);
+  if (op->count > 0) variable->next = node_retain(next);
   return CW_OK;
 }
 
@@ -159,10 +152,7 @@ static cw_status add_output(cw_step *step, node *value, int replaced) {
   if (value->pending || value->device != step->device || replaced < -1 ||
       replaced >= (int)step->input_count)
     return fail(CW_ERROR_ARGUMENT, "the value or the input is not of this step");
-  if (replaced >= 0) return set_next(step, &step->inputs[replaced], value);
-  const node *base = under_views(value);
-  return keep(&step->outputs,
-              base->step && base->op.kind == TERM_STORED ? make_copy(value) : value);
+  return replaced >= 0 ? set_next(&step->inputs[replaced], value) : keep(&step->outputs, value);
 }
 
 cw_status cw_step_output(cw_step *step, cw_value *value, int replaced) {
@@ -174,22 +164,92 @@ cw_status cw_step_output(cw_step *step, cw_value *value, int replaced) {
   return status;
 }
 
+/* ---- Finishing ---- */
+
+/* The outputs, and then the inputs' next values, which may be NULL. */
+static node **result_at(cw_step *step, size_t at) {
+  size_t outputs = step->outputs.count;
+  return at < outputs ? &step->outputs.at[at] : &step->inputs[at - outputs].next;
+}
+
+/* A pass cannot replace a root, so it is given copies of the results. A result that becomes a view
+ * of some other value stays a copy, so that it does not keep all that value. */
+static cw_status rejoin_results(cw_step *step, root *roots) {
+  size_t count = 0, results = step->outputs.count + step->input_count;
+  for (size_t i = 0; i < results; i++) {
+    node *result = *result_at(step, i);
+    if (result && is_computed(result) &&
+        !(roots[count++] = (root){.value = make_copy(result)}).value)
+      return cw_last_status();
+  }
+  if (count > 0) TRY(rejoin(roots, count));
+  for (size_t i = 0; i < results; i++) {
+    node **result = result_at(step, i);
+    if (!*result || !is_computed(*result)) continue;
+    node *copy = roots++->value, *made = copy->inputs[0];
+    if (made != *result)
+      TRY(point_input(result, unshaped(made)->op.kind == TERM_VIEW ? copy : made));
+  }
+  return CW_OK;
+}
+
+static bool is_root(const cw_step *step, const node *value) {
+  size_t at = (size_t)value->place;
+  return at < step->roots.count && step->roots.at[at] == value;
+}
+
+static cw_status keep_root(cw_step *step, node *value) {
+  value->place = (int)step->roots.count;
+  return keep(&step->roots, value);
+}
+
+/* Each variable needs memory of its own. */
+static cw_status add_variable(cw_step *step, step_input *one, root *roots, size_t *count) {
+  if (!one->next || node_is_scalar(one->next)) return CW_OK;
+  if (!is_computed(one->next) || one->next->op.kind == TERM_VIEW || is_root(step, one->next))
+    TRY(point_input(&one->next, make_copy(one->next)));
+  one->stand_in->is_replaced = !node_is_scalar(one->stand_in);
+  roots[(*count)++] = (root){one->next, true, one->stand_in, false};
+  return keep_root(step, one->next);
+}
+
 static cw_status add_root(cw_step *step, node *value, root *roots, size_t *count) {
   if (!is_computed(value)) return CW_OK;
   roots[(*count)++] = (root){value, .is_watched = bytes_of(&value->op) <= DRIVER_RECEIPT_BYTES};
-  if (value->place) return CW_OK;
-  value->place = 1;
-  return keep(&step->roots, value);
+  return is_root(step, value) ? CW_OK : keep_root(step, value);
+}
+
+/* An output that is an input with some writes starts from that input's memory, or a copy of it. */
+static node *inherit(cw_step *step, int output) {
+  node *base = unshaped(step->outputs.at[output]);
+  if (is_root(step, base)) return NULL;
+  while (base->op.kind == TERM_UPDATE || base->op.kind == TERM_SCATTER) base = base->inputs[0];
+  if (base->op.kind != TERM_STORED || base->is_replaced) return NULL;
+  for (step_input *one = step->inputs; one < step->inputs + step->input_count; one++) {
+    if (one->stand_in != base || one->next || base->op.count == 0) continue;
+    one->heir = output;
+    base->is_replaced = true;
+    return base;
+  }
+  return NULL;
+}
+
+static cw_status add_result(cw_step *step, int output, root *roots, size_t *count) {
+  node **value = &step->outputs.at[output];
+  if (under_views(*value)->step && under_views(*value)->op.kind == TERM_STORED)
+    TRY(point_input(value, make_copy(*value)));
+  node *previous = inherit(step, output);
+  TRY(add_root(step, under_views(*value), roots, count));
+  if (previous) roots[*count - 1].previous = previous;
+  return CW_OK;
 }
 
 static cw_status lay_out(cw_step *step, root *roots) {
   size_t count = 0;
-  for (const step_input *one = step->inputs; one < step->inputs + step->input_count; one++) {
-    if (one->next && is_computed(one->next))
-      roots[count++] = (root){one->next, true, one->stand_in, false};
-  }
-  for (size_t i = 0; i < step->outputs.count; i++)
-    TRY(add_root(step, under_views(step->outputs.at[i]), roots, &count));
+  if (state_of(step->device)->fusion) TRY(rejoin_results(step, roots));
+  for (size_t i = 0; i < step->input_count; i++)
+    TRY(add_variable(step, &step->inputs[i], roots, &count));
+  for (size_t i = 0; i < step->outputs.count; i++) TRY(add_result(step, (int)i, roots, &count));
   for (const requirement *one = step->required.first; one; one = requirement_next(one))
     TRY(add_root(step, requirement_number(one), roots, &count));
   if (count > 0) TRY(graph_build(&step->g, roots, count));
@@ -214,4 +274,11 @@ cw_status cw_step_finish(cw_step *step) {
   step->is_finished = status == CW_OK;
   counter_add(COUNTER_steps_prepared, step->is_finished);
   return status;
+}
+
+int cw_step_base(const cw_step *step, int output) {
+  for (size_t i = 0; step && output >= 0 && i < step->input_count; i++) {
+    if (step->inputs[i].heir == output) return (int)i;
+  }
+  return -1;
 }

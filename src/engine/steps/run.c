@@ -116,12 +116,16 @@ bool cw_step_suits(cw_step *step, cw_cell *const *inputs) {
 
 /* ---- Binding ---- */
 
-static cw_status bind_inputs(step_run *run, cw_cell *const *cells) {
+static cw_status bind_inputs(step_run *run, cw_cell *const *cells, cw_cell *const *outputs) {
   const cw_step *step = run->step;
   for (size_t i = 0; i < step->input_count; i++) {
     const node *stand_in = step->inputs[i].stand_in;
     if (node_is_scalar(stand_in)) {
       run->inputs[i] = retained(cell_scalar(cells[i], stand_in->op.dtype));
+    } else if (step->inputs[i].heir >= 0) {
+      cw_cell *heir = outputs[step->inputs[i].heir];
+      cell_adopt(heir, cells[i]->contents);
+      TRY(cell_storage(heir, true, stand_in->op.dtype, &run->inputs[i]));
     } else if (stand_in->is_replaced || stand_in->place >= 0) {
       TRY(cell_storage(cells[i], stand_in->is_replaced, stand_in->op.dtype, &run->inputs[i]));
     }
@@ -175,7 +179,7 @@ static cw_status start(cw_step *step, cw_cell *const *inputs, cw_cell *const *ou
   if (state->waiting) TRY(flush(step->device, NULL));
   step_run *run = run_new(step);
   if (!run) return fail_host_memory();
-  cw_status status = bind_inputs(run, inputs);
+  cw_status status = bind_inputs(run, inputs, outputs);
   if (status == CW_OK) status = make_results(run, inputs);
   if (status != CW_OK) {
     run_end(run, false);
@@ -219,8 +223,11 @@ static cw_status add_use(use_list *list, cw_cell *cell, const node *like, bool i
 /* Each cell once, in the order in which they are locked. */
 static cw_status list_cells(const cw_step *step, cw_cell *const *inputs, cw_cell *const *outputs,
                             use_list *list) {
-  for (size_t i = 0; i < step->input_count; i++)
-    TRY(add_use(list, inputs[i], step->inputs[i].stand_in, step->inputs[i].next != NULL));
+  for (size_t i = 0; i < step->input_count; i++) {
+    const step_input *one = &step->inputs[i];
+    if (one->heir < 0 || outputs[one->heir] != inputs[i])
+      TRY(add_use(list, inputs[i], one->stand_in, one->next != NULL));
+  }
   for (size_t i = 0; i < step->outputs.count; i++)
     TRY(add_use(list, outputs[i], step->outputs.at[i], true));
   qsort(list->at, list->count, sizeof *list->at, compare_cells);

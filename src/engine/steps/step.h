@@ -9,6 +9,7 @@
 typedef struct {
   node *stand_in; /* stored or a scalar */
   node *next;     /* a variable's next value, or NULL: a scalar, or a root of its own */
+  int heir;       /* the output that is made by writing to this input's contents, or -1 */
 } step_input;
 
 typedef struct {
@@ -45,6 +46,8 @@ node *cell_scalar(const cw_cell *cell, cw_dtype dtype);
 
 /* Rewrites the ops behind a step's roots, and lays their graph out again. */
 cw_status batch_turns(graph *g, const root *roots, size_t root_count);
+/* Rewrites the joining of a value's pieces, behind the roots, as writes to that value. */
+cw_status rejoin(const root *roots, size_t root_count);
 
 /* ---- run.c ---- */
 

@@ -68,7 +68,8 @@ const profile *job_profile(const job *work) { return work->tuning; }
 int job_slack(const job *work) { return work->slack; }
 
 cw_dtype job_dtype(const job *work) {
-  cw_dtype dtype = work->terms[job_anchor(work)->inputs[0]].op->dtype;
+  const term *anchor = job_anchor(work);
+  cw_dtype dtype = work->terms[anchor->inputs[anchor->op->kind == TERM_SCATTER ? 3 : 0]].op->dtype;
   return dtype == CW_BOOL ? CW_UINT8 : dtype_widened(dtype);
 }
 

@@ -280,6 +280,21 @@ static void choose(op_call *call, visit *self) {
   prepare(call, self, key);
 }
 
+/* An output that differs from an input only by writes takes its memory, if TensorFlow has no other
+ * use for that. */
+static void *output_address(op_call *call, const visit *self, int index, size_t bytes) {
+  const program *code = self->code;
+  const integers *shape = &self->chosen->shapes[index];
+  int base = cw_step_base(self->chosen->step, index);
+  if (base < code->variable_count ||
+      self->cells[base] != memory_whole_cell(self->places[base].address, bytes))
+    return tf.TF_TensorData(call_new_output(call, index, shape->count, shape->at, bytes));
+  int input = base - code->variable_count + code->resource_count + code->known_count;
+  return tf.TF_TensorData(call_hold_tensor(
+      call, tf.TF_ForwardInputOrAllocateOutput(call->context, &input, 1, index, shape->at,
+                                               shape->count, &(int){0}, call->status)));
+}
+
 static void run_step(op_call *call, const visit *self) {
   const program *code = self->code;
   const preparation *chosen = self->chosen;
@@ -297,7 +312,7 @@ static void run_step(op_call *call, const visit *self) {
   for (int i = 0; i < code->data_result_count; i++) {
     const integers *shape = &chosen->shapes[i];
     size_t bytes = (size_t)volume(*shape, 0, shape->count) * cw_dtype_size(output_dtype(call, i));
-    void *address = tf.TF_TensorData(call_new_output(call, i, shape->count, shape->at, bytes));
+    void *address = output_address(call, self, i, bytes);
     if (bytes) outputs[i] = memory_cell_to_write(address);
   }
   for (int i = 0; i < chosen->known_count; i++)
@@ -316,9 +331,10 @@ static void run_cluster(op_call *call) {
   void **addresses = (void **)scratch(call, code->variable_count * sizeof *addresses);
   for (int i = 0; i < code->variable_count; i++)
     self.places[i].dtype = dtype_from_tensorflow(code->variable_types[i]);
+  int held = call->holding_count;
   for (int i = first_data; i < code->input_count; i++)
     self.places[code->variable_count + i - first_data] = place_of(call, call_input_tensor(call, i));
-  int held = call->holding_count;
+  call_release_to(call, held); /* TensorFlow passes on only what nothing else refers to */
   self.owns_variables = variables_find(call, code->variable_count, self.places);
   for (int i = 0; i < code->variable_count; i++) addresses[i] = self.places[i].address;
   if (!find_aliases(call, code->variable_count, addresses)) choose(call, &self);
