@@ -77,10 +77,15 @@ def selected(part, index, row):
 
 
 @pytest.mark.parametrize(("batch", "dtype"), [(1, "float32"), (2, "float16")])
-def test_the_bytes_written_for_a_token_do_not_grow_with_the_cache(batch, dtype):
+@pytest.mark.parametrize("prints", [False, True])
+def test_the_bytes_written_for_a_token_do_not_grow_with_the_cache(batch, dtype, prints):
+    """A loop that prints is left to TensorFlow, which then carries the cache."""
+
     def generate(cache, state, count, write=written):
         for index in tf.range(count):
             cache, state = decode(cache, state, index, write)
+            if prints:
+                tf.print(index)
         return cache, state
 
     def bytes_of_a_token(length):

@@ -219,28 +219,28 @@ static cw_status add_root(cw_step *step, node *value, root *roots, size_t *count
   return is_root(step, value) ? CW_OK : keep_root(step, value);
 }
 
-/* An output that is an input with some writes starts from that input's memory, or a copy of it. */
+/* An output that is an input, or one with some writes, starts from that input's contents. */
 static node *inherit(cw_step *step, int output) {
-  node *base = unshaped(step->outputs.at[output]);
-  if (is_root(step, base)) return NULL;
+  node *result = unshaped(step->outputs.at[output]), *base = result;
+  if (is_root(step, result)) return NULL;
   while (base->op.kind == TERM_UPDATE || base->op.kind == TERM_SCATTER) base = base->inputs[0];
-  if (base->op.kind != TERM_STORED || base->is_replaced) return NULL;
+  if (base->op.kind != TERM_STORED || !base->step) return NULL;
   for (step_input *one = step->inputs; one < step->inputs + step->input_count; one++) {
-    if (one->stand_in != base || one->next || base->op.count == 0) continue;
+    if (one->stand_in != base || one->next || one->heir >= 0) continue;
     one->heir = output;
-    base->is_replaced = true;
+    base->is_replaced = base != result;
     return base;
   }
   return NULL;
 }
 
 static cw_status add_result(cw_step *step, int output, root *roots, size_t *count) {
-  node **value = &step->outputs.at[output];
+  node **value = &step->outputs.at[output], *base = inherit(step, output);
+  if (base && !base->is_replaced) return point_input(value, base);
   if (under_views(*value)->step && under_views(*value)->op.kind == TERM_STORED)
     TRY(point_input(value, make_copy(*value)));
-  node *previous = inherit(step, output);
   TRY(add_root(step, under_views(*value), roots, count));
-  if (previous) roots[*count - 1].previous = previous;
+  if (base) roots[*count - 1].previous = base;
   return CW_OK;
 }
 

@@ -120,14 +120,15 @@ static cw_status bind_inputs(step_run *run, cw_cell *const *cells, cw_cell *cons
   const cw_step *step = run->step;
   for (size_t i = 0; i < step->input_count; i++) {
     const node *stand_in = step->inputs[i].stand_in;
+    cw_cell *cell = cells[i];
+    if (step->inputs[i].heir >= 0) {
+      cell_adopt(outputs[step->inputs[i].heir], cell->contents);
+      if (stand_in->is_replaced) cell = outputs[step->inputs[i].heir];
+    }
     if (node_is_scalar(stand_in)) {
-      run->inputs[i] = retained(cell_scalar(cells[i], stand_in->op.dtype));
-    } else if (step->inputs[i].heir >= 0) {
-      cw_cell *heir = outputs[step->inputs[i].heir];
-      cell_adopt(heir, cells[i]->contents);
-      TRY(cell_storage(heir, true, stand_in->op.dtype, &run->inputs[i]));
+      run->inputs[i] = retained(cell_scalar(cell, stand_in->op.dtype));
     } else if (stand_in->is_replaced || stand_in->place >= 0) {
-      TRY(cell_storage(cells[i], stand_in->is_replaced, stand_in->op.dtype, &run->inputs[i]));
+      TRY(cell_storage(cell, stand_in->is_replaced, stand_in->op.dtype, &run->inputs[i]));
     }
   }
   /* Another thread may have started a run while a flush gave up the lock. */
@@ -189,7 +190,8 @@ static cw_status start(cw_step *step, cw_cell *const *inputs, cw_cell *const *ou
     if (run->nexts[i]) cell_adopt(inputs[i], run->nexts[i]);
   }
   for (size_t i = 0; i < step->outputs.count; i++) {
-    if (run->outputs[i]->op.count > 0) cell_adopt(outputs[i], run->outputs[i]);
+    if (run->outputs[i]->op.count > 0 && !run->outputs[i]->step)
+      cell_adopt(outputs[i], run->outputs[i]);
   }
   state->waiting = run;
   counter_add(COUNTER_steps_run, 1);

@@ -9,7 +9,7 @@
 typedef struct {
   node *stand_in; /* stored or a scalar */
   node *next;     /* a variable's next value, or NULL: a scalar, or a root of its own */
-  int heir;       /* the output that is made by writing to this input's contents, or -1 */
+  int heir;       /* the output that is this input's contents, with or without writes; or -1 */
 } step_input;
 
 typedef struct {
@@ -24,7 +24,7 @@ struct cw_step {
   size_t references;
   step_input *inputs;
   size_t input_count, input_capacity;
-  node_list outputs;  /* scalars, constants, roots, and views of those */
+  node_list outputs;  /* scalars, constants, roots, views of those, and stand-ins with an heir */
   node_list formulas; /* ops that the host computes, operands first */
   node_list roots;
   requirement_list required;

@@ -16,13 +16,35 @@ static void branch(op_call *call) {
   call->inner->outputs[is_true(call, 1)] = item_retain(call->inner->inputs[0]);
 }
 
+static void keep(item **place, item *kept) {
+  item_retain(kept);
+  item_release(*place);
+  *place = kept;
+}
+
 static void merge(op_call *call) {
-  item **inputs = call->inner->inputs;
-  call->inner->outputs[0] = item_retain(inputs[0] ? inputs[0] : inputs[1]);
+  const inner_op *op = call->inner;
+  item *given = op->inputs[0] ? op->inputs[0] : op->inputs[1];
+  if (op->current->kind == CARRIES) {
+    item **part = &op->walk->state[op->current->state];
+    if (op->walk->turns > 0 || !*part) keep(part, given);
+    given = *part;
+  }
+  op->outputs[0] = item_retain(given);
 }
 
 static void condition(op_call *call) {
-  call->inner->walk->turns_again = is_true(call, 0);
+  walk *w = call->inner->walk;
+  bool is_driven = call->inner->current->kind == DECIDES;
+  if (is_driven && w->most_turns >= 0) {
+    require_rank(call, "a predicate", input_shape(call, 0), 0);
+    keep(&w->condition, call->inner->inputs[0]);
+    w->turns_again = w->turns++ < w->most_turns;
+    *(bool *)tf.TF_TensorData(call_new_output(call, 0, 0, NULL, sizeof(bool))) = w->turns_again;
+    return;
+  }
+  w->turns |= is_driven;
+  w->turns_again = is_true(call, 0);
   pass_on(call);
 }
 

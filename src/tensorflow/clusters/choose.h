@@ -21,6 +21,8 @@ typedef struct construct {
   span frame;       /* a loop's name */
   edge predicate;   /* of branches */
   bool is_absorbed; /* a walk runs all of it */
+  bool is_driven;   /* it is a loop that data ends, and a cluster by itself */
+  span device;      /* of such a loop */
   bool is_irregular;
   int enter_count, enters_ready;
   struct vertex *first_enter;
@@ -42,6 +44,7 @@ typedef struct vertex {
   builtin_role role;
   domain *domain;       /* of its control output */
   construct *construct; /* that it is part of the wiring of, or NULL */
+  construct *driver;    /* the driven loop that it is in, or NULL */
   struct vertex *next_enter;
   struct vertex *resource;   /* where the resource that it passes on comes from */
   TF_DataType variable_type; /* if it is such a source */
@@ -87,6 +90,18 @@ void choose_members(chooser *self, bool is_plain);
 vertex *resource_behind(const edge *one);
 /* Whether it can only run between two instructions of one cluster. */
 bool is_private(const edge *one);
+
+/* driven.c, for members.c. Of the loops that are not absorbed, the innermost are proposed, and then
+ * those are withdrawn that cannot be. Both say whether there were any. */
+bool propose_driven(chooser *self);
+bool withdraw_driven(chooser *self);
+construct *driver_of(const vertex *v);
+bool suits_driver(const vertex *v, bool has_effect);
+/* Whether it is its driver's condition; or the Merge of a value that the turns change. */
+bool decides(const vertex *v);
+bool carries(const vertex *v);
+/* Whether an input that otherwise must be known can be data here. */
+bool may_vary(const vertex *v, const edge *e);
 
 /* stages.c: cuts that into clusters, with no cycle through any. False if ties forbid it. */
 bool choose_stages(chooser *self);

@@ -1,10 +1,10 @@
 /* The op of a cluster. It finds or prepares the step for its inputs' shapes and known tensors, and
  * runs it. What cannot be prepared is walked on the data itself, which records its ops one by one.
  */
+#include "cluster.h"
 #include "memory.h"
 #include "ops/compose.h"
 #include "shim.h"
-#include "walk.h"
 
 #include <stdatomic.h>
 #include <stdlib.h>
@@ -16,41 +16,11 @@ static atomic_bool reuses_steps = true;
 
 void cw_tensorflow_reuse_steps(bool reuses) { reuses_steps = reuses; }
 
-/* A stateful op's place in its stream. */
-typedef struct {
-  op_kernel *kernel;
-  uint64_t amount;
-  cw_cell *cell;
-} stream_place;
-
-typedef struct preparation {
-  wire_writer key;
-  cw_step *step;  /* NULL if there can be none for this key */
-  bool *assigned; /* for each variable */
-  item **known_results;
-  int known_count;
-  integers *shapes;      /* of the other results */
-  stream_place *streams; /* the step's last inputs */
-  int stream_count;
-} preparation;
-
-typedef struct {
+typedef struct cluster {
   program *code;
   preparation *prepared[MOST_PREPARATIONS]; /* the latest used first */
   int count;
 } cluster;
-
-/* One call. A step's inputs are the variables and then the data. */
-typedef struct {
-  cluster *own;
-  const program *code;
-  tensor_place *places;
-  int count;
-  const int *aliases; /* among the variables, or NULL */
-  bool owns_variables;
-  cw_cell **cells;
-  preparation *chosen;
-} visit;
 
 static void preparation_release(preparation *self) {
   cw_step_release(self->step);
@@ -85,7 +55,17 @@ static cluster *cluster_of(op_call *call) {
 
 /* ---- Walking ---- */
 
-static walk *start_walk(op_call *call, const visit *self, cw_value **values) {
+void read_inputs(op_call *call, const visit *self, cw_value **values) {
+  for (int i = 0; i < self->count; i++) {
+    const tensor_place *place = &self->places[i];
+    cw_layout whole = cw_layout_packed(place->shape.count, place->shape.at);
+    values[i] = self->cells && self->cells[i]
+                    ? checked(call, cw_cell_read(self->cells[i], place->dtype, &whole))
+                    : value_at(call, place);
+  }
+}
+
+walk *start_walk(op_call *call, const visit *self, cw_value **values) {
   const program *code = self->code;
   walk *w = walk_new(call, self->own->code);
   for (int i = 0; i < code->variable_count; i++)
@@ -103,6 +83,8 @@ static walk *start_walk(op_call *call, const visit *self, cw_value **values) {
   }
   for (int i = first_data; i < code->input_count; i++)
     w->slots[i] = item_of_value(call, values[code->variable_count + i - first_data]);
+  for (int i = self->first_state; i < self->count; i++)
+    w->state[i - self->first_state] = item_of_value(call, values[i]);
   return w;
 }
 
@@ -155,6 +137,26 @@ cw_value *advance_in_step(op_call *call, uint64_t amount) {
   return cw_step_input(self->step, cell, CW_UINT64, 0, NULL);
 }
 
+static void record_output(op_call *call, preparation *made, int index, item *result) {
+  made->shapes[index] = item_shape(call, result);
+  call_check_engine(call, cw_step_output(made->step, item_value(call, result), -1));
+}
+
+static void record_results(op_call *call, preparation *made, const walk *w) {
+  const program *code = w->code;
+  if (code->is_driven) {
+    for (int i = 0; i < code->state_count; i++) record_output(call, made, i, w->state[i]);
+    record_output(call, made, code->state_count, w->condition);
+    return;
+  }
+  for (int i = 0; i < code->data_result_count; i++)
+    record_output(call, made, i, result_of(call, w, i));
+  for (int i = code->data_result_count; i < code->result_count; i++) {
+    item_tensor(call, result_of(call, w, i));
+    made->known_results[made->known_count++] = item_retain(result_of(call, w, i));
+  }
+}
+
 static void record_step(op_call *call, void *context) {
   const visit *self = context;
   const program *code = self->code;
@@ -169,21 +171,14 @@ static void record_step(op_call *call, void *context) {
   }
   walk *w = start_walk(call, self, values);
   w->preparing = made;
+  w->most_turns = 1;
   walk_run(call, w);
   for (int i = 0; i < code->variable_count; i++) {
     made->assigned[i] = w->variables[i].latest != w->variables[i].first;
     if (made->assigned[i])
       call_check_engine(call, cw_step_output(made->step, w->variables[i].latest, i));
   }
-  for (int i = 0; i < code->data_result_count; i++) {
-    made->shapes[i] = item_shape(call, result_of(call, w, i));
-    call_check_engine(call,
-                      cw_step_output(made->step, item_value(call, result_of(call, w, i)), -1));
-  }
-  for (int i = code->data_result_count; i < code->result_count; i++) {
-    item_tensor(call, result_of(call, w, i));
-    made->known_results[made->known_count++] = item_retain(result_of(call, w, i));
-  }
+  record_results(call, made, w);
   call_check_engine(call, cw_step_finish(made->step));
 }
 
@@ -203,7 +198,8 @@ static void prepare(op_call *call, visit *self, span key) {
   wire_append(&made->key, key);
   made->assigned = calloc(self->code->variable_count + 1, sizeof(bool));
   made->known_results = (item **)calloc(self->code->result_count + 1, sizeof(item *));
-  made->shapes = calloc(self->code->data_result_count + 1, sizeof(integers));
+  made->shapes =
+      calloc(self->code->data_result_count + self->code->state_count + 1, sizeof(integers));
   if (made->key.failed || !made->assigned || !made->known_results || !made->shapes) {
     preparation_release(made);
     fail_for_memory(call);
@@ -222,17 +218,22 @@ static void prepare(op_call *call, visit *self, span key) {
 
 static void release_cell(void *cell) { cw_cell_release(cell); }
 
+cw_cell *held_cell(op_call *call, cw_value *contents) {
+  size_t bytes =
+      (size_t)cw_value_count(checked(call, contents)) * cw_dtype_size(dtype_of(contents));
+  cw_cell *cell = call_hold(call, cw_cell_new(device_of(call), bytes), release_cell);
+  cw_layout whole = cw_layout_packed(cw_value_rank(contents), cw_value_shape(contents));
+  call_check_engine(call, cw_cell_write(cell, &whole, contents));
+  return cell;
+}
+
 static cw_cell *cell_of(op_call *call, const tensor_place *place) {
   size_t bytes = (size_t)volume(place->shape, 0, place->shape.count) * cw_dtype_size(place->dtype);
   cw_cell *cell = NULL;
   if (bytes)
     call_check_engine(call, memory_cell(place->address, place->dtype, place->shape.count,
                                         place->shape.at, &cell));
-  if (cell || !bytes) return cell;
-  cell = call_hold(call, cw_cell_new(device_of(call), bytes), release_cell);
-  cw_layout whole = cw_layout_packed(place->shape.count, place->shape.at);
-  call_check_engine(call, cw_cell_write(cell, &whole, value_at(call, place)));
-  return cell;
+  return cell || !bytes ? cell : held_cell(call, value_at(call, place));
 }
 
 static void put_shape(wire_writer *key, const integers *shape) {
@@ -263,10 +264,8 @@ static cw_cell **step_inputs(op_call *call, const visit *self, const preparation
   return cells;
 }
 
-static void choose(op_call *call, visit *self) {
+bool choose_step(op_call *call, visit *self) {
   cluster *own = self->own;
-  self->cells = (cw_cell **)scratch(call, self->count * sizeof(cw_cell *));
-  for (int i = 0; i < self->count; i++) self->cells[i] = cell_of(call, &self->places[i]);
   span key = key_of(call, self);
   for (int at = 0; at < own->count && reuses_steps; at++) {
     preparation *one = own->prepared[at];
@@ -275,9 +274,10 @@ static void choose(op_call *call, visit *self) {
       continue;
     self->chosen = one;
     move_to_front(own, at);
-    return;
+    return one->step;
   }
   prepare(call, self, key);
+  return self->chosen->step;
 }
 
 /* An output that differs from an input only by writes takes its memory, if TensorFlow has no other
@@ -295,19 +295,23 @@ static void *output_address(op_call *call, const visit *self, int index, size_t 
                                                shape->count, &(int){0}, call->status)));
 }
 
-static void run_step(op_call *call, const visit *self) {
-  const program *code = self->code;
+void run_step(op_call *call, const visit *self, cw_cell *const *outputs) {
   const preparation *chosen = self->chosen;
-  cw_cell **inputs = step_inputs(call, self, chosen);
-  for (int i = 0; i < code->variable_count; i++) {
-    if (!chosen->assigned[i] || !inputs[i]) continue;
+  for (int i = 0; i < self->code->variable_count; i++) {
+    if (!chosen->assigned[i] || !self->cells[i]) continue;
     if (!self->owns_variables) variable_move(call, i, &self->places[i]);
-    inputs[i] = memory_cell_to_write(self->places[i].address);
+    self->cells[i] = memory_cell_to_write(self->places[i].address);
   }
   for (const stream_place *one = chosen->streams; one < chosen->streams + chosen->stream_count;
        one++)
     call_check_engine(
         call, write_place(call, one->cell, atomic_fetch_add(&one->kernel->count, one->amount)));
+  call_check_engine(call, cw_step_run(chosen->step, step_inputs(call, self, chosen), outputs));
+}
+
+static void run_once(op_call *call, const visit *self) {
+  const program *code = self->code;
+  const preparation *chosen = self->chosen;
   cw_cell **outputs = (cw_cell **)scratch(call, code->data_result_count * sizeof(cw_cell *));
   for (int i = 0; i < code->data_result_count; i++) {
     const integers *shape = &chosen->shapes[i];
@@ -317,7 +321,7 @@ static void run_step(op_call *call, const visit *self) {
   }
   for (int i = 0; i < chosen->known_count; i++)
     output_known(call, code->data_result_count + i, chosen->known_results[i]);
-  call_check_engine(call, cw_step_run(chosen->step, inputs, outputs));
+  run_step(call, self, outputs);
 }
 
 static void run_cluster(op_call *call) {
@@ -325,9 +329,10 @@ static void run_cluster(op_call *call) {
   visit self = {cluster_of(call)};
   const program *code = self.code = self.own->code;
   int first_data = code->resource_count + code->known_count;
-  self.count = code->variable_count + code->input_count - first_data;
-  self.places = scratch(call, self.count * sizeof *self.places);
-  cw_value **values = (cw_value **)scratch(call, self.count * sizeof(cw_value *));
+  self.count = self.first_state = code->variable_count + code->input_count - first_data;
+  int room = self.count + code->state_count;
+  self.places = scratch(call, room * sizeof *self.places);
+  cw_value **values = (cw_value **)scratch(call, room * sizeof(cw_value *));
   void **addresses = (void **)scratch(call, code->variable_count * sizeof *addresses);
   for (int i = 0; i < code->variable_count; i++)
     self.places[i].dtype = dtype_from_tensorflow(code->variable_types[i]);
@@ -337,12 +342,17 @@ static void run_cluster(op_call *call) {
   call_release_to(call, held); /* TensorFlow passes on only what nothing else refers to */
   self.owns_variables = variables_find(call, code->variable_count, self.places);
   for (int i = 0; i < code->variable_count; i++) addresses[i] = self.places[i].address;
-  if (!find_aliases(call, code->variable_count, addresses)) choose(call, &self);
-  if (self.chosen && self.chosen->step) {
-    run_step(call, &self);
-    return;
+  if (!find_aliases(call, code->variable_count, addresses)) {
+    self.cells = (cw_cell **)scratch(call, room * sizeof(cw_cell *));
+    for (int i = 0; i < self.count; i++) self.cells[i] = cell_of(call, &self.places[i]);
+    if (code->is_driven) {
+      run_turns(call, &self);
+    } else if (choose_step(call, &self)) {
+      run_once(call, &self);
+      return;
+    }
   }
-  for (int i = 0; i < self.count; i++) values[i] = value_at(call, &self.places[i]);
+  read_inputs(call, &self, values);
   call_release_to(call, held);
   self.aliases = find_aliases(call, code->variable_count, addresses);
   walk_on_data(call, &self, values);

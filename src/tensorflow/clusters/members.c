@@ -76,6 +76,16 @@ static bool note_variables(vertex *v) {
   return suits;
 }
 
+/* TensorFlow leaves a loop's int32 values where they start, which is often on the CPU. */
+static bool belongs_to_host(const vertex *v) {
+  return v->own->is_placed_on_host && !(v->driver && passes_on(v));
+}
+
+static bool has_effect(const vertex *v) {
+  return v->row && v->role == BUILTIN_COMPUTES && is_stateful(v) &&
+         !span_is(v->own->op, "ReadVariableOp");
+}
+
 static void start(vertex *v, bool is_plain) {
   const node_def *own = v->own;
   bool has_variables = note_variables(v);
@@ -83,13 +93,13 @@ static void start(vertex *v, bool is_plain) {
   v->is_inside = has_variables && (v->row || suits_host(v)) &&
                  (own->is_placed_here || own->is_placed_on_host) && !v->is_read_by_name &&
                  !(v->domain->owner && v->domain->owner->is_irregular) &&
-                 !(is_plain && v->role >= BUILTIN_LISTS);
+                 !(is_plain && v->role >= BUILTIN_LISTS) && suits_driver(v, has_effect(v));
   v->is_free = v->is_inside && v->role == BUILTIN_CONSTANT && !v->edge_count;
   if (v->is_free && own->message.length > MOST_CONSTANT_BYTES) v->is_inside = v->is_free = false;
   /* The host's own work on data moves to the device only if nothing has to come back. */
   v->feeds_only_inside =
       !v->is_free &&
-      (own->is_placed_on_host || (own->has_int32_kernel && !own->carries_data && !passes_on(v)));
+      (belongs_to_host(v) || (own->has_int32_kernel && !own->carries_data && !passes_on(v)));
   v->varies = v->is_known = false;
 }
 
@@ -111,16 +121,16 @@ static bool would_vary(const vertex *v) {
         (v->role == BUILTIN_ENTER || v->role == BUILTIN_SWITCH) && is_numeric(v->edges[0].type);
     return !is_wire || v->edges[0].from->varies;
   }
-  if (v->role == BUILTIN_MEASURES) return false;
-  bool varies = v->row && v->role == BUILTIN_COMPUTES && is_stateful(v);
+  if (v->role == BUILTIN_MEASURES || decides(v)) return false;
+  bool varies = carries(v) || (v->row && v->role == BUILTIN_COMPUTES && is_stateful(v));
   for (const edge *e = v->edges; e < v->edges + v->data_count; e++) varies |= e->from->varies;
   return varies;
 }
 
 static bool may_stay(const vertex *v) {
-  if (v->varies && (!v->row || v->own->is_placed_on_host)) return false;
+  if (v->varies && (!v->row || belongs_to_host(v))) return false;
   for (const edge *e = v->edges; e < v->edges + v->data_count; e++) {
-    if (e->must_be_known && e->from->varies) return false;
+    if (e->must_be_known && e->from->varies && !may_vary(v, e)) return false;
     if (!e->from->is_inside && !is_numeric(e->type) && e->type != TF_RESOURCE) return false;
   }
   return v->role < BUILTIN_SWITCH || (v->construct && v->construct->is_absorbed);
@@ -140,7 +150,8 @@ static void revise(vertex *v, bool *has_changed) {
     bool must_stay_near = !is_numeric(e->type) || (from->feeds_only_inside &&
                                                    (from->varies || from->own->is_placed_on_host));
     /* Nothing gives the number of a Merge's live input. */
-    if ((!v->is_inside && must_stay_near) || (from->role == BUILTIN_MERGE && e->port > 0))
+    if (((!v->is_inside || v->driver != from->driver) && must_stay_near) ||
+        (from->role == BUILTIN_MERGE && e->port > 0))
       change(&from->is_inside, false, has_changed);
   }
 }
@@ -151,8 +162,7 @@ static bool is_int32_arithmetic(const vertex *v) {
 
 static void demand(vertex *v, bool *has_changed) {
   if (v->is_inside && !v->varies &&
-      (!v->row || v->own->is_placed_on_host || v->role == BUILTIN_MEASURES ||
-       is_int32_arithmetic(v)))
+      (!v->row || belongs_to_host(v) || v->role == BUILTIN_MEASURES || is_int32_arithmetic(v)))
     change(&v->is_known, true, has_changed);
   for (const edge *e = v->edges; e < v->edges + v->data_count; e++) {
     bool is_needed =
@@ -169,12 +179,26 @@ static void settle(chooser *self, void (*visit)(vertex *, bool *)) {
   }
 }
 
-void choose_members(chooser *self, bool is_plain) {
+static void find_members(chooser *self, bool is_plain) {
   for (construct *each = self->constructs; each; each = each->next)
     each->is_absorbed = !each->is_irregular;
-  for (int i = 0; i < self->count; i++) self->vertices[i].variable_type = 0;
+  for (const construct *each = self->constructs; each; each = each->next)
+    if (each->is_driven) release(each->parent->owner, &(bool){0});
+  for (vertex *v = self->vertices; v < self->vertices + self->count; v++) {
+    v->variable_type = 0;
+    v->driver = driver_of(v);
+  }
   for (int i = 0; i < self->count; i++) start(self->order[i], is_plain);
   settle(self, revise);
+}
+
+void choose_members(chooser *self, bool is_plain) {
+  for (construct *each = self->constructs; each; each = each->next) each->is_driven = false;
+  find_members(self, is_plain);
+  if (!is_plain && propose_driven(self)) {
+    do find_members(self, false);
+    while (withdraw_driven(self));
+  }
   settle(self, demand);
 }
 

@@ -16,6 +16,8 @@ static bool read_instruction(program *self, instruction *one, span message) {
   static const op_row on_host = {"an op on the host", run_on_host};
   one->kind = (instruction_kind)wire_find(message, INSTRUCTION_KIND).integer;
   if (one->kind >= STARTS_LOOP) return true;
+  if (one->kind == CARRIES) one->state = self->state_count++;
+  self->is_driven |= one->kind == DECIDES;
   one->source = node_def_read(wire_find(message, INSTRUCTION_NODE).bytes);
   const op_row *row = cluster_row(one->source.op, &one->role);
   one->kernel = kernel_of_node(one->kind == RUNS_ON_HOST ? &on_host : row, &one->source);

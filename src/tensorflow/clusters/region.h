@@ -3,6 +3,9 @@
  * op walks them (walk.h) to prepare a step for each set of shapes, and after that only runs the
  * step.
  *
+ * A loop that data ends cannot be unrolled. If all its ops can be inside, it is "driven": a cluster
+ * by itself, whose op runs a step for each turn.
+ *
  * What follows from constants and shapes alone is "known": the host works it out during the walk.
  * An op's inputs are resources, known tensors and data, and its outputs data and known tensors.
  * Slots number those inputs, and then each instruction's outputs and a mark that it has run. */
@@ -31,6 +34,8 @@ enum {
 typedef enum {
   RUNS_ROW,
   RUNS_ON_HOST, /* by TensorFlow's CPU kernel */
+  CARRIES,      /* a Merge whose value is part of a driven loop's state */
+  DECIDES,      /* that loop's condition */
   STARTS_LOOP,  /* these two have no node */
   ENDS_LOOP
 } instruction_kind;

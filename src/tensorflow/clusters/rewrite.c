@@ -185,6 +185,8 @@ static void put_instruction(wire_writer *region, const writer *self, int number,
     wire_put_integer(&out, INSTRUCTION_OUTPUT_TYPE, output_type(v->own, v->definition, i));
   if (v->is_known && v->role == BUILTIN_COMPUTES)
     wire_put_integer(&out, INSTRUCTION_KIND, RUNS_ON_HOST);
+  if (carries(v) || decides(v))
+    wire_put_integer(&out, INSTRUCTION_KIND, decides(v) ? DECIDES : CARRIES);
   wire_put_message(region, REGION_INSTRUCTION, &out);
 }
 

@@ -36,9 +36,11 @@ static int form_groups(chooser *self, vertex **examples) {
     v->earliest = 0;
     v->group = is_staged(v) ? count : NONE;
     for (int known = count; v->group == count && known-- > 0;) {
-      if (home_of(examples[known]->domain) == home_of(v->domain) &&
-          span_compare(device_of_vertex(examples[known], first), device_of_vertex(v, first)) == 0)
-        v->group = known;
+      const vertex *other = examples[known];
+      bool is_beside =
+          home_of(other->domain) == home_of(v->domain) &&
+          span_compare(device_of_vertex(other, first), device_of_vertex(v, first)) == 0;
+      if (other->driver == v->driver && (v->driver || is_beside)) v->group = known;
     }
     if (v->group == count) examples[count++] = v;
   }
@@ -136,6 +138,7 @@ static int compare_places(const void *left, const void *right) {
 }
 
 static int fewest_ops(const vertex *v) {
+  if (v->driver) return FEWEST_OPS_IN_A_LOOP;
   for (const domain *d = home_of(v->domain); d->owner; d = d->owner->parent)
     if (d->owner->frame.length) return FEWEST_OPS_IN_A_LOOP;
   return FEWEST_OPS;
@@ -148,6 +151,7 @@ static void number_clusters(chooser *self, vertex **sorted) {
     int ops = 0;
     for (; end < self->count && compare_places(&sorted[first], &sorted[end]) == 0; end++)
       ops += !sorted[end]->is_known && sorted[end]->output_count &&
+             !(sorted[end]->driver && sorted[end]->role >= BUILTIN_SWITCH) &&
              sorted[end]->role != BUILTIN_CONSTANT && sorted[end]->role != BUILTIN_PASSES;
     if (sorted[first]->group == NONE || ops < fewest_ops(sorted[first])) continue;
     for (int i = first; i < end; i++) sorted[i]->cluster = self->cluster_count;

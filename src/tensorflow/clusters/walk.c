@@ -14,7 +14,9 @@ static void empty(item **slot) {
 static void walk_release(void *object) {
   walk *self = object;
   program *code = self->code;
-  for (int i = 0; i < code->slot_count + code->most_inputs; i++) empty(&self->slots[i]);
+  for (int i = 0; i < code->slot_count + code->most_inputs + code->state_count; i++)
+    empty(&self->slots[i]);
+  empty(&self->condition);
   for (int i = 0; i < code->variable_count; i++) {
     cw_release(self->variables[i].first);
     cw_release(self->variables[i].latest);
@@ -30,7 +32,10 @@ walk *walk_new(op_call *call, program *code) {
   walk *self = scratch(call, sizeof *self);
   self->code = code;
   self->variables = scratch(call, code->variable_count * sizeof *self->variables);
-  self->slots = (item **)scratch(call, (code->slot_count + code->most_inputs) * sizeof(item *));
+  int items = code->slot_count + code->most_inputs + code->state_count;
+  self->slots = (item **)scratch(call, items * sizeof(item *));
+  self->state = self->slots + items - code->state_count;
+  self->most_turns = -1;
   self->op = (inner_op){self, .inputs = self->slots + code->slot_count};
   return call_hold(call, self, walk_release);
 }

@@ -50,6 +50,7 @@ typedef struct {
   int *slots; /* its inputs, then its controls */
   TF_DataType *output_types;
   int input_count, control_count, output_count, first_output;
+  int state;      /* if it CARRIES, the number of that part */
   item *constant; /* kept from walk to walk, on the host */
 } instruction;
 
@@ -61,6 +62,8 @@ typedef struct {
   TF_DataType *variable_types;
   int variable_count, resource_count, known_count, input_count;
   int data_result_count, result_count;
+  int state_count;
+  bool is_driven;
 } program;
 
 /* It points into the region. NULL if memory runs out. */
@@ -82,6 +85,10 @@ typedef struct walk {
   item **slots; /* NULL where nothing has run, or a branch was not taken */
   inner_op op;
   bool turns_again;
+  /* A driven loop starts from the state that is set here, if any, and leaves its last. Unless
+   * `most_turns` is -1, it takes just so many, and leaves the condition that follows unread. */
+  item **state, *condition;
+  int turns, most_turns;
 } walk;
 
 /* The caller then fills the first slots, and the variables. */

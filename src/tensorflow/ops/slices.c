@@ -1,11 +1,30 @@
 /* Ops that take parts of a tensor, or write to them. */
 #include "compose.h"
 
+/* In a cluster's loop, a list of indices may be data in part. */
+static cw_value *entry_of(op_call *call, int index, int entry) {
+  return checked(call, cw_cast(sliced(input(call, index), 0, entry, 1), CW_INT64));
+}
+
+/* Such a list, with zero for those entries, given as bits, that are not to be read. */
+static integers input_indices(op_call *call, int index, uint64_t unread) {
+  if (!input_is_on_device(call, index)) return input_integers(call, index);
+  integers shape = input_shape(call, index);
+  REQUIRE(call, shape.count == 1 && shape.at[0] <= CW_MAX_RANK,
+          "input %d must list at most %d indices", index, CW_MAX_RANK);
+  integers list = {(int)shape.at[0]};
+  for (int i = 0; i < list.count; i++)
+    if (!(unread >> i & 1)) list.at[i] = read_integer(call, entry_of(call, index, i));
+  return list;
+}
+
 static void slice(op_call *call) {
   cw_value *x = input(call, 0);
   integers shape = shape_of(x);
-  integers start = input_integers(call, 1);
   integers size = input_integers(call, 2);
+  uint64_t sized = 0;
+  for (int axis = 0; axis < size.count; axis++) sized |= (uint64_t)(size.at[axis] != -1) << axis;
+  integers start = input_indices(call, 1, sized);
   bool fits = start.count == shape.count && size.count == shape.count;
   for (int axis = 0; fits && axis < shape.count; axis++) {
     int64_t rest = shape.at[axis] - start.at[axis];
@@ -14,7 +33,16 @@ static void slice(op_call *call) {
   }
   REQUIRE(call, fits, "a slice of size %s at %s does not fit the shape %s", shape_text(size),
           shape_text(start), shape_text(shape));
-  output(call, 0, cw_slice(x, start.at, size.at, NULL));
+  if (!input_is_on_device(call, 1)) {
+    output(call, 0, cw_slice(x, start.at, size.at, NULL));
+    return;
+  }
+  for (int axis = 0; axis < shape.count; axis++) {
+    require_below(call, entry_of(call, 1, axis), shape.at[axis] - size.at[axis] + 1,
+                  "a slice of size %s at {} on axis %d does not fit the shape %s", shape_text(size),
+                  axis, shape_text(shape));
+  }
+  output(call, 0, cw_block(x, input(call, 1), size.at));
 }
 
 static void split(op_call *call) {
@@ -67,7 +95,8 @@ typedef struct {
   integers start; /* these three have an entry for each axis of the whole */
   integers size;
   integers step;
-  integers result; /* the sizes, with axes added and dropped */
+  integers result;                /* the sizes, with axes added and dropped */
+  cw_value *indices[CW_MAX_RANK]; /* for an axis, its one index if that is data: not in `start` */
 } selection;
 
 static void select_range(selection *self, int64_t start, int64_t size, int64_t step) {
@@ -102,6 +131,13 @@ static void select_entry(op_call *call, selection *self, int entry, int64_t begi
     REQUIRE(call, step > 0, "an index that is not a range cannot have a negative stride");
     REQUIRE(call, begin >= -length && begin < length,
             "slice index %ld of dimension %d out of bounds.", begin, self->size.count);
+    if (input_is_on_device(call, 1)) {
+      cw_value *index = entry_of(call, 1, entry);
+      index = cw_select(with_number(CW_LESS, index, 0), plus(index, (double)length), index);
+      require_below(call, index, length, "slice index {} of dimension %d out of bounds.",
+                    self->size.count);
+      self->indices[self->size.count] = index;
+    }
     select_range(self, begin < 0 ? begin + length : begin, 1, 1);
     return;
   }
@@ -114,8 +150,9 @@ static void select_entry(op_call *call, selection *self, int entry, int64_t begi
 }
 
 static selection select_from(op_call *call, integers shape) {
-  integers begin = input_integers(call, 1);
-  integers end = input_integers(call, 2);
+  uint64_t singles = (uint64_t)attribute_integer(call, "shrink_axis_mask");
+  integers begin = input_indices(call, 1, singles);
+  integers end = input_indices(call, 2, singles);
   integers step = input_integers(call, 3);
   REQUIRE(call, begin.count == end.count && begin.count == step.count && begin.count <= CW_MAX_RANK,
           "begin, end and strides must have one length, of at most %d", CW_MAX_RANK);
@@ -142,6 +179,8 @@ static selection select_from(op_call *call, integers shape) {
 static void strided_slice(op_call *call) {
   cw_value *x = input(call, 0);
   selection part = select_from(call, shape_of(x));
+  for (int axis = 0; axis < part.size.count; axis++)
+    if (part.indices[axis]) x = cw_gather(x, part.indices[axis], axis);
   output(call, 0, reshaped(cw_slice(x, part.start.at, part.size.at, part.step.at), part.result));
 }
 
