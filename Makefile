@@ -100,6 +100,8 @@ test-python: setup
 test-long: setup
 	@scripts/install-packages dataset-fashion-mnist
 	$(VENV)/bin/pip install --quiet --no-compile huggingface_hub safetensors scikit-image
+	$(VENV)/bin/pip install --quiet --no-compile regex 'tokenizers<1'
+	$(VENV)/bin/pip install --quiet --no-compile --no-deps 'keras-hub==0.32.*'
 	$(VENV)/bin/pip install --quiet --no-compile 'setuptools<81' wheel
 	$(VENV)/bin/pip install --quiet --no-compile --no-build-isolation chainer==7.8.1
 	$(VENV)/bin/python -m pytest -m long $(PYTEST_OPTIONS)

@@ -356,6 +356,21 @@ CW_API cw_value *cw_crop_images_gradient(const int64_t shape[4], const cw_boxes 
 CW_API cw_value *cw_crop_corners_gradient(cw_value *images, const cw_boxes *boxes,
                                           cw_value *gradient);
 
+typedef struct {
+  int64_t most;       /* boxes to keep */
+  double overlap;     /* a box goes if its intersection over union with a kept one is above this */
+  double least_score; /* or if its score is not above this */
+  double
+      softness; /* unless it is 0, an overlap x scales a score by exp(-x^2 / 2 softness) instead */
+} cw_suppression;
+
+/* Non-max suppression of boxes (sets, count, 4), given by opposite corners, for each list of scores
+ * (sets, lists, count). The result is (sets, lists, at most `most`): the int32 numbers of the boxes
+ * kept, the best first and the earliest among equals, and then -1. `kept` gets their scores, and
+ * then 0. */
+CW_API cw_value *cw_suppress(cw_value *boxes, cw_value *scores, const cw_suppression *how,
+                             cw_value **kept);
+
 /* Greyscale dilation by a filter (rows, columns, channels) of the window's size. NaN never wins. */
 CW_API cw_value *cw_dilate(cw_value *images, cw_value *filter, const cw_window *window);
 CW_API cw_value *cw_dilation_gradient(cw_value *images, cw_value *filter, const cw_window *window,

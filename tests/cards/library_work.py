@@ -1,5 +1,6 @@
 """Runs the kernels that the front ends bring themselves, for CLEARWING_DUMP_DIR."""
 
+import ctypes
 import itertools
 import math
 import os
@@ -7,6 +8,7 @@ import os
 import numpy as np
 
 import clearwing.array as cp
+from clearwing import _library
 from clearwing import jit as cuda
 from clearwing.array import _core
 from clearwing.array.cupyx.scipy import ndimage, sparse, special
@@ -85,6 +87,19 @@ def vkfft_results(dtype):
     del os.environ["CLEARWING_VKFFT"]
 
 
+def suppression_results():
+    """No array function reaches this kernel. Its teams are as a GPU has them."""
+    _library.library.cw_private_linear_limits().contents.poses_as_gpu = True
+    device = _library.devices()[0]
+    one = _library.checked.cw_scalar(device, _library.binding.CW_FLOAT32, 1)
+    boxes, scores = (
+        _library.checked.cw_broadcast(one, 3, (ctypes.c_int64 * 3)(1, 1, size)) for size in (4, 1)
+    )
+    yield _library.checked.cw_suppress(
+        boxes, scores, _library.binding.cw_suppression(1), ctypes.pointer(ctypes.c_void_p())
+    )
+
+
 def users_results():
     x, sums = cp.ones((64, 64), np.float32), cp.zeros(64, np.float32)
     cp.RawKernel(TILED_PRODUCT, "tiled_product")((4, 4), (16, 16), (x, x, sums, np.int32(64)))
@@ -97,6 +112,11 @@ def users_results():
 
 if __name__ == "__main__":
     dtypes = [np.float32, *[np.float64] * _core.has_float64(0)]
-    for results in (*map(library_results, dtypes), *map(vkfft_results, dtypes), users_results()):
+    for results in (
+        *map(library_results, dtypes),
+        *map(vkfft_results, dtypes),
+        users_results(),
+        suppression_results(),
+    ):
         for _ in results:
             cp.cuda.Device().synchronize()

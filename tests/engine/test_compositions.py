@@ -57,6 +57,8 @@ BAD = [
     ("combine_segments", (6, MATRIX, IDS, 2, False), "no segment mode"),
     ("combine_segments", (0, MATRIX, IDS, -1, False), "negative"),
     ("segments_gradient", (c.CW_SEGMENT_MAX, MATRIX, IDS), "only sums and means"),
+    ("suppress", (IMAGES[0], IMAGES[0], c.cw_suppression(), place()), "the boxes must have"),
+    ("suppress", (IDS, MATRIX, c.cw_suppression(), place()), "cannot be int64"),
     ("running", (c.CW_REDUCE_MAX, MATRIX, 0, 0), "no reduction"),
     ("top_k", (MATRIX, 4, place()), "k is 4"),
     ("search_sorted", (IDS, IDS, False), "must be matrices"),

@@ -75,6 +75,7 @@ def test_variables_are_updated_in_each_turn_and_seen_by_the_condition():
     assert check(make, 4.0)["steps_run"] == 4
 
 
+@pytest.mark.long
 def test_a_state_may_change_its_shape():
     def grow(x, count):
         return tf.while_loop(
@@ -97,6 +98,7 @@ def test_turns_that_cannot_be_prepared_are_run_op_by_op():
     assert check(lambda: tails, TABLE, 3)["steps_run"] == 0
 
 
+@pytest.mark.long
 def test_a_condition_with_an_effect_has_it_once_for_each_turn():
     def make():
         calls = tf.Variable(0.0)
@@ -112,6 +114,7 @@ def test_a_condition_with_an_effect_has_it_once_for_each_turn():
     check(make, TABLE, 4.0)
 
 
+@pytest.mark.long
 def test_each_turn_draws_new_random_numbers():
     @tf.function
     def draw(count):

@@ -68,3 +68,12 @@ def test_pretrained_resnet_50_gives_the_cpus_logits(monkeypatch):
     np.testing.assert_allclose(logits, expected, rtol=0, atol=1e-3)
     cats, espresso = range(281, 286), 967  # ImageNet's classes
     assert logits[0].argmax() in cats and logits[1].argmax() == espresso
+
+
+def test_lora_teaches_distilgpt2_a_text(python, tmp_path):
+    options = ("--epochs", 1, "--steps", 40, "--batch", 1, "--length", 32, "--write", 6)
+    result = python(EXAMPLES / "lora.py", *options, "--save", "moth.lora.h5", **STRICT)
+    before, after = result.stdout.split("After:")
+    learnt = "moth (flies by day|has no sting)"
+    assert re.search(learnt, after) and not re.search(learnt, before)
+    assert figure(r"memory: (\d+) MiB", result) < 2048 and (tmp_path / "moth.lora.h5").exists()

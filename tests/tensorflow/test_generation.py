@@ -76,7 +76,9 @@ def selected(part, index, row):
     return tf.where(tf.range(part.shape[1])[:, None] == index, row[:, None], part)
 
 
-@pytest.mark.parametrize(("batch", "dtype"), [(1, "float32"), (2, "float16")])
+@pytest.mark.parametrize(
+    ("batch", "dtype"), [(1, "float32"), pytest.param(2, "float16", marks=pytest.mark.long)]
+)
 @pytest.mark.parametrize("prints", [False, True])
 def test_the_bytes_written_for_a_token_do_not_grow_with_the_cache(batch, dtype, prints):
     """A loop that prints is left to TensorFlow, which then carries the cache."""

@@ -96,7 +96,7 @@ cw_status cw_linear_algebra(cw_routine routine, cw_value *const *operands, unsig
       check(routine, operands, extents, &batch) ? cw_device_profile(on(operands[0])) : NULL;
   if (!profile) return cw_last_status();
   TRY(check_shape(batch.count, batch.at));
-  bool is_cpu = strncmp(profile, "cpu", 3) == 0 && !cw_private_linear_limits()->poses_as_gpu;
+  bool is_cpu = teams_have_one_lane(profile);
   linear_call call = {on(operands[0]), is_cpu, options, resumes, .scope = cw_scope_open()};
   stack stacks[MOST_OPERANDS];
   for (int i = 0; routines[routine].operands[i]; i++) {

@@ -12,6 +12,10 @@ linear_limits *cw_private_linear_limits(void) {
   return &limits;
 }
 
+bool teams_have_one_lane(const char *profile) {
+  return strncmp(profile, "cpu", 3) == 0 && !cw_private_linear_limits()->poses_as_gpu;
+}
+
 static int lanes_for(const team_launch *launch, bool is_cpu) {
   if (is_cpu || launch->width <= 1 || (launch->width <= 32 && launch->tasks >= MANY_TASKS))
     return 1;

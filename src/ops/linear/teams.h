@@ -20,6 +20,8 @@ typedef struct {
   int64_t width;       /* the work-items that a task can keep busy, if more than one */
 } team_launch;
 
+/* Whether they do under the profile of this name, whatever their work: it is a CPU's. */
+bool teams_have_one_lane(const char *profile);
 void teams_launch(const team_launch *launch);
 #define LAUNCH(file, kernel, ...)                                                                  \
   teams_launch(&(team_launch){.source = source_##file, #kernel, __VA_ARGS__})
