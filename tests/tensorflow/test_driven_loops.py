@@ -58,6 +58,7 @@ def test_a_slice_that_leaves_its_tensor_is_refused():
         function(tf.zeros((1, 9), "int32"), TABLE, tf.constant(1e9))[0].numpy()
 
 
+@pytest.mark.versions
 def test_variables_are_updated_in_each_turn_and_seen_by_the_condition():
     def make():
         weights, level = tf.Variable(TABLE), tf.Variable(0.0)

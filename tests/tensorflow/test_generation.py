@@ -79,6 +79,7 @@ def selected(part, index, row):
 @pytest.mark.parametrize(
     ("batch", "dtype"), [(1, "float32"), pytest.param(2, "float16", marks=pytest.mark.long)]
 )
+@pytest.mark.versions
 @pytest.mark.parametrize("prints", [False, True])
 def test_the_bytes_written_for_a_token_do_not_grow_with_the_cache(batch, dtype, prints):
     """A loop that prints is left to TensorFlow, which then carries the cache."""
