@@ -1,4 +1,4 @@
-"""Times large fused elementwise kernels and reductions beside a plain copy, in one run.
+"""Times large fused kernels, reductions and products of few rows beside a plain copy.
 
 On a GPU the copy is the vendor's own, through PyTorch; on a CPU it is NumPy's. Rates count each
 byte that must be read or written once. Kernel times are by the device's clock.
@@ -6,6 +6,7 @@ byte that must be read or written once. Kernel times are by the device's clock.
 
 import functools
 import importlib
+import itertools
 import statistics
 import time
 from collections.abc import Callable
@@ -15,7 +16,7 @@ import numpy as np
 
 import clearwing
 from clearwing import _library
-from clearwing._command._tensor import Tensor, upload
+from clearwing._command._tensor import Tensor, relative_error, upload
 from clearwing._instruments import time_launches
 
 SIDE = 8192
@@ -42,6 +43,9 @@ CASES: dict[str, tuple[int, Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]]]
     "sum(x * y, axis=0)": (2, lambda x, y, z, row: x.apply("multiply", y).sum(0)),
     "var(x, axis=0)": (1, lambda x, y, z, row: Tensor("cw_reduce", REDUCE_VARIANCE, x, 1, False)),
 }
+
+# The rows of x, and the depth and columns of W.
+PRODUCTS = (1, 8192, 32768), (1, 4096, 50257), (4, 8192, 32768), (8, 8192, 32768)
 
 
 def copy_seconds(array: Any, is_cpu: bool) -> float:
@@ -72,6 +76,37 @@ def kernel_seconds(compute: Callable[[], Tensor]) -> float:
     return launches[-1].start + launches[-1].seconds
 
 
+@functools.cache
+def random_bytes(count: int) -> Any:
+    return np.frombuffer(np.random.default_rng(0).bytes(count), np.int8)
+
+
+def product_rate(sizes: tuple[int, int, int], dtype: str, transposes: bool) -> float:
+    """Return the bytes of W a second in `x @ W`, or in `x @ W.T`. For int8, x is float32."""
+    rows, depth, columns = sizes
+    generator = np.random.default_rng(0)
+    x = generator.standard_normal((rows, depth)).astype("float32" if dtype == "int8" else dtype)
+    shape = (columns, depth) if transposes else (depth, columns)
+    weights = random_bytes(depth * columns).reshape(shape)
+    stored = Tensor("cw_cast", upload(weights), _library.enumerator(dtype))
+    clearwing.synchronize()
+    compute = functools.partial(Tensor, "cw_matmul", upload(x), stored, False, transposes)
+    expected = x.astype(np.float64) @ (weights.T if transposes else weights)[:, ::997]
+    tolerance = 1e-3 if dtype == "float16" else 1e-5
+    assert relative_error(compute().numpy()[:, ::997], expected) < tolerance
+    seconds = statistics.median(kernel_seconds(compute) for _ in range(REPEATS))
+    return weights.size * np.dtype(dtype).itemsize / seconds
+
+
+def compare_products(ceiling: float) -> None:
+    forms = list(itertools.product(("float32", "float16", "int8"), (False, True)))
+    titles = (f"{dtype}, W{'.T' * transposes}" for dtype, transposes in forms)
+    print(f"\n| Rows, depth, columns | {' | '.join(titles)} |\n{'|---' * (len(forms) + 1)}|")
+    for sizes in PRODUCTS:
+        shares = (f"{product_rate(sizes, *form) / ceiling:.2f}" for form in forms)
+        print(f"| {', '.join(map(str, sizes))} | {' | '.join(shares)} |", flush=True)
+
+
 def main() -> None:
     device = _library.in_use()[0]
     array = np.random.default_rng(0).random((SIDE, SIDE), np.float32)
@@ -83,6 +118,7 @@ def main() -> None:
         times = [kernel_seconds(functools.partial(case, *operands)) for _ in range(REPEATS)]
         rate = tensors * array.nbytes / statistics.median(times)
         print(f"| `{name}` | {rate / 1e9:,.0f} | {rate / ceiling:.2f} |")
+    compare_products(ceiling)
 
 
 if __name__ == "__main__":

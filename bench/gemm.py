@@ -1,4 +1,4 @@
-"""Times float32 matrix products beside a peer's, in one run.
+"""Times matrix products beside a peer's, in one run.
 
 The peer is cuBLAS through PyTorch on a GPU, with TF32 off, and TensorFlow's own kernel on a CPU.
 Times are by the host's clock: medians of rounds that alternate between the two.
@@ -19,7 +19,7 @@ from clearwing._command._tensor import Tensor, flush, relative_error, upload
 
 ROUNDS = 9
 PRODUCTS_A_ROUND = 5
-TOLERANCE = 1e-5
+TOLERANCES = {"float32": 1e-5, "float16": 1e-3}
 
 # A product of two transposable matrices, and what waits for it.
 Contender = tuple[Callable[[bool, bool], Any], Callable[[], Any]]
@@ -60,8 +60,8 @@ def seconds(contender: Contender, transposes: tuple[bool, bool]) -> float:
     return (time.perf_counter() - start) / PRODUCTS_A_ROUND
 
 
-def compare(size: int, peer: Callable[[Any, Any], Contender]) -> None:
-    a, b = np.random.default_rng(0).standard_normal((2, size, size), np.float32)
+def compare(size: int, dtype: str, peer: Callable[[Any, Any], Contender]) -> None:
+    a, b = np.random.default_rng(0).standard_normal((2, size, size), np.float32).astype(dtype)
     contenders = ours(a, b), peer(a, b)
     for name, transposes in (
         ("A B", (False, False)),
@@ -71,12 +71,12 @@ def compare(size: int, peer: Callable[[Any, Any], Contender]) -> None:
         left, right = (m.T if flip else m for m, flip in zip((a, b), transposes, strict=True))
         rows = slice(None, None, size // 16 + 1)
         expected = left[rows].astype(np.float64) @ right
-        assert relative_error(contenders[0][0](*transposes).numpy()[rows], expected) < TOLERANCE
+        error = relative_error(contenders[0][0](*transposes).numpy()[rows], expected)
+        assert error < TOLERANCES[dtype]
         rounds = [[seconds(each, transposes) for each in contenders] for _ in range(ROUNDS)]
         rates = [2 * size**3 / statistics.median(each) / 1e9 for each in zip(*rounds, strict=True)]
-        print(
-            f"| {size} | {name} | {rates[0]:,.0f} | {rates[1]:,.0f} | {rates[0] / rates[1]:.2f} |"
-        )
+        figures = f"{rates[0]:,.0f} | {rates[1]:,.0f} | {rates[0] / rates[1]:.2f}"
+        print(f"| {size} | {dtype} | {name} | {figures} |")
 
 
 def main() -> None:
@@ -86,10 +86,11 @@ def main() -> None:
     device = _library.in_use()[0]
     is_cpu = device.kind == "CPU"
     print(f"{device.name} ({device.platform}), GFLOP/s\n")
-    print(f"| n | Product | Clearwing | {'TensorFlow' if is_cpu else 'cuBLAS'} | Ratio |")
-    print("|---|---|---|---|---|")
+    print(f"| n | dtype | Product | Clearwing | {'TensorFlow' if is_cpu else 'cuBLAS'} | Ratio |")
+    print("|---" * 6 + "|")
     for size in sizes or [1024 if is_cpu else 4096]:
-        compare(size, tensorflow if is_cpu else cublas)
+        for dtype in ["float32"] if is_cpu else TOLERANCES:
+            compare(size, dtype, tensorflow if is_cpu else cublas)
 
 
 if __name__ == "__main__":

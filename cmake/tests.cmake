@@ -29,7 +29,11 @@ foreach(source IN LISTS test_sources)
   endif()
   add_executable(${program} tests/${source})
   target_link_libraries(${program} PRIVATE ${library})
-  if(folder MATCHES "^(engine|kernels)")
+  if(name STREQUAL "kernels/matrix_units")
+    set(posed "${PROJECT_SOURCE_DIR}/scripts/pose" "nvidia capability=80" ./${program})
+    register_test(${name} "${posed}" BUILD=. CLEARWING_PROFILE=nvidia CLEARWING_FUSION=1
+                  CLEARWING_CHECKS=0)
+  elseif(folder MATCHES "^(engine|kernels)")
     foreach(profile cpu gcn)
       register_test(${name}:${profile}:fused ${program} CLEARWING_PROFILE=${profile}
                     CLEARWING_FUSION=1)
@@ -48,6 +52,7 @@ file(GLOB mock_sources CONFIGURE_DEPENDS tests/driver/mock/*.c)
 add_library(mock_driver MODULE ${mock_sources})
 target_link_libraries(mock_driver PRIVATE ${system_libraries})
 add_dependencies(support_driver mock_driver)
+add_dependencies(test_kernels_matrix_units mock_driver)
 # The sweeps fail the library's allocations, and nobody else's.
 target_link_options(test_driver_sweeps PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc)

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "checks/checks.h"
+#include "kernels/kernel.h"
 #include "support/error.h"
 #include "support/numbers.h"
 
@@ -12,6 +13,7 @@ enum { MOST_ELEMENTS = 1 << 17 };
 #define SHAPE(...) COUNT_OF(((int64_t[]){__VA_ARGS__})), ((int64_t[]){__VA_ARGS__})
 
 static cw_device *device;
+static cw_dtype operands = CW_FLOAT32;
 static double expected[MOST_ELEMENTS];
 
 /* Element `at` of operand number `operand`: a 64th, from -1 to 1, that every float holds exactly.
@@ -23,7 +25,7 @@ static double element(int operand, int64_t at) {
 static cw_value *operand_of(int operand, int rank, const int64_t *shape) {
   static float data[MOST_ELEMENTS];
   for (int64_t at = 0; at < product(rank, shape); at++) data[at] = (float)element(operand, at);
-  return cw_upload(device, CW_FLOAT32, rank, shape, data);
+  return cw_cast(cw_upload(device, CW_FLOAT32, rank, shape, data), operands);
 }
 
 static int32_t index_at(int64_t at, int limit) { return (int32_t)(at * at % limit); }
@@ -41,6 +43,10 @@ static cw_status compare(const char *what, cw_value *value, double tolerance) {
     double doubles[MOST_ELEMENTS];
     int64_t positions[MOST_ELEMENTS];
   } got;
+  if (operands != CW_FLOAT32) {
+    value = cw_cast(value, CW_FLOAT32);
+    tolerance += operands == CW_FLOAT16 ? 0x1p-10 : 0x1p-7;
+  }
   TRY(cw_download(value, &got));
   cw_dtype dtype = cw_value_dtype(value);
   double largest = 0;
@@ -113,10 +119,18 @@ static cw_status check_product(int64_t rows, int64_t depth, int64_t columns, boo
   return compare("a product", cw_binary(CW_ADD, products, operand_of(2, SHAPE(columns))), 1e-5);
 }
 
-/* A GPU takes the first in tiles, since its depth is odd, and the second directly. */
+/* Whether the device has matrix units for the dtype, which later operands then have. */
+static bool switch_to(cw_dtype narrow) {
+  operands = narrow;
+  return has_units_for(device, narrow);
+}
+
+/* A GPU takes the first in tiles, since its depth is odd. The second has few rows. */
 static cw_status check_matmul(void) {
   TRY(check_product(136, 45, 132, true));
-  return check_product(6, 300, 20, false);
+  TRY(check_product(6, 300, 68, false));
+  if (switch_to(CW_FLOAT16)) TRY(check_product(136, 45, 136, true));
+  return switch_to(CW_BFLOAT16) ? check_product(136, 72, 132, false) : CW_OK;
 }
 
 /* A 3x3 convolution joins three tensors. Each pass computes one of them from the other two. */
@@ -158,6 +172,12 @@ static cw_status check_pass(role result, int stride, int inputs) {
 static cw_status check_passes(int inputs) {
   for (role result = INPUT; result <= OUTPUT; result++) TRY(check_pass(result, 2, inputs));
   return CW_OK;
+}
+
+static cw_status check_convolution(void) {
+  TRY(check_passes(CHANNELS));
+  TRY(check_pass(OUTPUT, 1, CHANNELS));
+  return switch_to(CW_FLOAT16) ? check_passes(CHANNELS) : CW_OK;
 }
 
 static cw_status check_scan(void) {
@@ -227,7 +247,7 @@ cw_status cases_run(cw_device *checked, family which) {
   case FAMILY_ELEMENTWISE: return check_elementwise();
   case FAMILY_REDUCTION: return check_reduction();
   case FAMILY_MATMUL: return check_matmul();
-  case FAMILY_CONVOLUTION: TRY(check_passes(CHANNELS)); return check_pass(OUTPUT, 1, CHANNELS);
+  case FAMILY_CONVOLUTION: return check_convolution();
   case FAMILY_DEPTHWISE: return check_passes(1);
   case FAMILY_SCAN: return check_scan();
   case FAMILY_SORT: return check_sort();

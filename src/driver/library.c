@@ -58,13 +58,13 @@ static void print_family(int family, int variant, text *out) {
              "#define PAIR %s2\n"
              "#define OWN(name) %s##name##_%s%s\n"
              "#define LIKE(type) type%s%s\n"
-             "#define IS_DOUBLE %d\n#define IS_FLOAT %d\n"
+             "#define IS_DOUBLE %d\n#define IS_FLOAT %d\n#define T_LANES %s\n"
              "%s%s"
              "#undef INLINE\n#undef T\n#undef PAIR\n#undef OWN\n#undef LIKE\n#undef IS_DOUBLE\n"
-             "#undef IS_FLOAT\n#pragma OPENCL FP_CONTRACT DEFAULT\n\n",
+             "#undef IS_FLOAT\n#undef T_LANES\n#pragma OPENCL FP_CONTRACT DEFAULT\n\n",
              type, width, type, families[family].prefix, type, width, *width ? "##" : "", width,
-             is_double, is_double || strcmp(type, "float") == 0, families[family].source,
-             families[family].sequel);
+             is_double, is_double || strcmp(type, "float") == 0, *width ? width : "1",
+             families[family].source, families[family].sequel);
 }
 
 void library_print(const char *source, text *out) {

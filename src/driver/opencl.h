@@ -35,7 +35,8 @@ typedef struct _cl_event *cl_event;
   X(KERNEL_NUM_ARGS, 0x1191) X(KERNEL_WORK_GROUP_SIZE, 0x11B0) X(KERNEL_LOCAL_MEM_SIZE, 0x11B2)    \
   X(KERNEL_PRIVATE_MEM_SIZE, 0x11B4) X(EVENT_COMMAND_EXECUTION_STATUS, 0x11D3)                     \
   X(MEM_HOST_PTR, 0x1103) X(DEVICE_EXTENSIONS, 0x1030) X(FP_FMA, 32)                               \
-  X(DEVICE_OPENCL_C_VERSION, 0x103D) X(DEVICE_VERSION, 0x102F)
+  X(DEVICE_OPENCL_C_VERSION, 0x103D) X(DEVICE_VERSION, 0x102F)                                     \
+  X(DEVICE_COMPUTE_CAPABILITY_MAJOR_NV, 0x4000) X(DEVICE_COMPUTE_CAPABILITY_MINOR_NV, 0x4001)
 
 #define OPENCL_ERRORS(X)                                                                           \
   X(DEVICE_NOT_FOUND, -1) X(DEVICE_NOT_AVAILABLE, -2) X(COMPILER_NOT_AVAILABLE, -3)                \

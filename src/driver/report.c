@@ -33,9 +33,14 @@ static trait_set ask_traits(const opencl_device *device, const device_report *re
   char extensions[16 * REPORT_TEXT_BYTES] = "";
   device->cl.GetDeviceInfo(device->id, OCL_DEVICE_EXTENSIONS, sizeof extensions - 1, extensions,
                            NULL);
+  uint64_t capability = 0;
+  if (strstr(extensions, "cl_nv_device_attribute_query")) {
+    capability = 10 * opencl_number(device, OCL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +
+                 opencl_number(device, OCL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV);
+  }
   return traits_of(&(device_identity){report->platform, report->name, extensions, report->vendor_id,
                                       opencl_number(device, OCL_DEVICE_SINGLE_FP_CONFIG),
-                                      report->largest_buffer_bytes});
+                                      report->largest_buffer_bytes, (int)capability});
 }
 
 static void correct(device_report *report) {

@@ -12,6 +12,7 @@
 typedef struct {
   const char *platform, *name, *not_name, *extension;
   uint32_t vendor_id;
+  int least_capability;
   uint64_t lacks; /* one of the device's abilities with floats */
   trait_set traits;
 } row;
@@ -25,6 +26,9 @@ static const row rows[] = {
     {.platform = "Oclgrind", .traits = TRAIT(IS_SIMULATOR)},
     {.vendor_id = VENDOR_AMD, .not_name = "ACO", .traits = TRAIT(HOISTS_READS)},
     {.vendor_id = VENDOR_NVIDIA, .traits = TRAIT(SPREADS_FAILURES)},
+    /* The GTX 16 series takes the instructions, but has no units to run them. */
+    {.least_capability = 75, .not_name = "GTX 16", .traits = TRAIT(HAS_FLOAT16_UNITS)},
+    {.least_capability = 80, .traits = TRAIT(HAS_BFLOAT16_UNITS)},
 
     {.platform = "rusticl", .traits = TRAIT(NARROW_ADDRESSES)},
     {.platform = "rusticl", .lacks = OCL_FP_FMA, .traits = TRAIT(SLOW_FMA)},
@@ -53,6 +57,7 @@ static const cure cures[] = {
     {source_quotients, ROUGH | TRAIT(SLOW_LONG_DIVISION)},
     {source_square_roots, ROUGH},
     {source_fma, TRAIT(ROUGH_FLOAT64) | TRAIT(SLOW_FMA)},
+    {source_ptx, PTX_TRAITS},
 };
 
 static bool has_part(const char *whole, const char *part) { return !part || strstr(whole, part); }
@@ -63,6 +68,7 @@ trait_set traits_of(const device_identity *device) {
     if (has_part(device->platform, r->platform) && has_part(device->name, r->name) &&
         !(r->not_name && strstr(device->name, r->not_name)) &&
         has_part(device->extensions, r->extension) && !(device->single_fp_config & r->lacks) &&
+        device->capability >= r->least_capability &&
         (!r->vendor_id || r->vendor_id == device->vendor_id)) {
       traits |= r->traits;
     }

@@ -24,7 +24,10 @@ enum { VENDOR_AMD = 0x1002, VENDOR_INTEL = 0x8086, VENDOR_NVIDIA = 0x10DE };
   /* Its functions of scalars and of vectors round differently, and lanes can affect each other.   \
    */                                                                                              \
   X(UNEVEN_LANES)                                                                                  \
-  X(HAS_INTEL_SUBGROUPS)
+  X(HAS_INTEL_SUBGROUPS)                                                                           \
+  /* The PTX of ptx.cl reaches matrix units for that type, and instructions that convert it. */    \
+  X(HAS_FLOAT16_UNITS)                                                                             \
+  X(HAS_BFLOAT16_UNITS)
 
 #define RUNTIME_TRAITS(X)                                                                          \
   /* It holds one lock around its compiler, so only several processes use several cores. */        \
@@ -51,12 +54,14 @@ typedef enum {
 typedef uint32_t trait_set;
 
 #define TRAIT(name) ((trait_set)1 << TRAIT_##name)
+#define PTX_TRAITS (TRAIT(HAS_FLOAT16_UNITS) | TRAIT(HAS_BFLOAT16_UNITS))
 
 /* What a driver says of a device. */
 typedef struct {
   const char *platform, *name, *extensions;
   uint32_t vendor_id;
   uint64_t single_fp_config, largest_buffer_bytes;
+  int capability; /* NVIDIA's compute capability, as 75 for 7.5; otherwise 0 */
 } device_identity;
 
 trait_set traits_of(const device_identity *device);

@@ -14,6 +14,19 @@ typedef struct {
   bool transpose_a, transpose_b;
 } matmul_shape;
 
+/* Its multiply-adds. */
+static inline double matmul_products(const matmul_shape *shape) {
+  return (double)(shape->batch * shape->rows * shape->columns) * (double)shape->depth;
+}
+
+/* A product with few rows, or few columns, reads each element of its other operand once. This gives
+ * that operand, or -1. */
+static inline int streamed_operand(const matmul_shape *shape) {
+  enum { FEW = 8 };
+  if (shape->rows > FEW && shape->columns > FEW) return -1;
+  return shape->rows <= shape->columns;
+}
+
 cw_status matmul_plan(job *work, const matmul_shape *shape);
 
 typedef enum {

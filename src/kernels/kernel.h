@@ -42,6 +42,10 @@ const profile *job_profile(const job *work);
 int job_slack(const job *work);
 /* The dtype of `scalar`: float32 for the 16-bit floats and uint8 for bool; never complex. */
 cw_dtype job_dtype(const job *work);
+/* The operands' dtype, before that widening. */
+cw_dtype job_operand_dtype(const job *work);
+/* Whether the dtype is a 16-bit float that the device has matrix units for. */
+bool has_units_for(const cw_device *device, cw_dtype dtype);
 /* Whether loading the operand is one read of packed memory, with no prologue or conversion. */
 bool job_operand_is_plain(const job *work, int operand);
 /* Device memory that lasts through the job's launches, and is not cleared. Returns its number. */
@@ -64,10 +68,17 @@ kernel *kernel_new(job *work, const char *name);
  * define several for one operand. An operand of integers that is not of the job's dtype (a
  * scatter's indices) is loaded as its own type. */
 int kernel_load(kernel *k, const char *function, int operand, coordinates space, int widest);
+/* kernel_load for one pass over a large operand, which a CPU asks for `ahead` elements early. Where
+ * W does not divide the last size, a vector may start anywhere, but must lie inside it. */
+int kernel_streamed_load(kernel *k, const char *function, int operand, coordinates space,
+                         int widest, int64_t ahead);
 /* kernel_load in two stages, so that other work can hide the wait for memory. It defines the type
  * `NAME_reads`; `NAME_begin`, which takes the same arguments and a `NAME_reads *`, and only starts
  * the reads; and `scalarW NAME_end(PARAMETERS, const NAME_reads *)`, which runs the prologue. */
 int kernel_staged_load(kernel *k, const char *name, int operand, coordinates space, int widest);
+/* The same for an operand that the device has matrix units for, and a `widest` of at most 8.
+ * `NAME_end` gives a uint4, which starts with the elements as memory would hold them. */
+int kernel_encoded_load(kernel *k, const char *name, int operand, coordinates space, int widest);
 /* Defines `void function(PARAMETERS, int c0, ..., scalarW result)` on the same terms. The job must
  * store each element of its result exactly once, and cannot read it back. A result that is not of
  * the job's dtype (a sort's positions) is passed as its own type. */
@@ -75,10 +86,12 @@ int kernel_store(kernel *k, const char *function, coordinates space, int widest)
 /* What kernel_load (or kernel_store, for operand JOB_RESULT) would return, defining nothing. */
 enum { JOB_RESULT = -1 };
 int job_width(job *work, int operand, coordinates space, int widest);
+int job_streamed_width(job *work, int operand, coordinates space, int widest);
 /* The same for kernel_staged_load, with the reads that its first stage starts. */
 typedef struct {
   int width, reads;
-  bool reads_late; /* its second stage reads too */
+  int element_bytes; /* of the largest element that those read, and at least 1 */
+  bool reads_late;   /* its second stage reads too */
 } staged_load;
 staged_load job_staged_load(job *work, int operand, coordinates space, int widest);
 /* For jobs that change their first operand in place (scatter): the number, for kernel_buffer, of

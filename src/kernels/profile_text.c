@@ -12,7 +12,7 @@
 
 enum { MOST_FILE_BYTES = 64 * 1024 };
 
-/* Beside tile_N. Users' files may have any of these, so none can be removed. */
+/* Beside tile_N and matrix_tile_N. Users' files may have any of these, so none can be removed. */
 static const char *const known_keys[] = {"version",
                                          "base",
                                          "cpu_gemm_depth",
@@ -27,6 +27,7 @@ static const char *const known_keys[] = {"version",
                                          "depthwise_rows",
                                          "depthwise_span",
                                          "depthwise_strip",
+                                         "direct_elements",
                                          "direct_speed",
                                          "fused.group",
                                          "fused.pieces",
@@ -35,6 +36,8 @@ static const char *const known_keys[] = {"version",
                                          "interleave_rows",
                                          "item_registers",
                                          "launch_cost",
+                                         "matrix_tile_count",
+                                         "matrix_tile_overhead",
                                          "partial_cost",
                                          "partials_megabytes",
                                          "reduce.groups_per_unit",
@@ -56,6 +59,7 @@ static const char *const known_keys[] = {"version",
 static bool is_known(const char *key) {
   for (int i = 0; i < COUNT_OF(known_keys); i++)
     if (strcmp(key, known_keys[i]) == 0) return true;
+  if (strncmp(key, "matrix_", strlen("matrix_")) == 0) key += strlen("matrix_");
   for (int number = 1; number <= PROFILE_MOST_TILES; number++) {
     char tile[PROFILE_WORD_BYTES];
     snprintf(tile, sizeof tile, "tile_%d", number);

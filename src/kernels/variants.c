@@ -9,12 +9,17 @@
 
 #define IN(name) (1U << FAMILY_##name)
 
+enum { WITHOUT_UNITS = 1 };
+
 static const struct {
   const char *name;
   uint32_t families;
   const char *lines[2]; /* for a profile of the GPU shape, and of the CPU's; NULL if it has none */
 } variants[] = {
     {NULL, 0, {"", ""}},
+    [WITHOUT_UNITS] = {"without matrix units",
+                       IN(MATMUL) | IN(CONVOLUTION),
+                       {"matrix_tile_count = 0"}},
     {"without Winograd's method", IN(CONVOLUTION), {"winograd_cost = 0"}},
     {"without vectors",
      IN(ELEMENTWISE) | IN(REDUCTION),
@@ -23,7 +28,7 @@ static const struct {
      IN(MATMUL) | IN(CONVOLUTION) | IN(DEPTHWISE),
      {"tile_1 = 64 64 8  4 4  50 3\ntile_count = 1\nsubgroup_width = 0\nunrolled_depth = 1\n"
       "winograd_cost = 0\ndepthwise_rows = 1\ndepthwise_columns = 1\ndepthwise_strip = 1\n"
-      "totals_tensors = 0\ndirect_speed = 0",
+      "totals_tensors = 0\ndirect_speed = 0\nmatrix_tile_count = 0",
       "cpu_vector_floats = 4\ncpu_gemm_rows = 4"}},
     {"in the kernels for another kind of device", IN(DIVISION) - 1, {profile_cpu, profile_gcn}},
 };
@@ -56,6 +61,7 @@ uint32_t families_in(const operation *op) {
 
 int variant_after(const profile *tuning, family which, int variant) {
   while (++variant < COUNT_OF(variants)) {
+    if (variant == WITHOUT_UNITS && profile_number(tuning, "matrix_tile_count", 0) == 0) continue;
     if (variants[variant].families >> which & 1 && variants[variant].lines[profile_is_cpu(tuning)])
       return variant;
   }

@@ -95,6 +95,33 @@ def other_products():
             plan(swish(work()))
 
 
+def thin_products():
+    """Few rows, or few columns, over weights of each size, and over packed and scaled nibbles."""
+    for dtype, rows in itertools.product([*FLOATS, "int8"], (1, 2, 4, 8)):
+        x, weights = stored(dtype, rows, 1024), stored(dtype, 1024, 1024)
+        plan(x @ weights)
+        plan(Tensor("cw_matmul", weights, x, False, True))
+    for rows in (1, 8):
+        x, ragged = random(rows, 4097), stored("int8", 4097, 4097)
+        plan(gelu(x @ ragged), Tensor("cw_matmul", x, ragged, False, True))
+        plan(Tensor("cw_matmul", random(1 << 16, rows), random(1 << 16, 64), True, False))
+        packed, groups = stored("int8", 1024, 512, 1), stored("int32", 1024)
+        x, zeros, scales, bits = (
+            random(rows, 1024),
+            random(8, 1024),
+            random(8, 1024),
+            stored("int8", 1),
+        )
+        nibbles = [packed.apply(op, bits) for op in ("bitwise_and", "shift_right")]
+        parts = (ctypes.c_void_p * 2)(*(each._as_parameter_ for each in nibbles))
+        whole = Tensor("cw_reshape", Tensor("cw_concatenate", 2, parts, 2), 2, int64s([1024, 1024]))
+        result = x @ whole.apply("subtract", zeros.take(groups)).apply(
+            "multiply", scales.take(groups)
+        )
+        del nibbles, whole
+        plan(result)
+
+
 def elementwise():
     """Every op, in kernels of eight."""
     name_of = _library.library.cw_op_name

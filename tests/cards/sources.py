@@ -76,7 +76,7 @@ class Sources:
 
     def of_other_families(self):
         work = "other_products elementwise lone_bytes shared_launches unaligned_vectors reductions"
-        return self.planned("families", *work.split(), "orderings")
+        return self.planned("families", *work.split(), "orderings", "thin_products")
 
     def of_libraries(self):
         """These have to run, since their numbers decide what comes next."""

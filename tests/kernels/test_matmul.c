@@ -30,12 +30,35 @@ static void test_thin_products(void **state) {
   CHECK_ALL(cases);
 }
 
+/* Each block of rows, in both layouts and both ways round, with whole and with ragged vectors. */
+static void test_few_rows_or_columns(void **state) {
+  (void)state;
+  static const matmul_case cases[] = {
+      {1, 1, 208, 144, SMALL},
+      {2, 3, 131, 77, TRANSPOSE_B | SMALL},
+      {2, 7, 99, 70, TRANSPOSE_A | FUSED},
+      {1, 8, 96, 1100, TRANSPOSE_A | TRANSPOSE_B},
+      {1, 2, 9001, 36, FUSED},
+      {3, 150, 2, 160, FUSED | SMALL},
+      {2, 67, 5, 20000, TRANSPOSE_A | TRANSPOSE_B},
+      {2, 80, 1, 17001, 0},
+  };
+  CHECK_ALL(cases);
+  static const cw_dtype dtypes[] = {CW_INT8, CW_FLOAT16, CW_BFLOAT16, CW_FLOAT64, CW_INT64};
+  for (int i = 0; i < COUNT_OF(dtypes); i++) {
+    check_matmul(dtypes[i], &(matmul_case){1, 1, 160, 96, i == 0 ? SMALL : 0});
+    check_matmul(dtypes[i], &(matmul_case){2, 1, 75, 96, 0});
+    check_matmul(dtypes[i], &(matmul_case){1, 2, 75, 96, TRANSPOSE_B});
+    check_matmul(dtypes[i], &(matmul_case){1, 7, 75, 67, 0});
+  }
+}
+
 /* A GPU does these without tiles. */
 static void test_small_results_in_quads(void **state) {
   (void)state;
   for (int flips = 0; flips <= (TRANSPOSE_A | TRANSPOSE_B); flips += TRANSPOSE_A) {
-    const int rows = flips & TRANSPOSE_A ? 4 : 5;
-    const matmul_case cases[] = {{1, rows, 8, 4, flips | SMALL},
+    const int rows = flips & TRANSPOSE_A ? 12 : 13;
+    const matmul_case cases[] = {{1, rows, 12, 4, flips | SMALL},
                                  {3, rows, 20, 300, flips | SMALL},
                                  {1, 3 * rows, 12, 2052, flips | FUSED}};
     CHECK_ALL(cases);
@@ -127,6 +150,7 @@ int main(void) {
   const struct CMUnitTest tests[] = {
       cmocka_unit_test(test_every_transpose),
       cmocka_unit_test(test_thin_products),
+      cmocka_unit_test(test_few_rows_or_columns),
       cmocka_unit_test(test_small_results_in_quads),
       cmocka_unit_test(test_long_sums_with_tiny_results),
       cmocka_unit_test(test_prologues_and_epilogues),

@@ -16,7 +16,9 @@ def convolution():
     return float(np.abs(result).mean())
 
 x = np.random.default_rng(0).random((20000, 24), np.float32)
+h = x[:24].astype(np.float16)
 work = {
+    "halves": lambda: np.allclose((cp.asarray(h) @ cp.asarray(h)).get(), h @ h, 2e-3),
     "sum": lambda: np.allclose(cp.asarray(x).sum(0).get(), x.sum(0, float), 1e-5),
     "product": lambda: np.allclose((cp.asarray(x[:9]) @ cp.asarray(x[:24])).get(), x[:9] @ x[:24]),
     "convolution": convolution,
@@ -61,6 +63,18 @@ def test_a_miscompiled_direct_product_gives_way_to_tiles(posed):
     victim = {"GPU_VICTIM": "NAME direct_matmul"}
     assert not posed("-c", PROGRAM, "product", CLEARWING_CHECKS="0", **victim)["product"]
     assert posed("-c", PROGRAM, "product", **victim)["product"] is True
+
+
+@pytest.mark.long
+def test_miscompiled_matrix_units_give_way_to_the_plain_block(posed):
+    victim = {"faults": "nvidia capability=75", "GPU_VICTIM": "define WARPS_ACROSS"}
+    assert not posed("-c", PROGRAM, "halves", CLEARWING_CHECKS="0", **victim)["halves"]
+    assert posed("-c", PROGRAM, "halves", **victim)["halves"] is True
+
+
+def test_a_driver_that_refuses_ptx_is_given_none(posed):
+    faults = "nvidia capability=80 no-ptx"
+    assert posed("-c", PROGRAM, "halves", faults=faults, CLEARWING_CHECKS="0")["halves"] is True
 
 
 def test_a_crash_in_the_driver_costs_only_its_variant(posed):

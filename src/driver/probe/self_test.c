@@ -57,6 +57,17 @@ static const char float64_test[] =
     "  x = exp(log(cw_divide(sqrt(x * x * 9.0), 3.0)));\n"
     "  words[i] = (long)rint((x - 2.0) * 1e12) + misses;\n"
     "}\n";
+
+static const char ptx_test[] =
+    "kernel void test(global long *words) {\n"
+    "  const int i = get_global_id(0);\n"
+    "  const float2 x = (float2)(3 * (7 - words[i]), 1.0001f);\n"
+    "  float2 y = cw_ptx_decode_float16(cw_ptx_encode_float16(x));\n"
+    "#if CW_HAS_BFLOAT16_UNITS\n"
+    "  y = cw_ptx_decode_bfloat16(cw_ptx_encode_bfloat16(y));\n"
+    "#endif\n"
+    "  words[i] = y.x + (y.y == 1);\n"
+    "}\n";
 // clang-format on
 
 static cw_status compile_test(const opencl_device *device, cl_context context, trait_set traits,
@@ -114,6 +125,13 @@ static cw_status test_arithmetic(const opencl_device *device, const char *source
                   : fail(CW_ERROR_DRIVER, "a test kernel gave a wrong result; update the driver");
 }
 
+/* Every kernel of 16-bit floats would use the PTX, so a driver that refuses it gets none. */
+static void test_ptx(const opencl_device *device, trait_set *traits) {
+  bool is_right = false;
+  if (*traits & PTX_TRAITS && (run_test(device, *traits, ptx_test, &is_right) || !is_right))
+    *traits &= ~PTX_TRAITS;
+}
+
 static cw_status check_limits(const opencl_device *device) {
   char language[REPORT_TEXT_BYTES] = "";
   device->cl.GetDeviceInfo(device->id, OCL_DEVICE_OPENCL_C_VERSION, sizeof language - 1, language,
@@ -157,6 +175,7 @@ static void test_remaining_devices(const char *library, progress *state) {
     const opencl_device *device = &devices[state->next_device];
     device_report *verdict = &report->devices[state->next_device];
     alarm(PATIENCE_SECONDS);
+    test_ptx(device, &verdict->traits);
     if (check_limits(device) != CW_OK ||
         test_arithmetic(device, basic_test, TRAIT(ROUGH_FLOAT32), &verdict->traits) != CW_OK) {
       keep_error(verdict->problem);

@@ -2,7 +2,9 @@
 #include <math.h>
 
 #include "engine/plan/planner.h"
+#include "kernels/families.h"
 #include "kernels/fused/op_table.h"
+#include "support/dtype.h"
 #include "support/error.h"
 
 enum {
@@ -12,6 +14,7 @@ enum {
   RECOMPUTED_COST = 36, /* about what a store and a load cost */
   PROLOGUE_COST = 10,   /* a heavy kernel loads each element many times */
   PROLOGUE_SOURCES = 4,
+  STREAMED_SOURCES = 6,
   MOST_RECOMPUTATIONS = 8,
 };
 
@@ -24,7 +27,8 @@ typedef struct {
     double times;
   } readers[MOST_READERS];
   double times;
-  bool heavy; /* a matmul or convolution loads it */
+  bool heavy;    /* a matmul or convolution loads it many times */
+  bool streamed; /* a product with few rows or columns loads it once */
 } demand;
 
 typedef struct {
@@ -44,7 +48,13 @@ static void add_reader(demand *d, int reader, double times) {
   d->readers[d->count++].times = times;
 }
 
-static bool is_contested(const demand *d) { return d->times > 1.001 || d->heavy; }
+static bool is_contested(const demand *d) { return d->times > 1.001 || d->heavy || d->streamed; }
+
+/* Such a cast passes its readers on, since its input is the better one to store. */
+static bool widens(const graph *g, const term *t) {
+  return t->op->kind == TERM_CAST && dtype_is_narrow_float(g->terms[t->inputs[0]].op->dtype) &&
+         t->op->dtype == CW_FLOAT32;
+}
 
 static void pass_demand_to_input(chooser *c, int at, int which) {
   const graph *g = c->p->g;
@@ -53,11 +63,14 @@ static void pass_demand_to_input(chooser *c, int at, int which) {
   demand *input = &c->demands[t->inputs[which]];
   bool views = is_view(t->op->kind);
   bool stored = c->p->stored[at];
-  input->heavy |= is_heavy(t->op->kind) || (views && !stored && own->heavy);
+  bool streams = t->op->kind == TERM_MATMUL &&
+                 streamed_operand((const matmul_shape *)t->op->attributes) == which;
+  input->heavy |= (is_heavy(t->op->kind) && !streams) || (views && !stored && own->heavy);
+  input->streamed |= streams || (views && !stored && own->streamed);
   if (is_fusable(t->op->kind) && !keeps_positions(g, at)) {
     double growth = (double)t->op->count / (double)g->terms[t->inputs[which]].op->count;
     add_reader(input, at, (stored ? 1 : own->times) * growth);
-  } else if (stored || (!views && is_contested(own))) {
+  } else if (stored || (!views && !widens(g, t) && is_contested(own))) {
     add_reader(input, at, 1);
   } else {
     double listed = 0;
@@ -179,7 +192,8 @@ static bool is_better_stored(const chooser *c, int at, int producer) {
   if (!is_contested(d)) return false;
   if (f->cost > (d->heavy ? PROLOGUE_COST : RECOMPUTED_COST)) return true;
   if (d->heavy && (f->irregular || f->sources > PROLOGUE_SOURCES)) return true;
-  if (f->sources == 0) return false;
+  if (d->streamed && f->sources > STREAMED_SOURCES) return true;
+  if (f->sources == 0 || (d->streamed && !d->heavy && d->times <= 1.001)) return false;
   if (d->times > MOST_RECOMPUTATIONS) {
     /* A turn's slice of a mask is not worth a launch. */
     return !c->p->has_loop || d->heavy || f->sources > 1 || f->cost > PROLOGUE_COST;

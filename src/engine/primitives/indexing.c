@@ -49,6 +49,21 @@ node *make_empty(cw_device *device, cw_dtype dtype, int rank, const int64_t *sha
       device, &(operation){.kind = TERM_EMPTY, .dtype = dtype, .rank = rank, .shape = shape}, NULL);
 }
 
+static bool is_formula_of_bytes(const node *x) {
+  while (x->op.kind == TERM_VIEW) x = x->inputs[0];
+  return (x->op.kind == TERM_ELEMENTWISE || x->op.kind == TERM_CAST) &&
+         (x->op.dtype == CW_INT8 || x->op.dtype == CW_UINT8);
+}
+
+/* A stack of two formulas of bytes is how 4-bit weights are unpacked. As a choice between the two,
+ * it is computed inside whichever kernel reads it. */
+static node *stack_bytes(node *const *parts, int64_t axis) {
+  cw_layout choice = cw_layout_packed(parts[0]->op.rank, parts[0]->op.shape);
+  for (int i = 0; i < choice.rank; i++) choice.shape[i] = i == axis ? 2 : 1;
+  node *is_second = make_cast(make_iota(parts[0]->device, CW_INT32, 2), CW_BOOL);
+  return make_select(make_reshape(is_second, choice.rank, choice.shape), parts[1], parts[0]);
+}
+
 node *make_concatenate(int count, node *const *parts, int64_t axis) {
   if (count < 1) return refuse("there is nothing to concatenate; give at least one value");
   if (check_axis(parts[0], axis) != CW_OK) return NULL;
@@ -64,6 +79,9 @@ node *make_concatenate(int count, node *const *parts, int64_t axis) {
     length = smaller(length + whole.shape[axis], MAX_ELEMENTS + 1);
     dtype = cw_promote(dtype, parts[i]->op.dtype);
   }
+  if (count == 2 && length == 2 && whole.shape[axis] == 1 && is_formula_of_bytes(parts[0]) &&
+      is_formula_of_bytes(parts[1]))
+    return stack_bytes(parts, axis);
   whole.shape[axis] = length;
   node *result = make_empty(parts[0]->device, dtype, whole.rank, whole.shape);
   cw_layout place = cw_layout_packed(whole.rank, whole.shape);

@@ -29,12 +29,22 @@ static node *multiply(node *a, node *b, matmul_shape sizes, int rank, const int6
                    (node *[]){a, b});
 }
 
-/* Undoes a view that swaps the last two axes, so that loads run along memory. */
+/* Whether an expression's elements come through a view whose last axis strides. */
+static bool reads_across(const node *x) {
+  while (is_pointwise(x->op.kind) && x->op.input_count > 0) {
+    if (x->op.kind == TERM_VIEW && x->op.rank > 0 && x->op.attributes[x->op.rank] > 1) return true;
+    x = x->inputs[x->op.kind == TERM_ELEMENTWISE && x->op.code == CW_SELECT];
+  }
+  return false;
+}
+
+/* Undoes a view that swaps the last two axes, so that loads run along memory, unless it undoes
+ * another itself. */
 static node *along_memory(node *x, bool *transposed) {
   int rank = x ? x->op.rank : 0;
   if (!x || x->op.kind != TERM_VIEW) return x;
   const int64_t *strides = x->op.attributes + 1;
-  if (strides[rank - 1] <= 1 || strides[rank - 2] != 1) return x;
+  if (strides[rank - 1] <= 1 || strides[rank - 2] != 1 || reads_across(x->inputs[0])) return x;
   int64_t order[CW_MAX_RANK];
   for (int axis = 0; axis < rank; axis++)
     order[axis] = axis < rank - 2 ? axis : 2 * rank - 3 - axis;

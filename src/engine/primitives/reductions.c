@@ -137,6 +137,9 @@ node *make_reduce(cw_reduction reduction, node *x, uint32_t axes, bool keep_axes
   if (reduction == CW_REDUCE_ANY || reduction == CW_REDUCE_ALL) {
     return reduce(reduction, make_cast(x, CW_BOOL), axes, &result);
   }
+  /* A product sums 16-bit floats in float32 itself. */
+  if (reduction == CW_REDUCE_SUM && dtype_is_narrow_float(dtype) && sums_products(x, axes))
+    return reduce(reduction, x, axes, &result);
   x = make_cast(x, dtype == CW_BOOL ? CW_INT8 : dtype_widened(dtype));
   node *total = reduce(reduction == CW_REDUCE_MEAN ? CW_REDUCE_SUM : reduction, x, axes, &result);
   if (reduction == CW_REDUCE_MEAN || reduction == CW_REDUCE_VARIANCE) {

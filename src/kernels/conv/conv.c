@@ -56,12 +56,11 @@ static bool reads_padding(const conv_shape *shape) {
   return false;
 }
 
-static void describe(kernel *k, const gemm *task) {
+static void describe(kernel *k, const job *work, const gemm *task) {
   const windows *w = task->context;
   const conv_shape *shape = w->shape;
   bool to_filter = shape->pass == CONV_FILTER_GRADIENT;
-  kernel_staged_load(k, "load_a", 0, geometry_plane(shape, 0), task->a.width);
-  kernel_staged_load(k, "load_b", 1, geometry_plane(shape, 1), task->b.width);
+  gemm_define_loads(k, work, task, geometry_plane(shape, 0), geometry_plane(shape, 1));
   kernel_define(k, "FILTER_GRADIENT", to_filter);
   kernel_define(k, "PHASED", w->phases > 1);
   kernel_define(k, "GROUPED", shape->groups > 1);
@@ -93,9 +92,9 @@ static cw_status implicit_gemm_plan(job *work, const conv_shape *shape) {
       .flops = geometry_flops(shape),
       .a_along_depth = !to_filter,
       .b_along_depth = shape->pass == CONV_INPUT_GRADIENT,
-      .a = job_staged_load(work, 0, geometry_plane(shape, 0), quads_if_whole(w.channels)),
+      .a = job_staged_load(work, 0, geometry_plane(shape, 0), gemm_widest(work, w.channels)),
       .b = job_staged_load(work, 1, geometry_plane(shape, 1),
-                           quads_if_whole(shape->output_channels / shape->groups)),
+                           gemm_widest(work, shape->output_channels / shape->groups)),
       .a_line_words = 6 + geometry_is_volume(shape),
       .result = geometry_plane(shape, JOB_RESULT),
       .describe = describe,

@@ -59,10 +59,10 @@ static int64_t scratch_bytes(const tensor *t) {
 }
 
 static bool applies(const job *work, const conv_shape *shape) {
-  return job_dtype(work) == CW_FLOAT32 && shape->groups == 1 && !geometry_is_volume(shape) &&
-         shape->filter[1] == 3 && shape->filter[2] == 3 && product(3, shape->stride) == 1 &&
-         shape->dilation[1] * shape->dilation[2] == 1 && shape->input_channels % 4 == 0 &&
-         shape->output_channels % 4 == 0;
+  return job_dtype(work) == CW_FLOAT32 && !gemm_uses_units(work) && shape->groups == 1 &&
+         !geometry_is_volume(shape) && shape->filter[1] == 3 && shape->filter[2] == 3 &&
+         product(3, shape->stride) == 1 && shape->dilation[1] * shape->dilation[2] == 1 &&
+         shape->input_channels % 4 == 0 && shape->output_channels % 4 == 0;
 }
 
 static bool fits(const job *work, const conv_shape *shape) {
@@ -166,7 +166,8 @@ static cw_status result_plan(job *work, const conv_shape *shape, const tensor *t
                                           .bytes = (double)(splits * scratch_bytes(t))});
 }
 
-static void describe(kernel *k, const gemm *task) {
+static void describe(kernel *k, const job *work, const gemm *task) {
+  (void)work;
   const tensor *operands = task->context;
   kernel_buffer(k, "A", "scalar", operands[0].buffer);
   kernel_buffer(k, "B", "scalar", operands[1].buffer);
@@ -196,8 +197,8 @@ cw_status winograd_plan(job *work, const conv_shape *shape) {
       .scratch_bytes = (double)(scratch_bytes(&operands[0]) + scratch_bytes(&operands[1])),
       .a_along_depth = !to_filter,
       .b_along_depth = shape->pass == CONV_INPUT_GRADIENT,
-      .a = {4, 1, false},
-      .b = {4, 1, false},
+      .a = {.width = 4, .reads = 1},
+      .b = {.width = 4, .reads = 1},
       .result = {3, {POINTS, result.rows, result.columns}},
       .result_width = 4,
       .describe = describe,

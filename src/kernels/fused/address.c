@@ -17,6 +17,8 @@ function *function_new(job *work, coordinates space) {
   f->count = product(space.count, space.sizes);
   f->lane_coordinate = space.count - 1;
   f->width = 1;
+  f->is_ragged = false;
+  f->ahead = 0;
   f->step_count = f->known_count = f->loop_count = 0;
   f->forms[0] = (affine){0};
   for (int i = 0; i < space.count; i++) {

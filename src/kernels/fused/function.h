@@ -45,11 +45,15 @@ typedef struct {
   cw_dtype dtype;
   int code, input_count, inputs[MAX_INPUTS];
   int64_t size, extent;
-  bool is_handed; /* the code around a rolled function reads it */
+  bool is_handed;  /* the code around a rolled function reads it */
+  bool is_encoded; /* a load of 16-bit floats whose value is their words: see words_type */
   /* Set by function_choose_width. */
   bool live, aligned;
   bool is_moved; /* its bits come from memory or the host, and are stored with no arithmetic */
   int64_t lane;  /* an index's growth from one lane to the next; nonzero for a value that varies */
+  /* Halving the lanes makes indices that grow only from one pair of lanes to the next, or only
+   * within each pair. */
+  enum { EVERY_LANE, EVERY_PAIR, WITHIN_PAIRS } growth;
 } step;
 
 /* The steps from `first` on, in turns of `period` steps. */
@@ -65,6 +69,8 @@ typedef struct {
   job *work;
   int64_t count; /* positions */
   int lane_coordinate, width;
+  bool is_ragged; /* the width need not divide the lanes' extent, so no vector is aligned */
+  int64_t ahead;  /* how many elements early its reads are prefetched; 0 leaves it to the profile */
   int step_count, known_count, loop_count;
   rolled_loop loops[MAX_LOOPS];
   step steps[MAX_STEPS];
@@ -130,6 +136,10 @@ void function_print(const function *f, kernel *k);
 phrase function_operand(const function *f, kernel *k, int value);
 /* Appends the expression for an op on operands of a dtype and width. */
 void print_op(kernel *k, cw_op op, cw_dtype dtype, int width, const phrase *operands);
+/* The type that holds a vector of 16-bit floats as memory does. */
+phrase words_type(int width);
+/* The call that turns a vector of 16-bit floats into those words ("encode"), or back ("decode"). */
+phrase coded(const char *way, cw_dtype dtype, int width, const char *argument);
 /* (0, 1, ... width - 1), in an integer type. */
 phrase lane_numbers(const char *type, int width);
 

@@ -67,9 +67,18 @@ const profile *job_profile(const job *work) { return work->tuning; }
 
 int job_slack(const job *work) { return work->slack; }
 
-cw_dtype job_dtype(const job *work) {
+cw_dtype job_operand_dtype(const job *work) {
   const term *anchor = job_anchor(work);
-  cw_dtype dtype = work->terms[anchor->inputs[anchor->op->kind == TERM_SCATTER ? 3 : 0]].op->dtype;
+  return work->terms[anchor->inputs[anchor->op->kind == TERM_SCATTER ? 3 : 0]].op->dtype;
+}
+
+bool has_units_for(const cw_device *device, cw_dtype dtype) {
+  if (dtype == CW_FLOAT16) return driver_has(device, TRAIT_HAS_FLOAT16_UNITS);
+  return dtype == CW_BFLOAT16 && driver_has(device, TRAIT_HAS_BFLOAT16_UNITS);
+}
+
+cw_dtype job_dtype(const job *work) {
+  cw_dtype dtype = job_operand_dtype(work);
   return dtype == CW_BOOL ? CW_UINT8 : dtype_widened(dtype);
 }
 

@@ -17,14 +17,26 @@ void function_mark_live(function *f) {
   }
 }
 
-/* A variable that changes with the lane is itself a multiple of the width in the first. */
-static void place_address(const function *f, const affine *form, step *address, int width) {
-  address->aligned = form->offset % width == 0;
+/* A variable that changes with the lane is itself a multiple of the width in the first. One that
+ * follows pairs must be the only one that changes. */
+static bool place_address(const function *f, const affine *form, step *address, int width) {
+  int varying = 0;
+  address->aligned = form->offset % width == 0 && !f->is_ragged;
   for (int i = 0; i < form->count; i++) {
-    int64_t lane = f->steps[form->summands[i].variable].lane;
-    address->lane += lane * form->summands[i].factor;
-    address->aligned &= lane != 0 || form->summands[i].factor % width == 0;
+    const step *variable = &f->steps[form->summands[i].variable];
+    address->lane += variable->lane * form->summands[i].factor;
+    address->aligned &= variable->lane != 0 || form->summands[i].factor % width == 0;
+    if (variable->growth != EVERY_LANE) address->growth = variable->growth;
+    varying += variable->lane != 0;
   }
+  return address->growth == EVERY_LANE || varying == 1;
+}
+
+/* Pairs serve to unpack two numbers from each byte: a load repeats it, and an iota tells which. */
+static bool can_follow_pairs(const step *s, const step *address) {
+  bool is_byte = s->dtype == CW_INT8 || s->dtype == CW_UINT8;
+  bool repeats = s->kind == STEP_LOAD && is_byte;
+  return address->lane == 1 && (address->growth == EVERY_PAIR ? repeats : s->kind == STEP_IOTA);
 }
 
 /* Some of our functions are written for scalars alone. Those of float64, and lgamma, take so many
@@ -45,10 +57,19 @@ static bool place_step(function *f, int at, int width) {
   step *s = &f->steps[at];
   const step *first = &f->steps[s->inputs[0]];
   s->lane = 0;
+  s->growth = EVERY_LANE;
   if (width == 1) return true;
+  if (s->input_count > 0 && first->growth != EVERY_LANE && !can_follow_pairs(s, first))
+    return false;
+  bool divides = s->kind == STEP_QUOTIENT || s->kind == STEP_REMAINDER;
+  if (divides && s->size == 2 && first->lane == 1 && first->aligned) {
+    s->lane = 1;
+    s->growth = s->kind == STEP_QUOTIENT ? EVERY_PAIR : WITHIN_PAIRS;
+    return true;
+  }
   switch (s->kind) {
   case STEP_COORDINATE: s->lane = at == f->lane_coordinate; return true;
-  case STEP_ADDRESS: place_address(f, &f->forms[at], s, width); return true;
+  case STEP_ADDRESS: return place_address(f, &f->forms[at], s, width);
   case STEP_QUOTIENT:
   case STEP_REMAINDER:
   case STEP_CHECKED:
@@ -65,7 +86,8 @@ static bool place_step(function *f, int at, int width) {
 }
 
 static bool try_width(function *f, int width) {
-  if (f->steps[f->lane_coordinate].extent % width != 0) return false;
+  int64_t extent = f->steps[f->lane_coordinate].extent;
+  if (f->is_ragged ? extent < width : extent % width != 0) return false;
   for (int at = 0; at < f->step_count; at++) {
     if (f->steps[at].live && !place_step(f, at, width)) return false;
   }

@@ -43,6 +43,15 @@ phrase lane_numbers(const char *type, int width) {
   return phrase_of("(%s%s)(%s)", type, width_suffix(width).is, list.is);
 }
 
+phrase words_type(int width) {
+  return width == 1 ? (phrase){"ushort"} : phrase_of("uint%s", width_suffix(width / 2).is);
+}
+
+phrase coded(const char *way, cw_dtype dtype, int width, const char *argument) {
+  return phrase_of("cw_narrow_%s_%s_float%s(%s)", way, cw_dtype_name(dtype), width_suffix(width).is,
+                   argument);
+}
+
 /* The integer type that a comparison of two vectors of `dtype` gives. */
 static phrase mask_type(kernel *k, cw_dtype dtype, int width) {
   size_t size = dtype == CW_BOOL ? 4 : cw_dtype_size(dtype_widened(dtype));
@@ -130,7 +139,8 @@ static void print_cast(kernel *k, cw_dtype from, cw_dtype to, int width, phrase 
 
 /* The dtype that a load or store sees in memory: for 16-bit floats, often their bits. */
 static cw_dtype accessed_dtype(const step *access) {
-  bool as_bits = access->dtype == CW_BFLOAT16 || (access->dtype == CW_FLOAT16 && access->is_moved);
+  bool as_bits = access->dtype == CW_BFLOAT16 || access->is_encoded ||
+                 (access->dtype == CW_FLOAT16 && access->is_moved);
   return as_bits ? CW_UINT16 : access->dtype;
 }
 
@@ -159,6 +169,9 @@ static void print_read(kernel *k, cw_dtype dtype, int width, bool aligned, const
     text_print(out, "*(%s)", place);
   } else if (aligned) {
     text_print(out, "*(global const %s *)(%s)", memory_type(k, dtype, width).is, place);
+  } else if (width == 16 && cw_dtype_size(dtype) == 1 && !profile_is_cpu(k->work->tuning)) {
+    kernel_library(k, source_unaligned_bytes, memory_type(k, dtype, 1).is);
+    text_print(out, "load_unaligned_%s(%s)", memory_type(k, dtype, 1).is, place);
   } else {
     text_print(out, "vload%d(0, %s)", width, place);
   }
@@ -182,33 +195,67 @@ static void print_write(kernel *k, cw_dtype dtype, int width, bool aligned, cons
   }
 }
 
+/* Whether a load or store is of one aligned vector, which PTX converts as words. */
+static bool is_in_words(const function *f, const step *access) {
+  const step *address = &f->steps[access->inputs[0]];
+  return has_units_for(f->work->device, access->dtype) && f->width > 1 && address->lane == 1 &&
+         address->aligned;
+}
+
+/* Reads a load's elements, as its accessed dtype. */
+static void print_elements(const function *f, kernel *k, int at) {
+  text *out = &k->functions;
+  const step *address = &f->steps[f->steps[at].inputs[0]];
+  int width = width_of(f, at);
+  phrase place = pointer_for(f, k, &f->steps[at]);
+  cw_dtype dtype = accessed_dtype(&f->steps[at]);
+  if (address->growth == EVERY_PAIR) {
+    print_read(k, dtype, width / 2, false, place.is);
+    text_print(out, ".s%.*s", width, "0011223344556677");
+    return;
+  }
+  if (width == 1 || address->lane == 1) {
+    print_read(k, dtype, width, address->aligned, place.is);
+    return;
+  }
+  phrase stride = kernel_index_argument(k, address->lane);
+  text_print(out, "(%s)(", (dtype == CW_FLOAT16 ? kernel_type : memory_type)(k, dtype, width).is);
+  for (int lane = 0; lane < width; lane++) {
+    text_print(out, "%s\n      ", lane ? "," : "");
+    print_read(k, dtype, 1, false, phrase_of("%s + %d * %s", place.is, lane, stride.is).is);
+  }
+  text_print(out, ")");
+}
+
 static void print_load(const function *f, kernel *k, int at) {
   text *out = &k->functions;
   const step *load = &f->steps[at];
-  const step *address = &f->steps[load->inputs[0]];
   int width = width_of(f, at);
   phrase suffix = width_suffix(width);
-  phrase place = pointer_for(f, k, load);
-  cw_dtype dtype = accessed_dtype(load);
-  bool unpacks = load->dtype == CW_FLOAT16 && dtype != CW_FLOAT16;
-  if (unpacks) text_print(out, "cw_narrow_unpack_float16_float%s(", suffix.is);
-  if (load->dtype == CW_BOOL) text_print(out, "-min(convert_int%s(", suffix.is);
-  if (load->dtype == CW_BFLOAT16)
-    text_print(out, "as_float%s(convert_uint%s(", suffix.is, suffix.is);
-  if (width == 1 || address->lane == 1) {
-    print_read(k, dtype, width, address->aligned, place.is);
-  } else {
-    phrase stride = kernel_index_argument(k, address->lane);
-    text_print(out, "(%s)(", (dtype == CW_FLOAT16 ? kernel_type : memory_type)(k, dtype, width).is);
-    for (int lane = 0; lane < width; lane++) {
-      text_print(out, "%s\n      ", lane ? "," : "");
-      print_read(k, dtype, 1, false, phrase_of("%s + %d * %s", place.is, lane, stride.is).is);
-    }
-    text_print(out, ")");
+  bool unpacks = load->dtype == CW_FLOAT16 && load->is_moved;
+  if (is_in_words(f, load) && !unpacks) {
+    phrase words =
+        phrase_of("*(global const %s *)(%s)", words_type(width).is, pointer_for(f, k, load).is);
+    if (!load->is_encoded) words = coded("decode", load->dtype, width, words.is);
+    text_print(out, "%s", words.is);
+    return;
   }
-  if (load->dtype == CW_BOOL) text_print(out, "), 1)");
-  if (load->dtype == CW_BFLOAT16) text_print(out, ") << 16)");
-  if (unpacks) text_print(out, ")");
+  const char *end = ")";
+  if (load->is_encoded) {
+    text_print(out, "as_%s(", words_type(width).is);
+  } else if (unpacks) {
+    text_print(out, "cw_narrow_unpack_float16_float%s(", suffix.is);
+  } else if (load->dtype == CW_BOOL) {
+    text_print(out, "-min(convert_int%s(", suffix.is);
+    end = "), 1)";
+  } else if (load->dtype == CW_BFLOAT16) {
+    text_print(out, "as_float%s(convert_uint%s(", suffix.is, suffix.is);
+    end = ") << 16)";
+  } else {
+    end = "";
+  }
+  print_elements(f, k, at);
+  text_print(out, "%s", end);
 }
 
 static void print_store(const function *f, kernel *k, const step *store) {
@@ -216,6 +263,11 @@ static void print_store(const function *f, kernel *k, const step *store) {
   phrase suffix = width_suffix(f->width);
   phrase place = pointer_for(f, k, store);
   phrase value = function_operand(f, k, store->inputs[1]);
+  if (is_in_words(f, store) && !store->is_moved) {
+    text_print(&k->functions, "  *(global %s *)(%s) = %s;\n", words_type(f->width).is, place.is,
+               coded("encode", store->dtype, f->width, value.is).is);
+    return;
+  }
   if (store->dtype == CW_BOOL) value = phrase_of("convert_uchar%s(%s & 1)", suffix.is, value.is);
   if (store->dtype == CW_BFLOAT16) {
     value = phrase_of("convert_ushort%s(as_uint%s(%s) >> 16)", suffix.is, suffix.is, value.is);
@@ -262,6 +314,8 @@ static void print_index(const function *f, kernel *k, int at) {
     print_form(f, k, &f->forms[at]);
   } else if (s->kind == STEP_QUOTIENT) {
     text_print(out, "%s", kernel_quotient(k, first.is, s->size).is);
+  } else if (s->growth == WITHIN_PAIRS) {
+    text_print(out, "0");
   } else if (s->kind == STEP_REMAINDER) {
     text_print(out, "%s - %s * %s", first.is, name_of(f, s->inputs[1]).is,
                kernel_index_argument(k, s->size).is);
@@ -276,10 +330,12 @@ static void print_iota(const function *f, kernel *k, int at) {
   phrase position = name_of(f, s->inputs[0]);
   text_print(&k->functions, "convert_%s(%s", kernel_type(k, s->dtype, width_of(f, at)).is,
              position.is);
+  const step *address = &f->steps[s->inputs[0]];
   if (s->lane) {
-    text_print(&k->functions, " + %s * %s",
-               lane_numbers(f->work->wide ? "long" : "int", f->width).is,
-               kernel_index_argument(k, f->steps[s->inputs[0]].lane).is);
+    text_print(&k->functions, " + %s %s", lane_numbers(f->work->wide ? "long" : "int", f->width).is,
+               address->growth == WITHIN_PAIRS
+                   ? "% 2"
+                   : phrase_of("* %s", kernel_index_argument(k, address->lane).is).is);
   }
   text_print(&k->functions, ")");
 }
@@ -304,7 +360,16 @@ static void print_expression(const function *f, kernel *k, int at) {
   case STEP_SCALAR: text_print(out, "%s", kernel_scalar_argument(k, s->code).is); break;
   case STEP_IOTA: print_iota(f, k, at); break;
   case STEP_LOAD: print_load(f, k, at); break;
-  case STEP_OP: print_even_op(k, (cw_op)s->code, from, width, operands); break;
+  case STEP_OP:
+    /* NVIDIA's own negation and fabs make every NaN the same one. */
+    if (s->is_moved && dtype_is_narrow_float(s->dtype) &&
+        (s->code == CW_NEGATIVE || s->code == CW_ABS)) {
+      text_print(out, "as_float%s(as_uint%s(%s) %s0x80000000U)", width_suffix(width).is,
+                 width_suffix(width).is, operands[0].is, s->code == CW_ABS ? "& ~" : "^ ");
+      break;
+    }
+    print_even_op(k, (cw_op)s->code, from, width, operands);
+    break;
   case STEP_CAST: print_cast(k, from, s->dtype, width, operands[0]); break;
   case STEP_BITCAST:
     text_print(out, "as_%s(%s)", kernel_type(k, s->dtype, width).is, operands[0].is);
@@ -325,14 +390,16 @@ static void print_expression(const function *f, kernel *k, int at) {
 
 static bool needs_rounding(const function *f, const step *s) {
   if (!dtype_is_narrow_float(s->dtype)) return false;
-  if (s->kind == STEP_OP) return s->code != CW_SELECT && !step_passes_on(f, s, 0);
+  bool picks = s->code == CW_SELECT || s->code == CW_MAXIMUM || s->code == CW_MINIMUM;
+  if (s->kind == STEP_OP) return !picks && !step_passes_on(f, s, 0);
   return s->kind == STEP_GIVEN || s->kind == STEP_CAST;
 }
 
 static void print_value(const function *f, kernel *k, int at) {
   text *out = &k->functions;
   const step *s = &f->steps[at];
-  phrase type = kernel_type(k, s->dtype, width_of(f, at));
+  int width = width_of(f, at);
+  phrase type = s->is_encoded ? words_type(width) : kernel_type(k, s->dtype, width);
   bool rounds = needs_rounding(f, s);
   text_print(out, "  const %s %s = ", type.is, name_of(f, at).is);
   if (rounds) {
@@ -350,7 +417,10 @@ static void print_prefetch(const function *f, kernel *k, const step *access) {
   const affine *address = &f->forms[access->inputs[0]];
   bool is_row = address->count == 1 && address->summands[0].variable != 0;
   if (ahead == 0 || f->steps[access->inputs[0]].lane != 1 || is_row) return;
-  text_print(&k->functions, "  PREFETCH(%s, %d);\n", pointer_for(f, k, access).is, ahead);
+  phrase bytes = f->ahead
+                     ? kernel_index_argument(k, f->ahead * (int64_t)cw_dtype_size(access->dtype))
+                     : phrase_of("%d", ahead);
+  text_print(&k->functions, "  PREFETCH(%s, %s);\n", pointer_for(f, k, access).is, bytes.is);
 }
 
 static bool is_carried(const function *f, const rolled_loop *loop, int at) {

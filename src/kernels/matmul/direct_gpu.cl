@@ -1,61 +1,124 @@
-/* A product that is too small for tiles to fill the device. A work-item multiplies a 4x4 block
- * straight from memory, over its part of the depth; the work-group then adds its parts in order. */
+/* A product without tiles. A work-item multiplies a small block straight from memory, over its part
+ * of the depth; the work-group then adds its parts in order. Lines past the edge read the last one:
+ * their products are never stored. */
 
-/* Rows past the edge read the last one: their products are never stored. */
-INLINE scalar16 block_of_a(PARAMETERS, int plane, int row, int depth) {
-#if TRANSPOSE_A
-#define A(i) load_a(ARGUMENTS, plane, depth + i, row)
-  return (scalar16)(A(0), A(1), A(2), A(3)).s048c159d26ae37bf;
+/* X of each lane's digit. Loops of long loads might stay rolled. */
+#define EACH_1(X) X(0)
+#define EACH_2(X) X(0), X(1)
+#define EACH_4(X) EACH_2(X), X(2), X(3)
+#define EACH_8(X) EACH_4(X), X(4), X(5), X(6), X(7)
+#define EACH_16(X) EACH_8(X), X(8), X(9), X(a), X(b), X(c), X(d), X(e), X(f)
+#define EACH_STEP JOIN(EACH_, STEP)
+#define EACH_ROW JOIN(EACH_, BLOCK_ROWS)
+#if STEP == 1
+#define AT_STEP(vector, i) vector
 #else
-#define A(i) load_a(ARGUMENTS, plane, min(row + i, ROWS - 1), depth)
-  return (scalar16)(A(0), A(1), A(2), A(3));
+#define AT_STEP(vector, i) vector.s##i
+#endif
+
+typedef JOIN(scalar, STEP) steps;
+typedef JOIN(scalar, BLOCK_COLUMNS) strip;
+
+INLINE scalar element_of_a(PARAMETERS, int3 at, int i, int depth) {
+#if A_ALONG_DEPTH && A_WIDTH > 1
+  return 0; /* row_of_a reads those whole */
+#elif A_WIDTH > 1
+  const scalar4 quad = load_a(ARGUMENTS, at.x, depth, min(at.y + i / 4 * 4, ROWS - 4));
+  return i % 4 == 0 ? quad.x : i % 4 == 1 ? quad.y : i % 4 == 2 ? quad.z : quad.w;
+#else
+  const int row = min(at.y + i, ROWS - 1);
+  return load_a(ARGUMENTS, at.x, A_ALONG_DEPTH ? row : depth, A_ALONG_DEPTH ? depth : row);
 #endif
 }
 
-INLINE scalar16 block_of_b(PARAMETERS, int plane, int depth, int column) {
-#if TRANSPOSE_B
-#define B(i) load_b(ARGUMENTS, plane, column + i, depth)
-  return (scalar16)(B(0), B(1), B(2), B(3)).s048c159d26ae37bf;
+INLINE steps row_of_a(PARAMETERS, int3 at, int i, int depth) {
+#if A_ALONG_DEPTH && A_WIDTH > 1
+  return load_a(ARGUMENTS, at.x, min(at.y + i, ROWS - 1), depth);
 #else
-#define B(i) load_b(ARGUMENTS, plane, depth + i, column)
-  return (scalar16)(B(0), B(1), B(2), B(3));
+#define A(step) element_of_a(ARGUMENTS, at, i, depth + 0x##step)
+  return (steps)(EACH_STEP(A));
 #endif
 }
 
-INLINE scalar4 add_row(scalar4 sum, scalar4 row, scalar16 b) {
-  sum = mad((scalar4)row.y, b.s4567, mad((scalar4)row.x, b.s0123, sum));
-  return mad((scalar4)row.w, b.scdef, mad((scalar4)row.z, b.s89ab, sum));
+/* Where B's vectors are whole blocks, the last block is moved back inside it. */
+INLINE int first_read(PARAMETERS, int column) {
+  return B_ALONG_DEPTH || B_WIDTH == 1 ? column : min(column, COLUMNS - BLOCK_COLUMNS);
+}
+
+/* The block's columns at each depth of a step. */
+INLINE void read_b(PARAMETERS, int3 at, int depth, strip b[STEP]) {
+#if B_ALONG_DEPTH
+#define LINE(j) line_##j = load_b(ARGUMENTS, at.x, min(at.z + j, COLUMNS - 1), depth)
+  const steps EACH_4(LINE);
+#define B(i)                                                                                       \
+  b[0x##i] = (strip)(AT_STEP(line_0, i), AT_STEP(line_1, i), AT_STEP(line_2, i), AT_STEP(line_3, i))
+#elif B_WIDTH > 1
+#define B(i) b[0x##i] = load_b(ARGUMENTS, at.x, depth + 0x##i, first_read(ARGUMENTS, at.z))
+#else
+#define LONE(i, j) load_b(ARGUMENTS, at.x, depth + i, min(at.z + j, COLUMNS - 1))
+#define B(i) b[i] = (strip)(LONE(i, 0), LONE(i, 1), LONE(i, 2), LONE(i, 3))
+#endif
+  EACH_STEP(B);
+}
+
+INLINE strip add_row(strip sum, steps row, const strip b[STEP]) {
+#if SCALAR_IS_FLOAT
+#define ADD(i) sum = mad((strip)AT_STEP(row, i), b[0x##i], sum)
+#else
+#define ADD(i) sum += AT_STEP(row, i) * b[0x##i]
+#endif
+  EACH_STEP(ADD);
+  return sum;
 }
 
 /* The plane, first row and first column of a block. */
 INLINE int3 place_of(PARAMETERS, int block) {
   const int band = DIVIDE(block, COLUMN_BLOCKS), plane = DIVIDE(band, ROW_BLOCKS);
-  return (int3)(plane, 4 * (band - plane * ROW_BLOCKS), 4 * (block - band * COLUMN_BLOCKS));
+  return (int3)(plane, BLOCK_ROWS * (band - plane * ROW_BLOCKS),
+                BLOCK_COLUMNS * (block - band * COLUMN_BLOCKS));
+}
+
+/* Ends one element of the work-group's blocks. They are counted along a row of each, then down. */
+INLINE void finish(PARAMETERS, local const scalar *shared, int split, int first_block, int number) {
+  const int strips = number / BLOCK_COLUMNS, i = DIVIDE(strips, LANES), lane = strips - i * LANES;
+  const int3 at = place_of(ARGUMENTS, first_block + lane) + (int3)(0, i, number % BLOCK_COLUMNS);
+  if (first_block + lane >= BLOCKS || at.y >= ROWS || at.z >= COLUMNS) return;
+  shared += (i * ITEMS + lane) * BLOCK_COLUMNS + at.z -
+            first_read(ARGUMENTS, at.z - number % BLOCK_COLUMNS);
+  scalar sum = 0;
+#pragma unroll 8
+  for (int part = 0; part < PARTS; part++) sum += shared[part * LANES * BLOCK_COLUMNS];
+  const int2 place = IS_TRANSPOSE ? at.zy : at.yz;
+#if SPLIT
+  store_partial(ARGUMENTS, split, at.x, place.x, place.y, sum);
+#else
+  store_result(ARGUMENTS, at.x, place.x, place.y, sum);
+#endif
 }
 
 KERNEL void NAME(PARAMETERS) {
-  local scalar4 shared[4][ITEMS];
-  const int item = get_local_id(0), part = DIVIDE(item, LANES), lane = item - part * LANES;
-  const int block = get_group_id(0) * LANES + lane;
-  const int3 at = place_of(ARGUMENTS, min(block, BLOCKS - 1));
-  scalar4 first = 0, second = 0, third = 0, fourth = 0;
-  for (int depth = 4 * part; depth < DEPTH; depth += 4 * PARTS) {
-    const scalar16 a = block_of_a(ARGUMENTS, at.x, at.y, depth);
-    const scalar16 b = block_of_b(ARGUMENTS, at.x, depth, at.z);
-    first = add_row(first, a.s0123, b);
-    second = add_row(second, a.s4567, b);
-    third = add_row(third, a.s89ab, b);
-    fourth = add_row(fourth, a.scdef, b);
+  local strip shared[BLOCK_ROWS][ITEMS];
+  const int item = get_local_id(0), group = get_group_id(0);
+  const int split = SPLIT ? DIVIDE(group, GROUPS) : 0,
+            first_block = (group - split * GROUPS) * LANES;
+  /* Neighbours read neighbouring memory of B. */
+  const int run = B_ALONG_DEPTH ? DIVIDE(item, PARTS) : DIVIDE(item, LANES);
+  const int part = B_ALONG_DEPTH ? item - run * PARTS : run;
+  const int lane = B_ALONG_DEPTH ? run : item - run * LANES;
+  const int3 at = place_of(ARGUMENTS, min(first_block + lane, BLOCKS - 1));
+  const int begin = split * SPLIT_DEPTH, end = min(begin + SPLIT_DEPTH, DEPTH);
+  strip sums[BLOCK_ROWS], b[STEP];
+#define CLEAR(i) sums[i] = 0
+#define ADD_ROW(i) sums[i] = add_row(sums[i], row_of_a(ARGUMENTS, at, i, depth), b)
+#define SHARE(i) shared[i][part * LANES + lane] = sums[i]
+  EACH_ROW(CLEAR);
+#pragma unroll UNROLL
+  for (int depth = begin + STEP * part; depth < end; depth += STEP * PARTS) {
+    read_b(ARGUMENTS, at, depth, b);
+    EACH_ROW(ADD_ROW);
   }
-  shared[0][item] = first;
-  shared[1][item] = second;
-  shared[2][item] = third;
-  shared[3][item] = fourth;
+  EACH_ROW(SHARE);
   barrier(CLK_LOCAL_MEM_FENCE);
-  /* Each of the first four parts ends one row of the block. */
-  if (part >= 4 || block >= BLOCKS || at.y + part >= ROWS) return;
-  scalar4 sum = 0;
-#pragma unroll 4
-  for (int other = 0; other < PARTS; other++) sum += shared[part][other * LANES + lane];
-  store_result(ARGUMENTS, at.x, at.y + part, at.z, sum);
+  for (int number = item; number < BLOCK_ROWS * BLOCK_COLUMNS * LANES; number += ITEMS)
+    finish(ARGUMENTS, (local const scalar *)shared, split, first_block, number);
 }

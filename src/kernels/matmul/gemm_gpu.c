@@ -7,6 +7,13 @@
 #include "support/error.h"
 #include "support/numbers.h"
 
+/* Matrix units would outrun the memory if every band of rows read a large B from it again. */
+static bool takes_rows_first(const job *work, const gemm *task) {
+  enum { CACHED_ELEMENTS = 1 << 22 };
+  return gemm_uses_units(work) && task->columns > task->rows &&
+         task->columns * task->depth > CACHED_ELEMENTS;
+}
+
 static void define_tiling(kernel *k, const job *work, const gemm *task, const tiling *plan) {
   const tile *t = &plan->shape;
   kernel_define(k, "TILE_ROWS", t->rows);
@@ -14,6 +21,9 @@ static void define_tiling(kernel *k, const job *work, const gemm *task, const ti
   kernel_define(k, "TILE_DEPTH", t->depth);
   kernel_define(k, "ITEM_ROWS", t->item_rows);
   kernel_define(k, "ITEM_COLUMNS", t->item_columns);
+  kernel_define(k, "ROWS_FIRST", takes_rows_first(work, task));
+  kernel_define(k, "ROW_RUN", gemm_uses_units(work) ? 1 : 4);
+  kernel_define(k, "IS_BFLOAT16", gemm_uses_units(work) && job_operand_dtype(work) == CW_BFLOAT16);
   kernel_define(k, "SUBGROUP", plan->subgroup);
   kernel_define(k, "SKEW", plan->skew);
   kernel_define(k, "INTERLEAVE", profile_number(job_profile(work), "interleave_rows", 0) ? 2 : 1);
@@ -75,8 +85,10 @@ static cw_status launch(job *work, const gemm *task, const tiling *plan, const p
     kernel_define(k, "RESULT_WIDTH",
                   kernel_store(k, "store_result", task->result, task->result_width));
   }
-  task->describe(k, task);
+  task->describe(k, work, task);
   kernel_include(k, source_gemm_gpu);
+  kernel_include(k, gemm_uses_units(work) ? source_gemm_matrix_block_gpu : source_gemm_block_gpu);
+  kernel_include(k, source_gemm_padding_gpu);
   kernel_include(k, has_totals ? source_gemm_totals_gpu : source_gemm_store_gpu);
   kernel_include(k, source_gemm_kernel_gpu);
   return kernel_launch(
@@ -98,6 +110,21 @@ cw_status gemm_plan_partials(job *work, const gemm *task, partials *sums) {
   TRY(tiling_choose(work, task, &plan));
   *sums = partials_new(work, task->result, task->result_width, plan.splits);
   return launch(work, task, &plan, sums);
+}
+
+bool gemm_uses_units(const job *work) {
+  return has_units_for(job_device(work), job_operand_dtype(work)) &&
+         profile_number(job_profile(work), "matrix_tile_count", 0) > 0;
+}
+
+int gemm_widest(const job *work, int64_t count) {
+  return gemm_uses_units(work) && count % 8 == 0 ? 8 : quads_if_whole(count);
+}
+
+void gemm_define_loads(kernel *k, const job *work, const gemm *task, coordinates a, coordinates b) {
+  bool encodes = gemm_uses_units(work);
+  (encodes ? kernel_encoded_load : kernel_staged_load)(k, "load_a", 0, a, task->a.width);
+  (encodes ? kernel_encoded_load : kernel_staged_load)(k, "load_b", 1, b, task->b.width);
 }
 
 double gemm_launch_cost(const job *work) {

@@ -60,7 +60,8 @@ INLINE scalar rows_at(int down, int rows) {
   if (rows == TILE_ROWS) return ITEM_ROWS;
   int count = 0;
 #pragma unroll
-  for (int i = 0; i < ITEM_ROWS; i += 4) count += clamp(rows - block_row(4 * down, i), 0, 4);
+  for (int i = 0; i < ITEM_ROWS; i += ROW_RUN)
+    count += clamp(rows - block_row(ROW_RUN * down, i), 0, ROW_RUN);
   return count;
 }
 
@@ -109,7 +110,7 @@ INLINE void store_total(PARAMETERS, local const scalar *found, int band, int col
 /* `found` is the slabs' memory, which the product's last barrier has freed. */
 INLINE void emit_block_and_totals(PARAMETERS, const problem *p, int2 tile, int2 corner,
                                   scalar4 sums[COLUMN_QUADS][ITEM_ROWS], local scalar4 *found) {
-  const int2 first = tile + 4 * corner;
+  const int2 first = tile + (int2)(4, ROW_RUN) * corner;
   local scalar4 *own = found + corner.y * (TILE_COLUMNS / 4) + corner.x;
   EIGHT(STRIP, 0)
   barrier(CLK_LOCAL_MEM_FENCE);

@@ -48,6 +48,16 @@ static bool is_valid(const tile *t) {
          t->speed > 0 && t->resident > 0;
 }
 
+static bool is_power_of_two(int n) { return (n & (n - 1)) == 0; }
+
+/* For a valid tile: see gemm_matrix_block_gpu.cl. */
+static bool suits_units(const tile *t) {
+  return is_power_of_two(t->rows) && is_power_of_two(t->columns) && t->columns >= 32 &&
+         t->depth >= 32 && t->rows >= 8 * t->item_rows && t->columns >= 4 * t->item_columns &&
+         4 * t->depth * (t->rows + t->columns) <= LOCAL_BYTES &&
+         4 * t->item_rows * t->item_columns <= MOST_BLOCK_BYTES;
+}
+
 static int64_t local_bytes(const tile *t, int skew, int64_t element_bytes) {
   return 2 * element_bytes * t->depth * (t->rows + t->columns + 2 * skew);
 }
@@ -56,7 +66,6 @@ static int64_t local_bytes(const tile *t, int skew, int64_t element_bytes) {
 static bool fit(tiling *plan, int64_t element_bytes) {
   tile *t = &plan->shape;
   if (local_bytes(t, 0, element_bytes) > LOCAL_BYTES && t->depth % 8 == 0) t->depth /= 2;
-  plan->items = item_count(t);
   plan->skew = (int)larger(1, 32 / t->depth);
   if (local_bytes(t, plan->skew, element_bytes) > LOCAL_BYTES) plan->skew = 0;
   int64_t block_bytes = element_bytes * t->item_rows * t->item_columns;
@@ -138,7 +147,8 @@ static cost_model model_of(const job *work, const gemm *task) {
       .most_splits = partials_most_splits(work, product(3, task->result.sizes)),
       .launch_cost = profile_number(tuning, "launch_cost", 0),
       .element_cost = profile_number(tuning, "partial_cost", 0),
-      .tile_overhead = profile_number(tuning, "tile_overhead", 0),
+      .tile_overhead = profile_number(
+          tuning, gemm_uses_units(work) ? "matrix_tile_overhead" : "tile_overhead", 0),
   };
 }
 
@@ -146,18 +156,20 @@ static cw_status choose_fastest(const job *work, const gemm *task, tiling *resul
   const profile *tuning = job_profile(work);
   cost_model model = model_of(work, task);
   double least = INFINITY;
-  int64_t count = smaller(profile_number(tuning, "tile_count", INT_MAX), PROFILE_MOST_TILES);
-  for (int number = 1; number <= count; number++) {
+  bool uses_units = gemm_uses_units(work);
+  int count = profile_number(tuning, uses_units ? "matrix_tile_count" : "tile_count", INT_MAX);
+  for (int number = 1; number <= smaller(count, PROFILE_MOST_TILES); number++) {
     char key[32];
     int n[TILE_NUMBERS] = {0};
-    snprintf(key, sizeof key, "tile_%d", number);
+    snprintf(key, sizeof key, "%stile_%d", uses_units ? "matrix_" : "", number);
     if (profile_numbers(tuning, key, n, TILE_NUMBERS) == 0 || n[0] == 0) continue;
     tiling candidate = {.shape = {n[0], n[1], n[2], n[3], n[4], n[5], n[6]}};
-    if (!is_valid(&candidate.shape))
+    if (!is_valid(&candidate.shape) || (uses_units && !suits_units(&candidate.shape)))
       return fail(CW_ERROR_ARGUMENT,
                   "%s of the profile %s is not a possible tile; docs/kernels.md gives the rules",
                   key, profile_name(tuning));
-    if (!fit(&candidate, (int64_t)cw_dtype_size(job_dtype(work)))) continue;
+    candidate.items = item_count(&candidate.shape);
+    if (!uses_units && !fit(&candidate, (int64_t)cw_dtype_size(job_dtype(work)))) continue;
     choose_form(work, &candidate);
     double time = choose_split(&model, task, &candidate);
     int64_t registers = registers_needed(work, task, &candidate);
@@ -169,7 +181,7 @@ static cw_status choose_fastest(const job *work, const gemm *task, tiling *resul
   }
   if (least < INFINITY) return CW_OK;
   return fail(CW_ERROR_UNSUPPORTED, "the profile %s has no tile small enough for %s; add one",
-              profile_name(tuning), cw_dtype_name(job_dtype(work)));
+              profile_name(tuning), cw_dtype_name(job_operand_dtype(work)));
 }
 
 /* What follows a loop's length is the rows of A as it lies in memory. The tile that is best for a

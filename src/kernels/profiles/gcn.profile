@@ -13,6 +13,7 @@ cpu_shape = 0
 item_registers = 140
 unrolled_depth = 16
 direct_speed = 12
+direct_elements = 32
 tile_overhead = 32
 launch_cost = 600000
 partial_cost = 40

@@ -14,6 +14,7 @@ subgroup_width = 8
 item_registers = 98
 unrolled_depth = 16
 direct_speed = 12
+direct_elements = 32
 tile_overhead = 32
 launch_cost = 1000000
 partial_cost = 40

@@ -5,6 +5,8 @@
 
 #include "mock.h"
 
+#include <CL/cl_ext.h>
+
 enum { ANSWER_BYTES = 8192 };
 
 static cl_platform_id own_platform;
@@ -71,7 +73,12 @@ static cl_int device_info(cl_device_id id, cl_device_info name, size_t room, voi
   char answer[ANSWER_BYTES];
   size_t bytes = borrow(name, answer);
   if (bytes) return give(answer, bytes, room, value, size);
+  int64_t capability = number("capability", 0);
+  if (capability && name == CL_DEVICE_EXTENSIONS)
+    return GIVE_TEXT("cl_khr_fp64 cl_nv_device_attribute_query");
   switch (name) {
+  case CL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV: return GIVE(cl_uint, (cl_uint)capability / 10);
+  case CL_DEVICE_COMPUTE_CAPABILITY_MINOR_NV: return GIVE(cl_uint, (cl_uint)capability % 10);
   case CL_DEVICE_DOUBLE_FP_CONFIG:
     if (has("emulable") &&
         !(getenv("OverrideDefaultFP64Settings") && getenv("IGC_EnableDPEmulation")))

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "mock.h"
+#include "ptx.h"
 #include "rough.h"
 
 #define EXACT_DIVISION "-cl-fp32-correctly-rounded-divide-sqrt"
@@ -37,7 +38,7 @@ static cl_program from_source(cl_context context, cl_uint count, const char **so
   bool asks_for_float64 = memmem(sources[0], length, ENABLE_FLOAT64, strlen(ENABLE_FLOAT64));
   if (has("crash-building") || (has("crash-float64") && asks_for_float64)) abort();
   if (strstr(sources[0], "#define NAME ")) sleep((unsigned)number("build-seconds", 0));
-  const char *parts[] = {"", sources[0]};
+  const char *parts[] = {"", "", sources[0]};
   if (has("polaris") && has_double) parts[0] = without_float64;
   if (has("bad-gradients") && strstr(sources[0], "NAME conv_filter_gradient"))
     parts[0] = bad_products;
@@ -45,11 +46,13 @@ static cl_program from_source(cl_context context, cl_uint count, const char **so
     if (has("crash-victim")) abort();
     parts[0] = all_as_the_first;
   }
+  bool has_ptx = memmem(sources[0], length, "CW_LOAD_MATRICES", strlen("CW_LOAD_MATRICES"));
+  if (has_ptx && !has("no-ptx")) parts[1] = emulated_ptx;
   if (count > 1) return real->clCreateProgramWithSource(context, count, sources, lengths, code);
   char *rough = has("rough") ? rough_source_new(sources[0], length) : NULL;
-  if (rough) parts[1] = rough, length = strlen(rough);
+  if (rough) parts[2] = rough, length = strlen(rough);
   cl_program program =
-      real->clCreateProgramWithSource(context, 2, parts, (size_t[]){0, length}, code);
+      real->clCreateProgramWithSource(context, 3, parts, (size_t[]){0, 0, length}, code);
   free(rough);
   return program;
 }

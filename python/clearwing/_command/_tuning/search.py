@@ -79,7 +79,8 @@ class Search:
         return self._shipped | self.changes
 
     def _tiles(self) -> Settings:
-        return {key: numbers for key, numbers in self._current().items() if len(numbers) > 1}
+        lines = self._current().items()
+        return {key: line for key, line in lines if key.startswith("tile_") and len(line) > 1}
 
     def _choices(self) -> Iterator[Settings]:
         for key, values in (_CPU_CHOICES if self._is_cpu else _GPU_CHOICES).items():
