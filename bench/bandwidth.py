@@ -95,7 +95,7 @@ def product_rate(sizes: tuple[int, int, int], dtype: str, transposes: bool) -> f
     tolerance = 1e-3 if dtype == "float16" else 1e-5
     assert relative_error(compute().numpy()[:, ::997], expected) < tolerance
     seconds = statistics.median(kernel_seconds(compute) for _ in range(REPEATS))
-    return weights.size * np.dtype(dtype).itemsize / seconds
+    return depth * columns * np.dtype(dtype).itemsize / seconds
 
 
 def compare_products(ceiling: float) -> None:
