@@ -152,6 +152,29 @@ CW_API cw_value *cw_softmax(cw_value *logits, uint32_t axes, unsigned options);
 CW_API cw_value *cw_cross_entropy(cw_value *logits, cw_value *labels, bool is_sparse,
                                   cw_value **gradient);
 
+/* ---- Attention ---- */
+
+/* Any leading axes are the batch, of which the last is the heads. The key and the value may have a
+ * divisor of the query's heads, and neighbouring queries then share theirs. */
+typedef struct {
+  cw_value *query;  /* (..., queries, depth) */
+  cw_value *key;    /* (..., keys, depth) */
+  cw_value *value;  /* (..., keys, value depth) */
+  cw_value *bias;   /* NULL, or added to the scaled scores, (..., queries, keys); it broadcasts */
+  cw_value *mask;   /* NULL, or bool in the same shape. A query that sees no key gives zeros. */
+  cw_value *factor; /* NULL, or what the weights are multiplied by, as in dropout */
+  double scale;
+  bool is_causal; /* query i sees no key after key i */
+} cw_attention;
+
+/* softmax(scale * query * key' + bias) * value. Its scores are [never
+ * stored](kernels.md#attention).
+ */
+CW_API cw_value *cw_attend(const cw_attention *attention);
+/* The same, and the gradients of its query, key and value. */
+CW_API cw_value *cw_attend_with_gradients(const cw_attention *attention, cw_value *gradient,
+                                          cw_value *gradients[3]);
+
 /* ---- Normalisation ---- */
 
 /* The vectors have an element for each channel, and `axis` is that of the channels. */

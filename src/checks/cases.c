@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "checks/checks.h"
+#include "clearwing_ops.h"
 #include "kernels/kernel.h"
 #include "support/error.h"
 #include "support/numbers.h"
@@ -212,6 +213,37 @@ static cw_status check_scatter(void) {
                  0);
 }
 
+/* It is causal, and has two tiles each way. The output and the three gradients are added up. */
+static cw_status check_attention(void) {
+  enum { LENGTH = 80, DEPTH = 16, QUERY = 0, KEY, VALUE, GRADIENT };
+  const double scale = 0.25;
+  for (int row = 0; row < LENGTH * DEPTH; row += DEPTH) {
+    double weights[LENGTH], pulls[LENGTH], total = 0, dot = 0;
+    for (int key = 0; key * DEPTH <= row; key++) {
+      double score = pulls[key] = 0;
+      for (int d = 0; d < DEPTH; d++) {
+        score += element(QUERY, row + d) * element(KEY, key * DEPTH + d);
+        pulls[key] += element(GRADIENT, row + d) * element(VALUE, key * DEPTH + d);
+      }
+      total += weights[key] = exp(scale * score);
+      dot += weights[key] * pulls[key];
+    }
+    for (int at = 0; at < row + DEPTH; at++) {
+      int own = row + at % DEPTH;
+      double weight = weights[at / DEPTH] / total;
+      double slope = scale * weight * (pulls[at / DEPTH] - dot / total);
+      expected[own] += weight * element(VALUE, at) + slope * element(KEY, at);
+      expected[at] += weight * element(GRADIENT, own) + slope * element(QUERY, own);
+    }
+  }
+  cw_value *all[4], *gradients[3] = {0};
+  for (int i = 0; i < 4; i++) all[i] = operand_of(i, SHAPE(LENGTH, DEPTH));
+  const cw_attention causal = {all[QUERY], all[KEY], all[VALUE], .scale = scale, .is_causal = true};
+  cw_value *sum = cw_attend_with_gradients(&causal, all[GRADIENT], gradients);
+  for (int i = 0; i < 3; i++) sum = cw_binary(CW_ADD, sum, gradients[i]);
+  return compare("an output and its gradients", sum, 1e-5);
+}
+
 static cw_status check_division(void) {
   enum { COUNT = 10000 };
   static float multiples[COUNT], divisors[COUNT];
@@ -252,6 +284,7 @@ cw_status cases_run(cw_device *checked, family which) {
   case FAMILY_SCAN: return check_scan();
   case FAMILY_SORT: return check_sort();
   case FAMILY_SCATTER: return check_scatter();
+  case FAMILY_ATTENTION: return check_attention();
   case FAMILY_DIVISION: return check_division();
   default: return check_float64();
   }

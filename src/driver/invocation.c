@@ -125,7 +125,8 @@ static cw_status explain(const cw_kernel *kernel, const driver_launch *launch, c
 }
 
 /* Any integer that a kernel is given may count its turns, so its pace is forgotten when one has
- * doubled since it was measured. The types are not known, so all are compared as unsigned words. */
+ * doubled since it was measured. The types are not known, so all are compared as unsigned words.
+ * Two sets of arguments are remembered, since launches that alternate would all be measured. */
 static void review_pace(const driver_launch *launch) {
   driver_program *program = launch->program;
   uint32_t words[MAX_WORDS] = {0};
@@ -139,11 +140,16 @@ static void review_pace(const driver_launch *launch) {
     count += (size_t)divide_up((int64_t)bytes, sizeof *words);
   }
   pthread_mutex_lock(&lock);
-  for (size_t i = 0; i < count; i++) {
-    if (words[i] / 2 > program->paced_words[i]) program->pace = 0;
+  bool exceeds[2] = {false, false};
+  for (size_t i = 0; i < 2 * count; i++)
+    exceeds[i % 2] |= words[i / 2] / 2 > program->paced_words[i % 2][i / 2];
+  bool was_long = launch_may_be_long(program->device, launch);
+  if (was_long || (exceeds[0] && exceeds[1])) {
+    memcpy(program->paced_words[1], was_long ? words : program->paced_words[0], sizeof words);
+    memcpy(program->paced_words[0], words, sizeof words);
+    program->earlier_pace = was_long ? 0 : program->pace;
   }
-  if (launch_may_be_long(program->device, launch))
-    memcpy(program->paced_words, words, sizeof *words * count);
+  if (exceeds[0] && exceeds[1]) program->pace = 0;
   pthread_mutex_unlock(&lock);
 }
 

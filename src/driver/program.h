@@ -45,8 +45,10 @@ struct driver_program {
   /* For foreign kernels, under their own lock. */
   bool is_measured;
   uint64_t local_bytes;
-  uint32_t paced_words[MAX_WORDS]; /* the arguments for which `pace` was measured */
-  _Atomic uint64_t accepted[16];   /* hashes of the kinds of launch that the driver has taken */
+  /* The last two sets of arguments for which `pace` was measured, and the earlier one's own. */
+  uint32_t paced_words[2][MAX_WORDS];
+  _Atomic double earlier_pace;
+  _Atomic uint64_t accepted[16]; /* hashes of the kinds of launch that the driver has taken */
   /* Constant, since they follow from the source. */
   _Atomic bool is_sliceable, has_atomics, prints;
   char strings[];

@@ -138,7 +138,8 @@ static cw_status launch_foreign_slices(cw_device *device, const driver_launch *l
                        (double)groups / FEWEST_FOREIGN_SLICES);
     length = larger((int64_t)most / round, 1) * round;
     launch->program->pace =
-        total_seconds * (double)groups / (nominal_seconds * (double)(*done - first));
+        fmax(total_seconds * (double)groups / (nominal_seconds * (double)(*done - first)),
+             launch->program->earlier_pace);
   }
   return CW_OK;
 }

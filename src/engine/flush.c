@@ -83,7 +83,7 @@ static void add_held(root_list *list, node *held, bool allow_recipes) {
 }
 
 static cw_status check_driver(engine_state *state, const graph *g, attempt *trying) {
-  uint32_t families = 0;
+  uint32_t families = g->attention_count > 0 ? 1U << FAMILY_ATTENTION : 0;
   for (int at = 0; at < g->count; at++) families |= families_in(g->terms[at].op);
   bool are_settled = false;
   TRY(verdicts_settle(&state->trusted, families, &are_settled));

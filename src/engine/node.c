@@ -197,14 +197,12 @@ cw_status node_keep(node *value) {
 }
 
 static node *create(cw_device *device, const operation *op, node *const *inputs) {
-  node *value =
-      calloc(1, sizeof *value + sizeof(int64_t) * (size_t)(op->rank + op->attribute_count));
+  node *value = malloc(sizeof *value + sizeof(int64_t) * (size_t)(op->rank + op->attribute_count));
   if (!value) {
     fail_host_memory();
     return NULL;
   }
-  value->op = *op;
-  value->device = device;
+  *value = (node){.op = *op, .device = device};
   for (int i = 0; i < op->rank; i++) value->numbers[i] = op->shape[i];
   for (int i = 0; i < op->attribute_count; i++) value->numbers[op->rank + i] = op->attributes[i];
   value->op.shape = value->numbers;

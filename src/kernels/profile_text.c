@@ -14,6 +14,8 @@ enum { MOST_FILE_BYTES = 64 * 1024 };
 
 /* Beside tile_N and matrix_tile_N. Users' files may have any of these, so none can be removed. */
 static const char *const known_keys[] = {"version",
+                                         "attention_rows",
+                                         "attention_sums_apart",
                                          "base",
                                          "cpu_gemm_depth",
                                          "cpu_gemm_rows",

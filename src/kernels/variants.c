@@ -30,7 +30,8 @@ static const struct {
       "winograd_cost = 0\ndepthwise_rows = 1\ndepthwise_columns = 1\ndepthwise_strip = 1\n"
       "totals_tensors = 0\ndirect_speed = 0\nmatrix_tile_count = 0",
       "cpu_vector_floats = 4\ncpu_gemm_rows = 4"}},
-    {"in the kernels for another kind of device", IN(DIVISION) - 1, {profile_cpu, profile_gcn}},
+    {"in the kernels for another kind of device", IN(ATTENTION) - 1, {profile_cpu, profile_gcn}},
+    {"as separate ops", IN(ATTENTION), {"attention_rows = 0", "attention_rows = 0"}},
 };
 
 const char *family_name(family which) {

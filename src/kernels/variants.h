@@ -16,6 +16,7 @@
   X(SCAN, "scan")                                                                                  \
   X(SORT, "sort")                                                                                  \
   X(SCATTER, "scatter")                                                                            \
+  X(ATTENTION, "attention")                                                                        \
   X(DIVISION, "division")                                                                          \
   X(FLOAT64, "float64")
 

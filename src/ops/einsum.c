@@ -134,7 +134,10 @@ static void contract_cheapest(const equation *whole, factor *all, int count) {
   for (int i = 0; i < count; i++) {
     if (i != first && i != second) kept = followed(kept, beyond(among(all[i].axes, both), kept));
   }
-  all[first] = contracted(whole, all[first], all[second], kept);
+  /* The result's last axis should be the product's, so that nothing has to transpose it. */
+  labels rows = beyond(all[first].axes, all[second].axes);
+  bool swaps = count == 2 && ends_in((factor){NULL, whole->result}, rows);
+  all[first] = contracted(whole, all[swaps ? second : first], all[swaps ? first : second], kept);
   all[second] = all[count - 1];
 }
 

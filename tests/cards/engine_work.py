@@ -122,6 +122,24 @@ def thin_products():
         plan(result)
 
 
+def attention():
+    """Causal; with a mask, a bias and dropout, at odd sizes; and with deep heads of 16 bits."""
+    key, counter = upload(np.ones(1, np.uint64)), upload(np.ones(2, np.uint64))
+    cases = ("float32", 256, 64, 0), ("float32", 197, 38, 1), ("float16", 256, 128, 1)
+    for dtype, length, depth, has_extras in cases:
+        gradient, *held = (stored(dtype, 2, 4, length, depth) for _ in range(4))
+        if has_extras:
+            grid = int64s([2, 4, length, length])
+            held += stored(dtype, 4, length, length), stored("bool", 2, 1, 1, length)
+            held.append(Tensor("cw_random", 1, enumerator("float32"), 4, grid, key, counter))
+        operands = [each._as_parameter_ for each in held]
+        given = binding.cw_attention(*operands, scale=0.125, is_causal=True)
+        gradients = (ctypes.c_void_p * 3)()
+        output = Tensor("cw_attend_with_gradients", given, gradient, gradients)
+        del held
+        plan(output)
+
+
 def elementwise():
     """Every op, in kernels of eight."""
     name_of = _library.library.cw_op_name

@@ -76,7 +76,8 @@ class Sources:
 
     def of_other_families(self):
         work = "other_products elementwise lone_bytes shared_launches unaligned_vectors reductions"
-        return self.planned("families", *work.split(), "orderings", "thin_products")
+        work += " orderings thin_products attention"
+        return self.planned("families", *work.split())
 
     def of_libraries(self):
         """These have to run, since their numbers decide what comes next."""

@@ -17,14 +17,24 @@ INLINE void OWN(block)(T key, LIKE(uint) * a, LIKE(uint) * b, LIKE(uint) * c, LI
   }
 }
 
-/* One word of the stream whose 128-bit counter starts at (low, high). */
+/* The block that has a word of the stream whose 128-bit counter starts at (low, high). */
+#define BLOCK_AT(position)                                                                         \
+  const T block = low + ((position) >> 2);                                                         \
+  high += block < low ? (T)1 : (T)0;                                                               \
+  LIKE(uint) a = LOW(block), b = LOW(block >> 32), c = LOW(high), d = LOW(high >> 32);             \
+  OWN(block)(key, &a, &b, &c, &d)
+
 INLINE LIKE(uint) OWN(word)(T key, T low, T high, T position) {
-  T block = low + (position >> 2);
-  high += block < low ? (T)1 : (T)0;
-  LIKE(uint) a = LOW(block), b = LOW(block >> 32), c = LOW(high), d = LOW(high >> 32);
-  OWN(block)(key, &a, &b, &c, &d);
+  BLOCK_AT(position);
   LIKE(uint) word = LOW(position) & 3U;
   return word < 2U ? (word == 0U ? a : b) : (word == 2U ? c : d);
 }
 
+/* All four of its words; of the first lane's, for vectors. */
+INLINE uint4 OWN(words)(T key, T low, T high, T position) {
+  BLOCK_AT(position);
+  return (uint4)(*(uint *)&a, *(uint *)&b, *(uint *)&c, *(uint *)&d);
+}
+
+#undef BLOCK_AT
 #undef LOW

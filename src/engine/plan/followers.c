@@ -58,9 +58,11 @@ cw_status find_followers(planner *p) {
   if (!visited) return fail_host_memory();
   for (job *work = p->jobs; p->options->fusion && work < p->jobs + p->group_count; work++) {
     const term *anchor = job_anchor(work);
-    if (anchor->op->kind != TERM_REDUCE || !is_light(p, work)) continue;
+    if (anchor->op->kind != TERM_REDUCE || work->attention || !is_light(p, work)) continue;
     int number = leader_of(p, work, visited);
-    if (number < 0 || p->jobs[number].follower || p->jobs[number].slack) continue;
+    if (number < 0 || p->jobs[number].attention || p->jobs[number].follower ||
+        p->jobs[number].slack)
+      continue;
     const operation *result = job_anchor(&p->jobs[number])->op;
     if (is_heavy(result->kind) && result->count == p->g->terms[anchor->inputs[0]].op->count)
       p->jobs[number].follower = work;

@@ -238,7 +238,7 @@ static void write_key(graph *g) {
     int64_t flags =
         role->ends_piece << 3 | role->wanted << 2 | role->is_variable << 1 | is_overwritable;
     *next++ = (int64_t)(role->previous + 1) << 32 | flags << 28 | (scalar ? 0 : op->code) << 16 |
-              op->rank << 10 | op->dtype << 5 | op->kind;
+              role->is_swept << 15 | op->rank << 10 | op->dtype << 5 | op->kind;
     for (int j = 0; j < op->rank; j++) *next++ = op->shape[j];
     for (int j = 0; !scalar && j < op->attribute_count; j++) *next++ = op->attributes[j];
     for (int j = 0; j < op->input_count; j++) *next++ = g->terms[i].inputs[j];
@@ -266,6 +266,7 @@ static cw_status lay_out(walk *w, graph *g, const root *roots, size_t root_count
   }
   number_roots(w, g, ranks);
   assign_roles(w, g);
+  TRY(graph_find_attention(g));
   graph_mark_repeats(g);
   write_key(g);
   return CW_OK;
@@ -281,4 +282,8 @@ cw_status graph_build(graph *g, const root *roots, size_t root_count) {
   return status;
 }
 
-void graph_release(graph *g) { arena_release(&g->memory); }
+void graph_release(graph *g) {
+  arena_release(&g->memory);
+  free(g->attentions);
+  g->attentions = NULL;
+}

@@ -3,6 +3,7 @@
 #define CW_ENGINE_PLAN_GRAPH_H
 
 #include "engine/node.h"
+#include "kernels/attention/attention.h"
 #include "support/arena.h"
 
 /* A pending node that must end up stored. */
@@ -20,6 +21,8 @@ typedef struct {
   bool is_base;     /* of a write */
   bool is_repeat;   /* it computes an earlier term again, to save memory */
   bool ends_piece;  /* of a long chain of one formula, so it is stored */
+  bool is_swept;    /* only attention reads it, and computes it tile by tile */
+  int attention;    /* the number of the pass that makes it, plus one */
   int previous;     /* the term of a variable's last version, or -1 */
 } term_role;
 
@@ -30,6 +33,8 @@ typedef struct {
   term *terms;
   term_role *roles;
   node **nodes;
+  attention_pass *attentions;
+  size_t attention_count, attention_capacity;
   int64_t *key; /* all that a plan depends on */
   size_t key_length;
   uint64_t hash;
@@ -41,7 +46,8 @@ typedef struct {
 cw_status graph_build(graph *g, const root *roots, size_t root_count);
 void graph_release(graph *g);
 
-/* repeats.c, before the key is written. */
+/* attention.c and repeats.c, before the key is written. */
+cw_status graph_find_attention(graph *g);
 void graph_mark_repeats(graph *g);
 
 /* Reports a read of a value whose memory a failed launch may have overwritten. */

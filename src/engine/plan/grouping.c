@@ -42,6 +42,14 @@ typedef struct {
   bool failed;
 } grouper;
 
+static void list_source(grouper *w, int at, bool aligned) {
+  if (ARRAY_GROW(w->sources, w->source_count, w->source_capacity)) {
+    w->sources[w->source_count++] = (source){at, aligned};
+  } else {
+    w->failed = true;
+  }
+}
+
 static void collect_sources(grouper *w, int reader, int at, bool aligned) {
   const planner *p = w->p;
   const term *t = &p->g->terms[at];
@@ -54,13 +62,11 @@ static void collect_sources(grouper *w, int reader, int at, bool aligned) {
     int input = t->inputs[i];
     if (w->visited[input][aligned] == reader + 1) continue;
     w->visited[input][aligned] = reader + 1;
-    if (!p->stored[input]) {
-      collect_sources(w, reader, input, aligned);
-    } else if (ARRAY_GROW(w->sources, w->source_count, w->source_capacity)) {
-      w->sources[w->source_count++] = (source){
-          input, aligned && (!is_part(p->g->terms[input].op) || (is_part(t->op) && i == 0))};
+    if (p->stored[input]) {
+      list_source(w, input,
+                  aligned && (!is_part(p->g->terms[input].op) || (is_part(t->op) && i == 0)));
     } else {
-      w->failed = true;
+      collect_sources(w, reader, input, aligned);
     }
   }
 }
@@ -83,6 +89,7 @@ static bool has_place(const planner *p, const draft *d, int at) {
   const operation *op = g->terms[at].op;
   const footprint *f = &p->footprints[at];
   term_kind anchor = d->anchor < 0 ? TERM_ELEMENTWISE : g->terms[d->anchor].op->kind;
+  if (d->anchor >= 0 && attention_of(p, d->anchor)) return false;
   if (d->is_repeat != g->roles[at].is_repeat || d->ops + f->ops > allowed(p, MOST_OPS) ||
       d->buffers + f->sources >= allowed(p, MOST_BUFFERS)) {
     return false;
@@ -218,7 +225,9 @@ static void place(grouper *w, int at) {
   planner *p = w->p;
   const operation *op = p->g->terms[at].op;
   int chosen = -1;
-  if (p->options->fusion && (is_fusable(op->kind) || op->kind == TERM_REDUCE || is_part(op))) {
+  bool attends = attention_of(p, at);
+  if (p->options->fusion && !attends &&
+      (is_fusable(op->kind) || op->kind == TERM_REDUCE || is_part(op))) {
     const int *inputs = p->g->terms[at].inputs;
     if (is_part(op)) unite_producers(w, at, inputs[0], inputs[1]);
     if (p->has_loop) unite_all_producers(w, at);
@@ -233,7 +242,7 @@ static void place(grouper *w, int at) {
                                 .positions = positions_of(p->g->terms, &p->g->terms[at])};
   }
   draft *d = &w->drafts[chosen];
-  if (d->anchor < 0 && !is_fusable(op->kind) && !is_part(op)) d->anchor = at;
+  if (attends || (d->anchor < 0 && !is_fusable(op->kind) && !is_part(op))) d->anchor = at;
   d->level = (int)larger(d->level, level_needed(w, at, chosen));
   d->ops += is_heavy(op->kind) ? 0 : p->footprints[at].ops;
   d->members++;
@@ -254,9 +263,33 @@ static void add_member(grouper *w, int at, int launch) {
   w->drafts[w->p->group_of[at] = w->p->group_of[launch]].members++;
 }
 
+/* A pass's first term starts its job, and brings all that the job reads. */
+static void place_attention(grouper *w, int at, const attention_pass *pass) {
+  const planner *p = w->p;
+  const placed *end = pass->parts + PART_COUNT;
+  for (const placed *part = pass->parts; part < end; part++) {
+    if (part->term < 0 || part->term >= at || attention_of(p, part->term) != pass) continue;
+    add_member(w, at, part->term);
+    return;
+  }
+  for (const placed *part = pass->parts; part < end; part++) {
+    if (part->term < 0 || !p->stored[part->term]) continue;
+    if (attention_of(p, part->term) == pass) {
+      collect_sources(w, at, part->term, false);
+    } else {
+      list_source(w, part->term, false);
+    }
+  }
+  place(w, at);
+}
+
 /* A foreign kernel's job also has what it writes, and nothing else. */
 static void place_stored(grouper *w, int at) {
   const term *terms = w->p->g->terms;
+  if (attention_of(w->p, at)) {
+    place_attention(w, at, attention_of(w->p, at));
+    return;
+  }
   if (terms[at].op->kind == TERM_RESULT) {
     add_member(w, at, terms[at].inputs[1]);
     return;
@@ -331,8 +364,8 @@ cw_status form_groups(planner *p) {
   p->groups = ARENA_ARRAY(&p->memory, group, count);
   p->group_of = ARENA_ARRAY(&p->memory, int, count);
   if (p->memory.failed) return fail_host_memory();
+  for (int at = 0; at < p->g->count; at++) p->group_of[at] = -1;
   for (int at = 0; at < p->g->count; at++) {
-    p->group_of[at] = -1;
     if (p->stored[at] && p->g->terms[at].op->kind != TERM_STORED) place_stored(&w, at);
     w.first_source[at + 1] = w.source_count;
   }

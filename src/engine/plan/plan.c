@@ -61,7 +61,9 @@ static cw_status list_jobs(planner *p, plan *out) {
                   .members = made->members,
                   .member_count = made->member_count,
                   .wide = made->wide};
-    work->tuning = verdicts_profile(p->options->trusted, family_of(job_anchor(work)->op));
+    work->attention = attention_of(p, made->members[0]);
+    work->tuning = verdicts_profile(
+        p->options->trusted, work->attention ? FAMILY_ATTENTION : family_of(job_anchor(work)->op));
     work->slack = p->slack[job_anchor(work) - work->terms];
   }
   return CW_OK;
@@ -119,6 +121,9 @@ static cw_status run_passes(planner *p, plan *out, bool *too_large) {
 cw_status plan_new(const graph *g, const planner_options *options, plan **result) {
   for (int allowance = 100;; allowance /= 2) {
     planner p = {.g = g, .options = options, .allowance = allowance};
+    p.attends =
+        g->attention_count > 0 && options->fusion && allowance >= 25 &&
+        attention_suits(options->device, verdicts_profile(options->trusted, FAMILY_ATTENTION));
     plan *out = calloc(1, sizeof *out);
     bool too_large = false;
     cw_status status = out ? run_passes(&p, out, &too_large) : fail_host_memory();

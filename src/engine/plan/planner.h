@@ -30,6 +30,7 @@ typedef struct {
   const graph *g;
   const planner_options *options;
   int allowance; /* the percentage of the usual limits on a kernel's size */
+  bool attends;  /* the graph's passes of attention are to be jobs */
   arena memory;
   /* loops.c */
   bool has_loop;  /* so launches cost more than the work that they do */
@@ -61,6 +62,16 @@ static inline bool keeps_positions(const graph *g, int at) {
   return t->op->kind == TERM_ELEMENTWISE || t->op->kind == TERM_CAST ||
          t->op->kind == TERM_BITCAST ||
          (t->op->kind == TERM_VIEW && is_reshape(t->op, g->terms[t->inputs[0]].op));
+}
+
+static inline bool is_swept(const planner *p, int at) {
+  return p->attends && p->g->roles[at].is_swept;
+}
+
+/* The pass of attention that makes the term, or NULL. */
+static inline const attention_pass *attention_of(const planner *p, int at) {
+  int number = p->attends ? p->g->roles[at].attention : 0;
+  return number ? &p->g->attentions[number - 1] : NULL;
 }
 
 static inline bool is_temporary(const plan *p, size_t slot_number) {

@@ -70,7 +70,8 @@ static bool must_keep(const rewriter *r, int at) {
   if (op->kind == TERM_STORED) return true;
   if (made < 0) return false;
   if (made > r->peak || r->g->roles[at].wanted || is_write(op->kind) || r->g->roles[at].is_base ||
-      op->kind == TERM_REDUCE || is_foreign(op->kind) || bytes_of(op) <= r->small_bytes) {
+      r->g->roles[at].attention || op->kind == TERM_REDUCE || is_foreign(op->kind) ||
+      bytes_of(op) <= r->small_bytes) {
     return true;
   }
   return r->segment_of[made] == r->segment_of[r->peak] ||
@@ -141,6 +142,28 @@ static void write_graph(const rewriter *r, place *order, graph *out, int *origin
   }
 }
 
+/* What a pass makes is kept, and it reads the forms that its job does. */
+static bool carry_attention(const rewriter *r, graph *out) {
+  const graph *g = r->g;
+  if (g->attention_count == 0 || r->base->origins[g->attentions->parts[PART_SCORES].term].job >= 0)
+    return true;
+  out->attentions = malloc(sizeof *g->attentions * g->attention_count);
+  if (!out->attentions) return false;
+  out->attention_count = g->attention_count;
+  for (int at = 0; at < g->count; at++) {
+    int number = g->roles[at].attention - 1;
+    if (number < 0) continue;
+    out->attentions[number] = g->attentions[number];
+    placed *parts = out->attentions[number].parts;
+    for (placed *part = parts; part < parts + PART_COUNT; part++) {
+      if (part->term < 0) continue;
+      const forms *f = &r->terms[part->term];
+      part->term = f->number[f->is_kept ? EARLY : form_read_by(r, at, EARLY)];
+    }
+  }
+  return true;
+}
+
 cw_status graph_with_repeats(const graph *g, const plan *base, int segments, graph *out,
                              int **origin_of) {
   rewriter r = {.g = g, .base = base, .job_count = base->job_count};
@@ -161,6 +184,7 @@ cw_status graph_with_repeats(const graph *g, const plan *base, int segments, gra
     cut_segments(&r, segments, made_bytes);
     find_needs(&r);
     write_graph(&r, order, out, *origin_of);
+    has_memory = carry_attention(&r, out);
   }
   arena_release(&r.memory);
   return has_memory ? CW_OK : fail_host_memory();

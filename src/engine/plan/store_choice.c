@@ -86,8 +86,9 @@ static void find_demands(chooser *c) {
   const graph *g = c->p->g;
   for (int at = g->count - 1; at >= 0; at--) {
     const term *t = &g->terms[at];
-    c->p->stored[at] |= g->roles[at].wanted || g->roles[at].ends_piece ||
+    c->p->stored[at] |= g->roles[at].wanted || g->roles[at].ends_piece || attention_of(c->p, at) ||
                         !(is_fusable(t->op->kind) || is_operand(t->op->kind));
+    if (is_swept(c->p, at)) c->p->stored[at] = false;
     if (is_write(t->op->kind) || t->op->kind == TERM_REINTERPRET || t->op->kind == TERM_READ)
       c->p->stored[t->inputs[0]] = true;
     for (int i = 0; i < t->op->input_count; i++) pass_demand_to_input(c, at, i);
@@ -238,6 +239,10 @@ cw_status choose_stored(planner *p) {
   for (int at = 0; at < p->g->count; at++) {
     const term *t = &p->g->terms[at];
     if (is_foreign(t->op->kind)) continue;
+    if (is_swept(p, at) || attention_of(p, at)) {
+      measure(&c, at);
+      continue;
+    }
     if (is_write(t->op->kind)) separate_from_base(&c, t);
     int producer = measure_within_limits(&c, at);
     p->stored[at] = p->stored[at] || is_better_stored(&c, at, producer);

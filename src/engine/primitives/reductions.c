@@ -148,6 +148,14 @@ node *make_reduce(cw_reduction reduction, node *x, uint32_t axes, bool keep_axes
   return reduction >= CW_REDUCE_ARGMAX ? total : make_cast(total, dtype);
 }
 
+/* 1, 2, 3 ... along an axis of `x`. Keras makes a causal mask by summing ones. */
+static node *counting_along(node *x, int64_t axis) {
+  cw_layout line = {.rank = x->op.rank};
+  for (int i = 0; i < line.rank; i++) line.shape[i] = i == axis ? x->op.shape[i] : 1;
+  node *numbers = make_iota(x->device, x->op.dtype, x->op.shape[axis]);
+  return make_reshape(make_binary(CW_ADD, numbers, make_scalar_like(x, 1)), line.rank, line.shape);
+}
+
 node *make_scan(cw_reduction reduction, node *x, int64_t axis) {
   if (!x || check_axis(x, axis) != CW_OK) return NULL;
   bool is_complex = dtype_is_complex(x->op.dtype);
@@ -162,6 +170,10 @@ node *make_scan(cw_reduction reduction, node *x, int64_t axis) {
   if (x->op.dtype == CW_BOOL) {
     reduction = for_bool(reduction) == CW_REDUCE_ANY ? CW_REDUCE_MAX : CW_REDUCE_MIN;
     return make_cast(make_scan(reduction, make_cast(x, CW_UINT8), axis), CW_BOOL);
+  }
+  if (reduction == CW_REDUCE_SUM && dtype_is_integer(x->op.dtype) && x->op.kind == TERM_VIEW &&
+      x->op.attributes[1 + axis] == 0) {
+    return make_binary(CW_MULTIPLY, x, counting_along(x, axis));
   }
   scan_shape shape;
   memset(&shape, 0, sizeof shape);

@@ -19,7 +19,7 @@ function *function_new(job *work, coordinates space) {
   f->width = 1;
   f->is_ragged = false;
   f->ahead = 0;
-  f->step_count = f->known_count = f->loop_count = 0;
+  f->step_count = f->known_count = f->loop_count = f->given_count = 0;
   f->forms[0] = (affine){0};
   for (int i = 0; i < space.count; i++) {
     function_add(f, (step){.kind = STEP_COORDINATE, .code = i, .extent = space.sizes[i]});

@@ -8,6 +8,7 @@
 #define CW_KERNELS_FUSED_FUNCTION_H
 
 #include "kernels/fused/source.h"
+#include "kernels/fused/term_function.h"
 
 enum { MAX_STEPS = 1024, MAX_SUMMANDS = CW_MAX_RANK + 8, MAX_WIDTH = 16, MAX_LOOPS = 8 };
 
@@ -72,6 +73,7 @@ typedef struct {
   bool is_ragged; /* the width need not divide the lanes' extent, so no vector is aligned */
   int64_t ahead;  /* how many elements early its reads are prefetched; 0 leaves it to the profile */
   int step_count, known_count, loop_count;
+  int given_count, givens[MOST_GIVENS]; /* the terms that a term function is handed */
   rolled_loop loops[MAX_LOOPS];
   step steps[MAX_STEPS];
   affine forms[MAX_STEPS]; /* of the addresses */
@@ -129,8 +131,8 @@ void function_roll(function *f);
 
 /* ---- print.c ---- */
 
-/* Appends the steps to the kernel's functions. Coordinates are c0, c1 ...; given_N is the result
- * of the job's member N. */
+/* Appends the steps to the kernel's functions. Coordinates are c0, c1 ...; given_N is a
+ * term function's given term N, or else the result of the job's member N. */
 void function_print(const function *f, kernel *k);
 /* A value's name, as a vector of the function's width. */
 phrase function_operand(const function *f, kernel *k, int value);

@@ -136,6 +136,7 @@ static cw_status foreign_plan(job *work) {
 }
 
 cw_status job_plan(job *work) {
+  if (work->attention) return attention_plan(work, work->attention);
   const term *anchor = job_anchor(work);
   union {
     matmul_shape matmul;

@@ -3,8 +3,8 @@
 #define CW_KERNELS_FUSED_JOB_H
 
 #include "driver/driver.h"
+#include "kernels/attention/attention.h"
 #include "kernels/fused/term.h"
-#include "kernels/kernel.h"
 
 /* A stretch of device memory that a plan uses from its job `first` through its job `last`. */
 typedef struct {
@@ -58,7 +58,8 @@ struct job {
   int number;         /* its place in the schedule */
   const int *members; /* the terms that it makes, inputs first */
   int member_count;
-  job *follower; /* a later one whose first pass this may do, or NULL */
+  const attention_pass *attention; /* if it is one */
+  job *follower;                   /* a later one whose first pass this may do, or NULL */
   handed_totals handed;
   /* The launches' worth of time that it may lose to a program that suits any size. It has some if
    * it runs once beside an unrolled loop, whose length its sizes may follow. */

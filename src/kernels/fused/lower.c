@@ -89,6 +89,10 @@ static int lower(function *f, int term_number, int address) {
   const term *t = &work->terms[term_number];
   const operation *op = t->op;
   step result = {.dtype = op->dtype, .input_count = 1, .inputs = {address}};
+  for (int i = 0; i < f->given_count; i++) {
+    if (f->givens[i] == term_number)
+      return function_add(f, (step){.kind = STEP_GIVEN, .dtype = op->dtype, .code = term_number});
+  }
   if (work->slot_of[term_number] >= 0 && work->job_of[term_number] != work->number) {
     result.kind = STEP_LOAD;
     result.code = work->slot_of[term_number];

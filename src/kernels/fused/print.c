@@ -340,23 +340,40 @@ static void print_iota(const function *f, kernel *k, int at) {
   text_print(&k->functions, ")");
 }
 
-static int member_number(const job *work, int term_number) {
+static int given_number(const function *f, int term_number) {
+  const int *givens = f->given_count ? f->givens : f->work->members;
   int number = 0;
-  while (work->members[number] != term_number) number++;
+  while (givens[number] != term_number) number++;
   return number;
+}
+
+/* Whether the lanes are the four words of one block of random numbers. */
+static bool is_random_block(const function *f, const step *s) {
+  if (s->kind != STEP_OP || s->code != CW_PHILOX || f->width != 4) return false;
+  const step *position = &f->steps[s->inputs[3]], *address = &f->steps[position->inputs[0]];
+  for (int i = 0; i < 3; i++) {
+    if (f->steps[s->inputs[i]].lane) return false;
+  }
+  return position->kind == STEP_IOTA && address->lane == 1 && address->aligned;
 }
 
 static void print_expression(const function *f, kernel *k, int at) {
   text *out = &k->functions;
   const step *s = &f->steps[at];
   int width = width_of(f, at);
+  if (is_random_block(f, s)) {
+    text_print(out, "cw_philox_words_ulong(%s, %s, %s, %s.s0)", name_of(f, s->inputs[0]).is,
+               name_of(f, s->inputs[1]).is, name_of(f, s->inputs[2]).is,
+               name_of(f, s->inputs[3]).is);
+    return;
+  }
   phrase operands[MAX_INPUTS] = {0};
   for (int i = s->kind == STEP_GUARD; s->kind >= STEP_OP && i < s->input_count; i++) {
     operands[i] = operand_of(f, k, s->inputs[i], width);
   }
   cw_dtype from = s->input_count ? f->steps[s->inputs[s->input_count - 1]].dtype : s->dtype;
   switch (s->kind) {
-  case STEP_GIVEN: text_print(out, "given_%d", member_number(f->work, s->code)); break;
+  case STEP_GIVEN: text_print(out, "given_%d", given_number(f, s->code)); break;
   case STEP_SCALAR: text_print(out, "%s", kernel_scalar_argument(k, s->code).is); break;
   case STEP_IOTA: print_iota(f, k, at); break;
   case STEP_LOAD: print_load(f, k, at); break;

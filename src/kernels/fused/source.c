@@ -227,6 +227,12 @@ static void print_shape(const operation *op, text *out) {
 }
 
 static void print_label(const job *work, text *out) {
+  const attention_pass *pass = work->attention;
+  if (pass) {
+    text_print(out, "%" PRId64 "x%" PRId64 "x%" PRId64 ", heads of %" PRId64, pass->batch,
+               pass->queries, pass->keys, pass->depth);
+    return;
+  }
   const term *anchor = job_anchor(work);
   for (int i = 0; !is_pointwise(anchor->op->kind) && i < anchor->op->input_count; i++) {
     print_shape(work->terms[anchor->inputs[i]].op, out);

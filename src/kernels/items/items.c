@@ -12,10 +12,7 @@ enum {
   SMALL_PRIVATE_BYTES = 8 << 10,
 };
 
-/* False where the cpu profile was forced on a device that keeps private arrays for thousands of
- * threads at once. */
-static bool has_thread_stacks(const job *work) {
-  const cw_device *device = job_device(work);
+bool items_have_stacks(const cw_device *device) {
   return cw_device_describe(device)->kind == CW_CPU && driver_native_vector_width(device) >= 4;
 }
 
@@ -36,7 +33,7 @@ int items_widest(const job *work) {
 
 int items_private_scalars(const job *work) {
   int64_t bytes = SMALL_PRIVATE_BYTES;
-  if (has_thread_stacks(work))
+  if (items_have_stacks(job_device(work)))
     bytes = larger(bytes, 1024L * profile_number(job_profile(work), "cpu_private_kib", 256));
   return (int)(bytes / (int64_t)cw_dtype_size(job_dtype(work)));
 }

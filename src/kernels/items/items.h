@@ -12,6 +12,9 @@ int items_workers(const job *work);
 int items_lanes(const job *work);
 /* The widest load or store that suits the job's profile. */
 int items_widest(const job *work);
+/* False where the cpu profile was forced on a device that keeps private arrays for thousands of
+ * threads at once. */
+bool items_have_stacks(const cw_device *device);
 /* The scalars that a CPU-shaped kernel may keep in private arrays. */
 int items_private_scalars(const job *work);
 

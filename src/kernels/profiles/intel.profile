@@ -22,6 +22,8 @@ winograd_cost = 55
 totals_tensors = 1
 partials_megabytes = 16
 
+attention_sums_apart = 1
+
 depthwise_rows = 1
 depthwise_columns = 4
 depthwise_strip = 2

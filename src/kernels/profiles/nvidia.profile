@@ -32,6 +32,8 @@ winograd_cost = 55
 totals_tensors = 1
 partials_megabytes = 64
 
+attention_rows = 8
+
 depthwise_rows = 2
 depthwise_columns = 8
 depthwise_strip = 7

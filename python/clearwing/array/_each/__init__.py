@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy
 
-from clearwing._library import checked
+from clearwing._library import checked, in_use
 from clearwing.array import _core
 from clearwing.array._common import widest_float as widest_float
 from clearwing.array._core import ndarray
@@ -23,8 +23,6 @@ from clearwing.array._shapes import broadcast_to
 Array = Any
 
 GROUP = 128
-# Operations in one launch: a tenth of a second in float64 on an old GPU, whose watchdog allows 2 s.
-_LAUNCH_COST = 1 << 32
 _C_TYPES = {
     "?": "uchar", "b": "char", "h": "short", "i": "int", "l": "long",
     "B": "uchar", "H": "ushort", "I": "uint", "L": "ulong",
@@ -37,6 +35,15 @@ def is_cpu(device: int) -> bool:
     """Return whether a device's tuning profile is the one for CPU runtimes."""
     name: bytes = checked.cw_device_profile(_core.device_handle(device))
     return name.split()[0] == b"cpu"  # a tuned profile is "BASE + FILE"
+
+
+@functools.cache
+def _launch_cost(device: int) -> int:
+    """Return the operations in one launch. A watchdog allows 2 s.
+
+    An old GPU of 24 compute units takes a tenth of a second over 2^32 in float64.
+    """
+    return max(1, in_use()[device].compute_units // 24) << 32
 
 
 def longs(*numbers: int) -> bytes:
@@ -85,7 +92,7 @@ def launch(
     result, *others = arguments
     kernel = _kernel(result._device, files, name, GROUP=group, **macros)
     others = [_packed(each) for each in others]
-    step = max(_LAUNCH_COST // (max(cost, 1) * group), 64) * group
+    step = max(_launch_cost(result._device) // (max(cost, 1) * group), 64) * group
     for first in range(0, count, step):
         end = min(first + step, count)
         letters = "r" + ("u" if first else access) + "r" * len(others)
