@@ -3,6 +3,9 @@
 All train in float32 with TF32 off, on data that starts on the host. Each has a process, and the GPU
 to itself from the start, since JAX and cuDNN tune as they warm up. A step's time is that of the
 fastest epoch, divided by its steps. PyTorch gets the faster of its two memory layouts.
+
+A case that ends in a dtype policy, such as GPT2:4:mixed_float16, runs only on Clearwing, and is set
+beside its own float32 step.
 """
 
 import argparse
@@ -21,7 +24,9 @@ from typing import Any
 from fit import checked_case
 
 CASES = ["ResNet50:64", "MobileNetV2:64", "EfficientNetB0:64", "UNet:16", "GPT2:4", "LSTM:32"]
-CASES += ["uwb_loc_v3:64", "MLP:32"]
+CASES += ["ViT:32", "BERT:32", "uwb_loc_v3:64", "MLP:32"]
+CASES += ["ResNet50:64:mixed_float16", "GPT2:4:mixed_float16"]
+POLICIES = ("mixed_float16", "mixed_bfloat16")
 STEPS = {"uwb_loc_v3": 200, "MLP": 200, "Deep": 200, "LSTM": 50, "UNet": 50}
 USUAL_STEPS, EPOCHS = 16, 3
 SETTINGS = {"NVIDIA_TF32_OVERRIDE": "0", "JAX_DEFAULT_MATMUL_PRECISION": "highest"}
@@ -34,8 +39,9 @@ def median_ms(call: Callable[[], Any]) -> float:
     return 1e3 * statistics.median(timeit.repeat(call, number=1, repeat=41))
 
 
-def time_keras(name: str, batch: int, steps: int) -> Figures:
-    model, x, y = importlib.import_module("fit_models").compiled_with_data(name, batch * steps)
+def time_keras(name: str, batch: int, steps: int, *policy: str) -> Figures:
+    models = importlib.import_module("fit_models")
+    model, x, y = models.compiled_with_data(name, batch * steps, *policy)
     first_loss = model.fit(x[:batch], y[:batch], batch_size=batch, verbose=0).history["loss"][0]
     starts: list[float] = []
     seconds: list[float] = []
@@ -48,11 +54,11 @@ def time_keras(name: str, batch: int, steps: int) -> Figures:
     return {"first_loss": first_loss, "step": 1e3 * min(seconds) / steps, "predict": predict}
 
 
-def time_clearwing(name: str, batch: int, steps: int) -> Figures:
+def time_clearwing(name: str, batch: int, steps: int, *policy: str) -> Figures:
     importlib.import_module("clearwing.tensorflow")
     memory = importlib.import_module("tensorflow").config.experimental
     memory.reset_memory_stats("OPENCL:0")
-    figures = time_keras(name, batch, steps)
+    figures = time_keras(name, batch, steps, *policy)
     return figures | {"peak": memory.get_memory_info("OPENCL:0")["peak"] / 2**30}
 
 
@@ -77,13 +83,17 @@ def time_torch(name: str, batch: int, steps: int) -> Figures:
     return {key: min(run[key] for run in runs) for key in runs[0]}
 
 
-SIDES = {"clearwing": time_clearwing, "jax": time_keras, "torch": time_torch}
+SIDES: dict[str, Callable[..., Figures]] = {
+    "clearwing": time_clearwing,
+    "jax": time_keras,
+    "torch": time_torch,
+}
 
 
 def measure(side: str, case: str) -> Figures:
-    name, _, batch = case.partition(":")
+    name, batch, *policy = case.split(":")
     gc.collect()
-    return SIDES[side](name, int(batch), STEPS.get(name, USUAL_STEPS))
+    return SIDES[side](name, int(batch), STEPS.get(name, USUAL_STEPS), *policy)
 
 
 def measure_in_child(side: str, cases: list[str]) -> list[Figures]:
@@ -99,28 +109,65 @@ def beside(key: str, ours: Figures, *peers: Figures) -> str:
     return " | ".join([f"{ours[key]:.2f}", *cells])
 
 
+def in_float32(case: str) -> str:
+    plain, _, policy = case.rpartition(":")
+    return plain if policy in POLICIES else case
+
+
+def case_with_any_policy(case: str) -> str:
+    checked_case(in_float32(case))
+    return case
+
+
+def check_first_loss(case: str, ours: Figures, peer: Figures) -> None:
+    if not abs(ours["first_loss"] / peer["first_loss"] - 1) < 0.1:
+        print(f"{case}: the first loss is {ours['first_loss']}, not {peer['first_loss']}")
+
+
+def compare_with_peers(cases: list[str], figures: dict[str, Figures]) -> None:
+    peers = [measure_in_child(side, cases) for side in ("jax", "torch")]
+    print(
+        "\n| Model:batch | `fit` step, ms | Keras on JAX | PyTorch | One row, ms | Keras on JAX "
+        "| PyTorch | Peak, GiB | PyTorch |"
+    )
+    print("|---" * 9 + "|")
+    for case, jax, torch in zip(cases, *peers, strict=True):
+        ours = figures[case]
+        times = (beside(key, ours, jax, torch) for key in ("step", "predict"))
+        print(f"| {case} | {' | '.join(times)} | {beside('peak', ours, torch)} |")
+        check_first_loss(case, ours, jax)
+
+
+def compare_with_float32(cases: list[str], figures: dict[str, Figures]) -> None:
+    print("\n| Model:batch:policy | `fit` step, ms | In float32 | Peak, GiB | In float32 |")
+    print("|---" * 5 + "|")
+    for case in cases:
+        pair = figures[case], figures[in_float32(case)]
+        print(f"| {case} | {beside('step', *pair)} | {beside('peak', *pair)} |")
+        check_first_loss(case, *pair)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("cases", nargs="*", default=CASES, type=checked_case, metavar="MODEL:BATCH")
+    parser.add_argument(
+        "cases", nargs="*", default=CASES, type=case_with_any_policy, metavar="MODEL:BATCH[:POLICY]"
+    )
     parser.add_argument("--child", choices=SIDES, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.child:
         for case in arguments.cases:
             print(json.dumps(measure(arguments.child, case)), flush=True)
         return
-    sides = [measure_in_child(side, arguments.cases) for side in SIDES]
+    plain = [case for case in arguments.cases if case == in_float32(case)]
+    mixed = [case for case in arguments.cases if case not in plain]
+    cases = list(dict.fromkeys([*plain, *map(in_float32, mixed), *mixed]))
+    figures = dict(zip(cases, measure_in_child("clearwing", cases), strict=True))
     device = importlib.import_module("clearwing._library").chosen_names()[0]
-    print(f"{device}. In brackets is Clearwing's figure over the peer's.\n")
-    print(
-        "| Model:batch | `fit` step, ms | Keras on JAX | PyTorch | One row, ms | Keras on JAX "
-        "| PyTorch | Peak, GiB | PyTorch |"
-    )
-    print("|---" * 9 + "|")
-    for case, ours, jax, torch in zip(arguments.cases, *sides, strict=True):
-        times = (beside(key, ours, jax, torch) for key in ("step", "predict"))
-        print(f"| {case} | {' | '.join(times)} | {beside('peak', ours, torch)} |")
-        if not abs(ours["first_loss"] / jax["first_loss"] - 1) < 0.1:
-            print(f"{case}: the first loss is {ours['first_loss']}, and JAX's {jax['first_loss']}")
+    print(f"{device}. In brackets is Clearwing's figure over the one in that column.", flush=True)
+    if mixed:
+        compare_with_float32(mixed, figures)
+    if plain:
+        compare_with_peers(plain, figures)
 
 
 if __name__ == "__main__":

@@ -6,6 +6,8 @@ import keras
 import numpy as np
 from keras import layers
 
+BERT_WORDS = 30522
+
 
 def activated(x: Any) -> Any:
     return layers.ReLU()(layers.BatchNormalization()(x))
@@ -59,15 +61,64 @@ class Tokens(layers.Layer):
         return keras.ops.take(self.words, x, axis=0) + self.positions
 
 
+def feed_forward(x: Any) -> Any:
+    width = x.shape[-1]
+    return layers.Dense(width)(layers.Dense(4 * width, "gelu")(x))
+
+
+def normalized_first(x: Any, heads: int, causal: bool = False) -> Any:
+    """A transformer's block, with a layer norm before each of its halves."""
+    y = layers.LayerNormalization()(x)
+    x = x + layers.MultiHeadAttention(heads, x.shape[-1] // heads)(y, y, use_causal_mask=causal)
+    return x + feed_forward(layers.LayerNormalization()(x))
+
+
 def decoder(words: int, length: int, width: int, heads: int, blocks: int) -> Any:
     """GPT-2's architecture, without dropout."""
     tokens, table = keras.Input((length,), dtype="int32"), Tokens(words, length, width)
     x = table(tokens)
     for _ in range(blocks):
-        y = layers.LayerNormalization()(x)
-        x = x + layers.MultiHeadAttention(heads, width // heads)(y, y, use_causal_mask=True)
-        x = x + layers.Dense(width)(layers.Dense(4 * width, "gelu")(layers.LayerNormalization()(x)))
+        x = normalized_first(x, heads, causal=True)
     return keras.Model(tokens, table(layers.LayerNormalization()(x), score=True))
+
+
+class Positions(layers.Layer):
+    """Puts a learned token before the others, and adds a learned vector for each position."""
+
+    def build(self, shape: tuple[int, ...]) -> None:
+        _, length, width = shape
+        self.first = self.add_weight(shape=(1, 1, width), initializer="zeros")
+        self.positions = self.add_weight(shape=(length + 1, width), initializer="random_normal")
+
+    def call(self, x: Any) -> Any:
+        first = keras.ops.tile(self.first, (keras.ops.shape(x)[0], 1, 1))
+        return keras.ops.concatenate([first, x], axis=1) + self.positions
+
+
+def vision_transformer(width: int = 768, heads: int = 12, blocks: int = 12) -> Any:
+    """ViT-B/16, over 224x224 images, which makes 197 tokens."""
+    image = keras.Input((224, 224, 3))
+    x = Positions()(layers.Reshape((-1, width))(layers.Conv2D(width, 16, 16)(image)))
+    for _ in range(blocks):
+        x = normalized_first(x, heads)
+    return keras.Model(image, layers.Dense(1000, "softmax")(layers.LayerNormalization()(x)[:, 0]))
+
+
+def bert(length: int = 128, width: int = 768, heads: int = 12, blocks: int = 12) -> Any:
+    """BERT-base as a classifier of two classes, with dropout. Token 0 is padding."""
+
+    def added(x: Any, y: Any) -> Any:
+        return layers.LayerNormalization()(x + layers.Dropout(0.1)(y))
+
+    tokens = keras.Input((length,), dtype="int32")
+    mask = keras.ops.not_equal(tokens, 0)[:, None, :]
+    x = layers.Dropout(0.1)(layers.LayerNormalization()(Tokens(BERT_WORDS, length, width)(tokens)))
+    for _ in range(blocks):
+        attend = layers.MultiHeadAttention(heads, width // heads, dropout=0.1)
+        x = added(x, attend(x, x, attention_mask=mask))
+        x = added(x, feed_forward(x))
+    pooled = layers.Dropout(0.1)(layers.Dense(width, "tanh")(x[:, 0]))
+    return keras.Model(tokens, layers.Dense(2, "softmax")(pooled))
 
 
 def two_layer_lstm(words: int, length: int, width: int) -> Any:
@@ -91,7 +142,7 @@ def deep_and_narrow() -> Any:
     return keras.Model(features, layers.Dense(10, "softmax")(x))
 
 
-CLASSIFIERS = {"MLP": mlp, "Deep": deep_and_narrow}
+CLASSIFIERS = {"MLP": mlp, "Deep": deep_and_narrow, "ViT": vision_transformer, "BERT": bert}
 LANGUAGE_MODELS = {
     "Transformer": lambda: decoder(words=2000, length=128, width=128, heads=4, blocks=4),
     "GPT2": lambda: decoder(words=50257, length=1024, width=768, heads=12, blocks=12),
@@ -99,9 +150,10 @@ LANGUAGE_MODELS = {
 }
 
 
-def compiled_with_data(name: str, rows: int) -> tuple[Any, Any, Any]:
+def compiled_with_data(name: str, rows: int, policy: str = "float32") -> tuple[Any, Any, Any]:
     """Returns the model, its inputs and its targets. Other names come from keras.applications."""
     keras.utils.set_random_seed(0)
+    keras.config.set_dtype_policy(policy)
     generator = np.random.default_rng(0)
     if name in LANGUAGE_MODELS:
         model = LANGUAGE_MODELS[name]()
@@ -113,7 +165,12 @@ def compiled_with_data(name: str, rows: int) -> tuple[Any, Any, Any]:
     build = own or CLASSIFIERS.get(name)
     model = build() if build else getattr(keras.applications, name)(weights=None)
     model.compile("adam", "mse" if own else "sparse_categorical_crossentropy")
-    inputs = generator.random((rows, *model.input_shape[1:]), np.float32)
+    shape = (rows, *model.input_shape[1:])
+    if name == "BERT":
+        lengths = generator.integers(shape[1] // 2, shape[1], size=(rows, 1), endpoint=True)
+        inputs = generator.integers(1, BERT_WORDS, shape, np.int32) * (range(shape[1]) < lengths)
+    else:
+        inputs = generator.random(shape, np.float32)
     if own:
         return model, inputs, generator.random((rows, *model.output_shape[1:]), np.float32)
     return model, inputs, generator.integers(model.output_shape[-1], size=rows)
