@@ -209,6 +209,17 @@ def reductions():
             plan([Tensor("cw_reduce", kind, x, axes, False) for kind in kinds])
 
 
+def rows():
+    """Softmax, and a norm with two reductions in its first stage."""
+    for dtype, length in itertools.product(FLOATS, (768, 1001)):
+        x, scale = stored(dtype, 512, length), stored(dtype, length)
+        plan(Tensor("cw_softmax", x, 2, 0))
+        mean, variance = (Tensor("cw_reduce", kind, x, 2, True) for kind in (MEAN, VARIANCE))
+        y = x.apply("subtract", mean).apply("multiply", variance.apply("rsqrt"))
+        y = y.apply("multiply", scale).apply("add", scale)
+        plan(y)
+
+
 def orderings():
     for dtype in ("float32", "int64"):
         for shape in ((4, 20), (4, 5000), (1, 1 << 20)):

@@ -76,7 +76,7 @@ class Sources:
 
     def of_other_families(self):
         work = "other_products elementwise lone_bytes shared_launches unaligned_vectors reductions"
-        work += " orderings thin_products attention"
+        work += " orderings thin_products attention rows"
         return self.planned("families", *work.split())
 
     def of_libraries(self):

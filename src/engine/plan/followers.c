@@ -58,7 +58,9 @@ cw_status find_followers(planner *p) {
   if (!visited) return fail_host_memory();
   for (job *work = p->jobs; p->options->fusion && work < p->jobs + p->group_count; work++) {
     const term *anchor = job_anchor(work);
-    if (anchor->op->kind != TERM_REDUCE || work->attention || !is_light(p, work)) continue;
+    if (anchor->op->kind != TERM_REDUCE || work->attention || work->stage_count > 1 ||
+        !is_light(p, work))
+      continue;
     int number = leader_of(p, work, visited);
     if (number < 0 || p->jobs[number].attention || p->jobs[number].follower ||
         p->jobs[number].slack)

@@ -20,16 +20,6 @@ static bool reorders(const graph *g, const term *t) {
          place_undone(place_of_view(t->op)).rank >= 0;
 }
 
-/* Whether the term reduces rows of so many neighbours. */
-static bool reduces_rows(const graph *g, int at, int64_t length) {
-  const term *t = &g->terms[at];
-  if (t->op->kind != TERM_REDUCE) return false;
-  const operation *input = g->terms[t->inputs[0]].op;
-  int first = __builtin_ctzll((uint64_t)t->op->attributes[0]);
-  return t->op->count * length == input->count &&
-         product(input->rank - first, input->shape + first) == length;
-}
-
 /* The reduction of the rows of `x` that `spread` repeats along them, and nothing else reads. */
 static int reduction_in(const grid *d, int spread, int x, cw_reduction wanted) {
   const graph *g = d->g;
@@ -37,10 +27,9 @@ static int reduction_in(const grid *d, int spread, int x, cw_reduction wanted) {
   if (view->op->kind != TERM_VIEW) return -1;
   int at = view->inputs[0];
   int64_t rows = g->terms[at].op->count, length = view->op->count / rows;
-  bool is_one = reduces_rows(g, at, length) && g->terms[at].op->code == (int)wanted &&
-                g->terms[at].inputs[0] == x &&
-                places_agree(place_of_view(view->op),
-                             place_joined(place_of_run(rows, 1), place_of_run(length, 0)));
+  bool is_one = row_length_of(g->terms, &g->terms[at]) == length &&
+                g->terms[at].op->code == (int)wanted && g->terms[at].inputs[0] == x &&
+                spreads_along_rows(g->terms, view);
   bool is_private = d->uses[at] == 1 && d->uses[spread] == 1;
   return is_one && is_private ? at : -1;
 }
@@ -96,7 +85,7 @@ static unsigned marks_of(const grid *d, const term *t) {
 cw_layout grid_rows_of(const grid *d, int reduction) {
   cw_layout place = in_grid(d, d->g->terms[reduction].inputs[0])->is.place;
   int64_t rows = d->batch * d->queries;
-  if (!reduces_rows(d->g, reduction, d->keys) ||
+  if (row_length_of(d->g->terms, &d->g->terms[reduction]) != d->keys ||
       !places_agree(place_through(place_of_run(d->keys, 1), place), place_of_run(d->keys, 1))) {
     return (cw_layout){.rank = -1};
   }

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/plan/places.h"
 #include "engine/plan/planner.h"
 #include "support/error.h"
 #include "support/numbers.h"
@@ -23,12 +24,16 @@ enum {
   FARTHEST_MEMBER = 1024, /* keeps the time linear */
 };
 
+/* How a term reads one behind it: see `source`. */
+typedef enum { ASKEW, ALIGNED, BY_ROWS, READINGS } reading;
+
 typedef struct {
   int anchor; /* its reduction, matmul or the like; -1 for elementwise work alone */
-  int level, ops, buffers, members, reductions, parts;
+  int level, ops, buffers, members, parts;
+  int last_stage, reductions[MOST_STAGES];
   int first_member;
   int64_t positions;
-  bool is_read, is_repeat;
+  bool is_read, is_repeat, has_variable, has_running_mean;
 } draft;
 
 typedef struct {
@@ -37,36 +42,37 @@ typedef struct {
   source *sources; /* of every stored term in turn */
   size_t source_count, source_capacity;
   size_t *first_source;
-  int (*visited)[2];
+  int (*visited)[READINGS];
   int (*readers)[RECENT_READERS]; /* for each term, the latest groups to read it, plus one */
   bool failed;
 } grouper;
 
-static void list_source(grouper *w, int at, bool aligned) {
+static void list_source(grouper *w, int at, reading how) {
   if (ARRAY_GROW(w->sources, w->source_count, w->source_capacity)) {
-    w->sources[w->source_count++] = (source){at, aligned};
+    w->sources[w->source_count++] = (source){at, how == ALIGNED, how == BY_ROWS};
   } else {
     w->failed = true;
   }
 }
 
-static void collect_sources(grouper *w, int reader, int at, bool aligned) {
+static void collect_sources(grouper *w, int reader, int at, reading how) {
   const planner *p = w->p;
   const term *t = &p->g->terms[at];
   /* TensorFlow's uploads are bytes, and their readers are siblings like any others. */
   bool is_typed_upload =
       t->op->kind == TERM_REINTERPRET && p->g->terms[t->inputs[0]].op->kind == TERM_STORED;
-  aligned &=
-      keeps_positions(p->g, at) || t->op->kind == TERM_REDUCE || is_typed_upload || is_part(t->op);
+  if (!(keeps_positions(p->g, at) || t->op->kind == TERM_REDUCE || is_typed_upload ||
+        is_part(t->op)))
+    how = how == ALIGNED && spreads_along_rows(p->g->terms, t) ? BY_ROWS : ASKEW;
   for (int i = 0; i < t->op->input_count; i++) {
     int input = t->inputs[i];
-    if (w->visited[input][aligned] == reader + 1) continue;
-    w->visited[input][aligned] = reader + 1;
+    if (w->visited[input][how] == reader + 1) continue;
+    w->visited[input][how] = reader + 1;
     if (p->stored[input]) {
-      list_source(w, input,
-                  aligned && (!is_part(p->g->terms[input].op) || (is_part(t->op) && i == 0)));
+      bool is_whole = !is_part(p->g->terms[input].op) || (is_part(t->op) && i == 0);
+      list_source(w, input, is_whole ? how : ASKEW);
     } else {
-      collect_sources(w, reader, input, aligned);
+      collect_sources(w, reader, input, how);
     }
   }
 }
@@ -83,8 +89,23 @@ static bool reduce_alike(const graph *g, int a, int b) {
          memcmp(first->shape, second->shape, sizeof(int64_t) * (size_t)first->rank) == 0;
 }
 
+static bool is_running_mean(const operation *op) {
+  return op->kind == TERM_REDUCE &&
+         (op->code == CW_REDUCE_VARIANCE || op->code == CW_REDUCE_PRODUCT);
+}
+
+/* Whether the job can be a row kernel. Its stages read their sources again, so none may be a
+ * variable that it overwrites. */
+static bool has_stage(const planner *p, const draft *d, int at, int stage) {
+  const term *terms = p->g->terms;
+  int64_t length = d->anchor < 0 ? 0 : row_length_of(terms, &terms[d->anchor]);
+  return length > 0 && stage < MOST_STAGES && !d->has_variable && !p->g->roles[at].is_variable &&
+         stages_suit(p->options->device, d->positions / length, length,
+                     d->has_running_mean || is_running_mean(terms[at].op));
+}
+
 /* Whether a kernel of the draft's kind and size has a place for the term. */
-static bool has_place(const planner *p, const draft *d, int at) {
+static bool has_place(const planner *p, const draft *d, int at, int stage) {
   const graph *g = p->g;
   const operation *op = g->terms[at].op;
   const footprint *f = &p->footprints[at];
@@ -94,6 +115,7 @@ static bool has_place(const planner *p, const draft *d, int at) {
       d->buffers + f->sources >= allowed(p, MOST_BUFFERS)) {
     return false;
   }
+  if ((stage > 0 || d->last_stage > 0) && !has_stage(p, d, at, stage)) return false;
   /* It would run ahead of its loop, by as many turns as there is room for. */
   if (p->is_state[at] && d->is_read) return false;
   if (is_part(op)) {
@@ -104,7 +126,7 @@ static bool has_place(const planner *p, const draft *d, int at) {
   }
   if (op->kind == TERM_REDUCE) {
     if (anchor == TERM_REDUCE)
-      return d->reductions < MOST_REDUCTIONS && reduce_alike(g, d->anchor, at);
+      return d->reductions[stage] < MOST_REDUCTIONS && reduce_alike(g, d->anchor, at);
     if (d->buffers > MOST_HOISTED && driver_has(p->options->device, TRAIT_HOISTS_READS))
       return false;
     return d->anchor < 0 && !d->parts && d->positions == input_of(g, at)->count;
@@ -117,15 +139,28 @@ static bool has_place(const planner *p, const draft *d, int at) {
   return (d->anchor < 0 || anchor == TERM_REDUCE) && op->count == d->positions;
 }
 
-/* The level just above every job but `inside` that the term reads; -1 if it reads that one askew.
- */
+/* The term's stage in the job `inside`; -1 if it reads that one askew. */
+static int stage_needed(const grouper *w, int at, int inside) {
+  const planner *p = w->p;
+  const draft *d = &w->drafts[inside];
+  int stage = 0;
+  for (const source *s = w->sources + w->first_source[at]; s < w->sources + w->source_count; s++) {
+    if (p->group_of[s->term] != inside) continue;
+    bool is_later = s->by_rows && d->anchor >= 0 &&
+                    p->g->terms[s->term].op->count == p->g->terms[d->anchor].op->count &&
+                    positions_of(p->g->terms, &p->g->terms[at]) == d->positions;
+    if (!s->aligned && !is_later) return -1;
+    stage = (int)larger(stage, p->stage_of[s->term] + is_later);
+  }
+  return stage;
+}
+
+/* The level just above every job but `inside` that the term reads. */
 static int level_needed(const grouper *w, int at, int inside) {
   int level = 1;
   for (size_t i = w->first_source[at]; i < w->source_count; i++) {
     int from = w->p->group_of[w->sources[i].term];
-    if (from < 0) continue;
-    if (from == inside && !w->sources[i].aligned) return -1;
-    if (from != inside) level = (int)larger(level, w->drafts[from].level + 1);
+    if (from >= 0 && from != inside) level = (int)larger(level, w->drafts[from].level + 1);
   }
   return level;
 }
@@ -134,11 +169,12 @@ static int producer_to_join(const grouper *w, int at) {
   int best = -1;
   for (size_t i = w->first_source[at]; i < w->source_count; i++) {
     int from = w->p->group_of[w->sources[i].term];
-    if (from < 0 || !has_place(w->p, &w->drafts[from], at)) continue;
+    int stage = from < 0 ? -1 : stage_needed(w, at, from);
+    if (stage < 0 || !has_place(w->p, &w->drafts[from], at, stage)) continue;
     const draft *d = &w->drafts[from];
     int level = level_needed(w, at, from);
     /* A job that nothing reads yet is free to move up. */
-    if (level < 0 || (level > d->level && d->is_read)) continue;
+    if (level > d->level && d->is_read) continue;
     /* In a loop, such a job would be one more launch if the term went to a product's epilogue. */
     if (w->p->has_loop && d->anchor < 0 && !d->is_read && !is_part(w->p->g->terms[at].op))
       return from;
@@ -187,6 +223,7 @@ static void unite_producers(grouper *w, int at, int first, int second) {
   a->members += b->members;
   a->parts += b->parts;
   a->is_read |= b->is_read;
+  a->has_variable |= b->has_variable;
   *b = (draft){.anchor = -1};
 }
 
@@ -211,7 +248,7 @@ static int sibling_to_join(const grouper *w, int at) {
       int sibling = w->readers[w->sources[i].term][j] - 1;
       if (sibling < 0) break;
       const draft *d = &w->drafts[sibling];
-      if (d->level != level || !has_place(w->p, d, at)) continue;
+      if (d->level != level || !has_place(w->p, d, at, 0)) continue;
       if (d->anchor >= 0 && g->terms[d->anchor].op->kind != TERM_REDUCE) continue;
       bool same_input = d->anchor >= 0 && g->terms[at].op->kind == TERM_REDUCE &&
                         g->terms[d->anchor].inputs[0] == g->terms[at].inputs[0];
@@ -247,7 +284,11 @@ static void place(grouper *w, int at) {
   d->ops += is_heavy(op->kind) ? 0 : p->footprints[at].ops;
   d->members++;
   d->buffers += !is_part(op);
-  d->reductions += op->kind == TERM_REDUCE;
+  p->stage_of[at] = stage_needed(w, at, chosen);
+  d->last_stage = (int)larger(d->last_stage, p->stage_of[at]);
+  d->reductions[p->stage_of[at]] += op->kind == TERM_REDUCE;
+  d->has_variable |= p->g->roles[at].is_variable;
+  d->has_running_mean |= is_running_mean(op);
   d->parts += is_part(op);
   p->group_of[at] = chosen;
   for (size_t i = w->first_source[at]; i < w->source_count; i++) {
@@ -275,9 +316,9 @@ static void place_attention(grouper *w, int at, const attention_pass *pass) {
   for (const placed *part = pass->parts; part < end; part++) {
     if (part->term < 0 || !p->stored[part->term]) continue;
     if (attention_of(p, part->term) == pass) {
-      collect_sources(w, at, part->term, false);
+      collect_sources(w, at, part->term, ASKEW);
     } else {
-      list_source(w, part->term, false);
+      list_source(w, part->term, ASKEW);
     }
   }
   place(w, at);
@@ -294,7 +335,7 @@ static void place_stored(grouper *w, int at) {
     add_member(w, at, terms[at].inputs[1]);
     return;
   }
-  collect_sources(w, at, at, true);
+  collect_sources(w, at, at, ALIGNED);
   place(w, at);
   if (terms[at].op->kind != TERM_LAUNCH) return;
   for (int operand = at; (operand = operand_before(&terms[operand])) >= 0;) {
@@ -362,6 +403,7 @@ cw_status form_groups(planner *p) {
                .visited = arena_allocate(&p->memory, count, sizeof *w.visited),
                .readers = arena_allocate(&p->memory, count, sizeof *w.readers)};
   p->groups = ARENA_ARRAY(&p->memory, group, count);
+  p->stage_of = ARENA_ARRAY(&p->memory, int, count);
   p->group_of = ARENA_ARRAY(&p->memory, int, count);
   if (p->memory.failed) return fail_host_memory();
   for (int at = 0; at < p->g->count; at++) p->group_of[at] = -1;

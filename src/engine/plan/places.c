@@ -95,3 +95,20 @@ bool places_agree(cw_layout a, cw_layout b) {
   return a.rank >= 0 && a.rank == b.rank && a.offset == b.offset &&
          memcmp(a.shape, b.shape, bytes) == 0 && memcmp(a.strides, b.strides, bytes) == 0;
 }
+
+int64_t row_length_of(const term *terms, const term *t) {
+  if (t->op->kind != TERM_REDUCE) return 0;
+  const operation *input = terms[t->inputs[0]].op;
+  int first = __builtin_ctzll((uint64_t)t->op->attributes[0]);
+  int64_t length = product(input->rank - first, input->shape + first);
+  return t->op->count * length == input->count ? length : 0;
+}
+
+bool spreads_along_rows(const term *terms, const term *t) {
+  if (t->op->kind != TERM_VIEW || t->op->rank == 0 || t->op->attributes[t->op->rank] != 0)
+    return false;
+  int64_t rows = terms[t->inputs[0]].op->count;
+  return t->op->count > rows &&
+         places_agree(place_of_view(t->op),
+                      place_joined(place_of_run(rows, 1), place_of_run(t->op->count / rows, 0)));
+}

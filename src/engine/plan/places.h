@@ -23,4 +23,9 @@ cw_layout place_rescaled(cw_layout map, int64_t extent, int64_t from, int64_t to
 uint64_t place_hash(cw_layout map);
 bool places_agree(cw_layout a, cw_layout b);
 
+/* The length of the runs of neighbours that a term reduces, or 0 if it does something else. */
+int64_t row_length_of(const term *terms, const term *t);
+/* Whether the term is a view that repeats each element of its input, as such a row. */
+bool spreads_along_rows(const term *terms, const term *t);
+
 #endif

@@ -5,6 +5,7 @@
 #include "support/counters.h"
 #include "support/dtype.h"
 #include "support/error.h"
+#include "support/numbers.h"
 
 void plan_release(plan *p) {
   if (!p) return;
@@ -61,6 +62,9 @@ static cw_status list_jobs(planner *p, plan *out) {
                   .members = made->members,
                   .member_count = made->member_count,
                   .wide = made->wide};
+    work->stage_of = p->stage_of;
+    for (int i = 0; i < made->member_count; i++)
+      work->stage_count = (int)larger(work->stage_count, p->stage_of[made->members[i]] + 1);
     work->attention = attention_of(p, made->members[0]);
     work->tuning = verdicts_profile(
         p->options->trusted, work->attention ? FAMILY_ATTENTION : family_of(job_anchor(work)->op));

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
   int term;
   bool aligned;
+  bool by_rows; /* it has an element for each row of positions, which reads only that */
 } source;
 
 /* The stored terms that one job makes. */
@@ -43,7 +44,7 @@ typedef struct {
   /* grouping.c */
   group *groups;
   int group_count;
-  int *group_of;
+  int *group_of, *stage_of;
   /* schedule.c */
   int *schedule; /* groups, in the order of their jobs */
   int *slot_of, *job_of;

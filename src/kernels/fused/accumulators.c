@@ -16,12 +16,12 @@
 typedef struct {
   cw_reduction reduction;
   cw_dtype first, second;
-  int fields; /* 0 for a member that is no reduction */
+  int fields; /* 0 for a member that is no reduction of this stage */
 } accumulator;
 
 static accumulator accumulator_of(const job *work, int member) {
   const term *t = &work->terms[work->members[member]];
-  if (t->op->kind != TERM_REDUCE) return (accumulator){0};
+  if (!job_reduces(work, member)) return (accumulator){0};
   cw_dtype dtype = work->terms[t->inputs[0]].op->dtype;
   accumulator result = {(cw_reduction)t->op->code, dtype, dtype, 1};
   if (result.reduction == CW_REDUCE_VARIANCE) result.fields = 3;

@@ -17,7 +17,7 @@ function *function_new(job *work, coordinates space) {
   f->count = product(space.count, space.sizes);
   f->lane_coordinate = space.count - 1;
   f->width = 1;
-  f->is_ragged = false;
+  f->is_ragged = f->has_row_givens = false;
   f->ahead = 0;
   f->step_count = f->known_count = f->loop_count = f->given_count = 0;
   f->forms[0] = (affine){0};

@@ -70,8 +70,9 @@ typedef struct {
   job *work;
   int64_t count; /* positions */
   int lane_coordinate, width;
-  bool is_ragged; /* the width need not divide the lanes' extent, so no vector is aligned */
-  int64_t ahead;  /* how many elements early its reads are prefetched; 0 leaves it to the profile */
+  bool has_row_givens; /* what it is given is the same in every lane */
+  bool is_ragged;      /* the width need not divide the lanes' extent, so no vector is aligned */
+  int64_t ahead; /* how many elements early its reads are prefetched; 0 leaves it to the profile */
   int step_count, known_count, loop_count;
   int given_count, givens[MOST_GIVENS]; /* the terms that a term function is handed */
   rolled_loop loops[MAX_LOOPS];

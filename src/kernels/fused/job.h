@@ -58,6 +58,9 @@ struct job {
   int number;         /* its place in the schedule */
   const int *members; /* the terms that it makes, inputs first */
   int member_count;
+  /* A row kernel has several stages, each of which reads the results of those before. */
+  const int *stage_of;             /* for each term */
+  int stage_count, stage;          /* the second: of the code that is being generated */
   const attention_pass *attention; /* if it is one */
   job *follower;                   /* a later one whose first pass this may do, or NULL */
   handed_totals handed;
@@ -69,6 +72,14 @@ struct job {
   bool too_large; /* set when it fails only because too much was fused */
   cw_status status;
 };
+
+enum { MOST_STAGES = 4 };
+
+/* Whether the member of that number is a reduction of the present stage. */
+static inline bool job_reduces(const job *work, int number) {
+  int at = work->members[number];
+  return work->terms[at].op->kind == TERM_REDUCE && work->stage_of[at] == work->stage;
+}
 
 /* Adds the job's launches to its list. */
 cw_status job_plan(job *work);
@@ -82,6 +93,8 @@ void job_fail_too_large(job *work);
 cw_status pointwise_plan(job *work);
 cw_status copy_plan(job *work, int from_slot, int to_slot, const operation *contents);
 cw_status reduce_plan(job *work);
+/* Whether such rows are best taken whole, as a row kernel takes them. */
+bool stages_suit(const cw_device *device, int64_t rows, int64_t length, bool has_running_mean);
 /* Whether it reduces rows of so many columns, and would merge totals of this width. */
 bool reduce_can_follow(job *work, int64_t columns, int width);
 

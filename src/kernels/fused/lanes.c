@@ -76,7 +76,7 @@ static bool place_step(function *f, int at, int width) {
     s->lane = s->kind == STEP_QUOTIENT ? 0 : first->lane;
     return first->lane == 0 || (first->lane == 1 && first->aligned && s->size % width == 0);
   case STEP_LOOKUP: return first->lane == 0;
-  case STEP_GIVEN: s->lane = 1; break;
+  case STEP_GIVEN: s->lane = !f->has_row_givens; break;
   case STEP_GUARD: s->lane = f->steps[s->inputs[1]].lane != 0; break;
   default:
     for (int i = 0; i < s->input_count; i++) s->lane |= f->steps[s->inputs[i]].lane != 0;

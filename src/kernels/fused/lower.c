@@ -173,6 +173,7 @@ void function_store_members(function *f, int address) {
       int member = work->members[i];
       const term *t = &work->terms[member];
       int made = t->op->kind == TERM_UPDATE ? t->inputs[1] : member;
+      if (work->stage_count > 1 && work->stage_of[member] != work->stage) continue;
       if (work->slot_of[member] < 0 || work->terms[made].op->count != f->count) continue;
       int value = function_value(f, made, address);
       if (storing) function_store(f, work->slot_of[member], destination_of(f, t, address), value);

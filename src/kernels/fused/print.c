@@ -354,7 +354,8 @@ static bool is_random_block(const function *f, const step *s) {
   for (int i = 0; i < 3; i++) {
     if (f->steps[s->inputs[i]].lane) return false;
   }
-  return position->kind == STEP_IOTA && address->lane == 1 && address->aligned;
+  return position->kind == STEP_IOTA && address->lane == 1 && address->aligned &&
+         address->growth == EVERY_LANE;
 }
 
 static void print_expression(const function *f, kernel *k, int at) {

@@ -3,31 +3,16 @@
  * results to fill the device, the pass is split and a second launch merges the parts. An earlier
  * job may have made those already: see totals.h. */
 #include "embedded.h"
-#include "kernels/fused/accumulators.h"
+#include "kernels/fused/reduction.h"
 #include "kernels/items/items.h"
 #include "support/error.h"
 #include "support/numbers.h"
 
-enum { GROUP = 256, MOST_CPU_SLOTS = 32, LOCAL_BYTES = 32768, CARRY_STEPS = 16 };
+enum { MOST_CPU_SLOTS = 32, LOCAL_BYTES = 32768 };
 /* The last launch has few groups, so very many parts are first merged in runs. */
 enum { MOST_LAST_PARTS = 1024, PARTS_IN_A_RUN = 256 };
 /* A running mean, or a product, loses accuracy over a long run. */
 enum { LONGEST_GPU_RUN = 4096 };
-
-typedef struct {
-  job *work;
-  function *body, *epilogue;
-  int elements[MAX_BUFFERS]; /* for each member that reduces, the step that it accumulates */
-  bool along_rows;           /* the innermost axis is reduced, so vectors run along it */
-  int64_t kept, reduced;
-  int width, total_width;
-} reduction;
-
-/* How one launch covers `reduced_vectors` positions for each of its results. */
-typedef struct {
-  int64_t reduced_vectors, parts, share, slots, lanes;
-  bool lanes_first;
-} coverage;
 
 /* The input's address for a position among the kept axes and one among the reduced ones. */
 static int input_address(reduction *r, const operation *input, uint32_t axes) {
@@ -47,7 +32,7 @@ static int input_address(reduction *r, const operation *input, uint32_t axes) {
   return function_address(r->body, &address);
 }
 
-static cw_status lower_reduction(reduction *r) {
+cw_status reduction_lower(reduction *r, int widest) {
   job *work = r->work;
   const term *anchor = job_anchor(work);
   const operation *input = work->terms[anchor->inputs[0]].op;
@@ -63,10 +48,11 @@ static cw_status lower_reduction(reduction *r) {
   r->epilogue = function_new(work, results);
   if (!r->body || !r->epilogue) return work->status;
 
+  r->body->has_row_givens = true;
   int address = input_address(r, input, axes);
   for (int i = 0; i < work->member_count; i++) {
     const term *member = &work->terms[work->members[i]];
-    if (member->op->kind != TERM_REDUCE) continue;
+    if (!job_reduces(work, i)) continue;
     r->elements[i] = function_value(r->body, member->inputs[0], address);
     function_keep(r->body, r->elements[i]);
     r->body->steps[r->elements[i]].is_handed = true;
@@ -75,7 +61,7 @@ static cw_status lower_reduction(reduction *r) {
   function_store_members(r->epilogue, function_position(r->epilogue, results));
 
   bool cpu = profile_is_cpu(work->tuning);
-  r->width = profile_number(work->tuning, "fused.width", cpu ? 16 : 4);
+  r->width = (int)smaller(profile_number(work->tuning, "fused.width", cpu ? 16 : 4), widest);
   if (!cpu && accumulators_bytes(work, r->width) * GROUP / 2 > LOCAL_BYTES) r->width = 1;
   r->width = function_choose_width(r->body, r->width);
   r->total_width = function_choose_width(r->epilogue, r->along_rows ? 1 : r->width);
@@ -83,6 +69,12 @@ static cw_status lower_reduction(reduction *r) {
   function_roll(r->body);
   function_roll(r->epilogue);
   return work->status;
+}
+
+void reduction_release(reduction *r) {
+  function_release(r->body);
+  function_release(r->epilogue);
+  r->body = r->epilogue = NULL;
 }
 
 static int64_t power_of_two_from(int64_t least) {
@@ -133,7 +125,7 @@ static coverage cover_on_cpu(const reduction *r, int64_t reduced_vectors) {
   return c;
 }
 
-static coverage cover(const reduction *r, int64_t reduced_vectors, bool second) {
+coverage reduction_cover(const reduction *r, int64_t reduced_vectors, bool second) {
   coverage c = profile_is_cpu(r->work->tuning) ? cover_on_cpu(r, reduced_vectors)
                                                : cover_on_gpu(r, reduced_vectors, second);
   c.share = round_up(divide_up(reduced_vectors, c.parts), c.lanes);
@@ -141,15 +133,8 @@ static coverage cover(const reduction *r, int64_t reduced_vectors, bool second) 
   return c;
 }
 
-static void print_accumulate(const reduction *r, kernel *k, bool second) {
+void reduction_print_body(const reduction *r, kernel *k) {
   text *out = &k->functions;
-  text_print(out, "INLINE void accumulate(PARAMETERS, state *running, index_t vector, index_t at, "
-                  "int seen) {\n");
-  if (second) {
-    text_print(out, "  total part;\n  COPY(part, PARTS[at * KEPT_VECTORS + vector]);\n  "
-                    "merge(running, &part);\n}\n");
-    return;
-  }
   text_print(out, "  const index_t c0 = %s, c1 = %s * %d;\n", r->along_rows ? "vector" : "at",
              r->along_rows ? "at" : "vector", r->width);
   function_print(r->body, k);
@@ -157,11 +142,33 @@ static void print_accumulate(const reduction *r, kernel *k, bool second) {
   phrase position = r->along_rows ? phrase_of("(c1 + %s)", lane_numbers(type, r->width).is)
                                   : phrase_of("(%s%s)c0", type, width_suffix(r->width).is);
   for (int i = 0; i < r->work->member_count; i++) {
-    if (r->work->terms[r->work->members[i]].op->kind != TERM_REDUCE) continue;
+    if (!job_reduces(r->work, i)) continue;
     accumulators_print_add(k, i, r->width, function_operand(r->body, k, r->elements[i]).is,
                            position.is);
   }
   text_print(out, "}\n");
+}
+
+static void print_accumulate(const reduction *r, kernel *k, bool second) {
+  text *out = &k->functions;
+  text_print(out, "typedef int row_results;\nINLINE void accumulate(PARAMETERS, state *running, "
+                  "const row_results *earlier, index_t vector, index_t at, int seen) {\n");
+  if (second) {
+    text_print(out, "  total part;\n  COPY(part, PARTS[at * KEPT_VECTORS + vector]);\n  "
+                    "merge(running, &part);\n}\n");
+  } else {
+    reduction_print_body(r, k);
+  }
+}
+
+void reduction_define_lanes(const reduction *r, kernel *k, const coverage *c, bool second) {
+  kernel_define(k, "GROUP", GROUP);
+  kernel_define(k, "MERGES_PARTS", second);
+  kernel_define(k, "LANES_FIRST", c->lanes_first);
+  kernel_define(k, "UNROLL", profile_number(r->work->tuning, "reduce.unroll", 2));
+  kernel_divisor(k, "SLOTS", c->slots);
+  kernel_divisor(k, "LANES", c->lanes);
+  kernel_number(k, "REACH", power_of_two_from(c->lanes) / 2);
 }
 
 /* `parts` names the scratch that takes the total, or is NULL in the last launch. */
@@ -204,19 +211,14 @@ static cw_status launch_pass(const reduction *r, const coverage *c, int from, in
     kernel_number(k, "SLOTS", c->slots);
     kernel_number(k, "RUN", c->lanes_first ? c->share : profile_number(tuning, "reduce.run", 16));
   } else {
-    kernel_define(k, "GROUP", GROUP);
-    kernel_define(k, "MERGES_PARTS", second);
-    kernel_define(k, "LANES_FIRST", c->lanes_first);
-    kernel_define(k, "UNROLL", profile_number(tuning, "reduce.unroll", 2));
-    kernel_divisor(k, "SLOTS", c->slots);
-    kernel_divisor(k, "LANES", c->lanes);
-    kernel_number(k, "REACH", power_of_two_from(c->lanes) / 2);
+    reduction_define_lanes(r, k, c, second);
   }
   int64_t groups = divide_up(kept_vectors, c->slots);
   if (cpu) {
     kernel_number(k, "SLOT_GROUPS", groups);
     return items_launch(r->work, k, source_reduce_cpu, groups * c->parts, 0, 0);
   }
+  kernel_include(k, source_reduce_lanes);
   kernel_include(k, source_reduce_gpu);
   return kernel_launch(k, &(launch_shape){.groups = {groups, c->parts}, .local = {GROUP}});
 }
@@ -239,13 +241,13 @@ static int parts_new(const reduction *r, int64_t count) {
 
 static cw_status merge_parts(const reduction *r, int parts, int64_t count) {
   if (profile_is_cpu(r->work->tuning)) return merge_parts_on_cpu(r, parts, count);
-  coverage last = cover(r, count, true);
+  coverage last = reduction_cover(r, count, true);
   return launch_pass(r, &last, parts, -1);
 }
 
 static cw_status merge_handed(const reduction *r, const handed_totals *handed) {
   if (handed->parts <= MOST_LAST_PARTS) return merge_parts(r, handed->slot, handed->parts);
-  coverage runs = cover(r, PARTS_IN_A_RUN, true);
+  coverage runs = reduction_cover(r, PARTS_IN_A_RUN, true);
   runs.reduced_vectors = handed->parts;
   runs.parts = divide_up(handed->parts, runs.share);
   int merged = parts_new(r, runs.parts);
@@ -259,9 +261,9 @@ static cw_status merge_handed(const reduction *r, const handed_totals *handed) {
 static coverage cover_first(const reduction *r) {
   enum { STEPS_IN_A_LAUNCH = 16 };
   int64_t reduced_vectors = r->along_rows ? r->reduced / r->width : r->reduced;
-  coverage usual = cover(r, reduced_vectors, false);
+  coverage usual = reduction_cover(r, reduced_vectors, false);
   if (usual.parts == 1 || profile_is_cpu(r->work->tuning)) return usual;
-  coverage whole = r->along_rows ? usual : cover(r, reduced_vectors, true);
+  coverage whole = r->along_rows ? usual : reduction_cover(r, reduced_vectors, true);
   whole.parts = 1;
   whole.share = round_up(reduced_vectors, whole.lanes);
   int64_t most_steps = smaller((int64_t)STEPS_IN_A_LAUNCH * r->work->slack, LONGEST_GPU_RUN);
@@ -269,7 +271,7 @@ static coverage cover_first(const reduction *r) {
 }
 
 static cw_status plan_passes(reduction *r) {
-  TRY(lower_reduction(r));
+  TRY(reduction_lower(r, MAX_WIDTH));
   ASSUME(r->width > 0 && r->total_width > 0);
   if (r->work->handed.parts > 0) return merge_handed(r, &r->work->handed);
   coverage first = cover_first(r);
@@ -293,16 +295,15 @@ bool reduce_can_follow(job *work, int64_t columns, int width) {
     return false;
   }
   reduction r = {.work = work};
-  bool suits = lower_reduction(&r) == CW_OK && r.total_width == width;
-  function_release(r.body);
-  function_release(r.epilogue);
+  bool suits = reduction_lower(&r, MAX_WIDTH) == CW_OK && r.total_width == width;
+  reduction_release(&r);
   return suits;
 }
 
 cw_status reduce_plan(job *work) {
+  if (work->stage_count > 1) return stages_plan(work);
   reduction r = {.work = work};
   cw_status status = plan_passes(&r);
-  function_release(r.body);
-  function_release(r.epilogue);
+  reduction_release(&r);
   return status;
 }

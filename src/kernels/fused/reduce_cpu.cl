@@ -21,7 +21,7 @@ INLINE void run_item(PARAMETERS, int item) {
       for (int at = done;;) {
         const int stop = min((at | (CARRY_STEPS - 1)) + 1, end);
 #pragma unroll 1
-        do accumulate(ARGUMENTS, &current, first_vector + slot, first + at, at + 1);
+        do accumulate(ARGUMENTS, &current, 0, first_vector + slot, first + at, at + 1);
         while (++at < stop);
         if (at & (CARRY_STEPS - 1)) break;
         carry(&older[slot], &current);
