@@ -105,6 +105,9 @@ LOOKALIKES = {
     "scaled backwards": lambda q, k, v: (
         tf.custom_gradient(lambda p: (p * 2, lambda g: g * 3))(tf.nn.softmax(scores(q, k))) @ v
     ),
+    "in float64": lambda q, k, v: (
+        tf.cast(tf.nn.softmax(scores(q, k)), "float64") @ tf.cast(v, "float64")
+    ),
     "weights returned": lambda q, k, v: tf.concat([w := tf.nn.softmax(scores(q, k)), w @ v], -1),
 }
 
@@ -114,6 +117,27 @@ LOOKALIKES = {
 )
 def test_what_only_looks_like_attention_runs_as_written(name):
     compare(LOOKALIKES[name], *operands(), is_fused=False)
+
+
+@long
+def test_the_output_of_attention_may_be_the_scores_of_more():
+    def attend(q, k, v, w):
+        return tf.nn.softmax(tf.nn.softmax(scores(q, k)) @ v) @ w
+
+    arrays, results = (heads(QUERIES), heads(KEYS), normal(BATCH, HEADS, KEYS, 64), heads(64)), []
+    assert kernels_of(lambda: results.append(attend(*arrays).numpy())).count("attention") == 1
+    with tf.device("CPU"):
+        assert_close(results, [attend(*arrays)])
+
+
+@long
+def test_layers_that_share_a_bias_do_not_undo_each_others_fusion():
+    def attend(q, k, v, bias):
+        for _ in range(2):
+            q = tf.nn.softmax(scores(q, k) + bias) @ v
+        return q
+
+    compare(attend, *operands(), normal(BATCH, HEADS, QUERIES, KEYS))
 
 
 def layer_case(make, dtype="float32", tolerance=1e-5, **options):

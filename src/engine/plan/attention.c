@@ -177,7 +177,7 @@ static bool take_product(const grid *d, attention_pass *passes, int at) {
 
 static bool take_reader(const grid *d, attention_pass *passes, int at) {
   const term *t = &d->g->terms[at];
-  if (d->g->roles[at].attention) return false;
+  if (is_taken(&d->g->roles[at]) || dtype_widened(t->op->dtype) != CW_FLOAT32) return false;
   if (t->op->kind == TERM_MATMUL) return take_product(d, passes, at);
   placed rows = {at, grid_rows_of(d, at)};
   if (at == d->peak || at == d->total)

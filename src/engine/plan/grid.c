@@ -67,7 +67,7 @@ static placed product_above(const grid *d, placed from, int *budget) {
 
 static bool add(grid *d, placed is, unsigned from) {
   const term_role *role = &d->g->roles[is.term];
-  if (d->term_count == MOST_GRID_TERMS || is.place.rank < 0 || role->is_swept) return false;
+  if (d->term_count == MOST_GRID_TERMS || is.place.rank < 0 || is_taken(role)) return false;
   d->terms[d->term_count++] = (grid_term){is, from, role->wanted};
   d->number_of[is.term] = d->term_count;
   return true;

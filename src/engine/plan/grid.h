@@ -31,6 +31,9 @@ static inline const grid_term *in_grid(const grid *d, int at) {
   return d->number_of[at] ? &d->terms[d->number_of[at] - 1] : NULL;
 }
 
+/* By an earlier softmax's passes. */
+static inline bool is_taken(const term_role *role) { return role->is_swept || role->attention; }
+
 /* ---- grid.c ---- */
 
 /* Fills in the grid, if the term is a softmax whose logits follow from a product. */
