@@ -18,7 +18,7 @@ def kernels_of(work):
     return [launch.kernel for launch in _instruments.time_launches(_library.devices()[0], work)]
 
 
-def compare(function, *arrays, trained=slice(None), is_fused=True):
+def compare(function, *arrays, trained=slice(None), fused=1):
     """Check a compiled function and its gradients against the CPU's."""
 
     def differentiated(*inputs):
@@ -37,7 +37,7 @@ def compare(function, *arrays, trained=slice(None), is_fused=True):
     kernels = kernels_of(lambda: run(DEVICE))
     run("CPU")
     assert_close(*results)
-    assert [kernels.count("attention"), kernels.count("attention_gradient")] == [is_fused] * 2
+    assert [kernels.count("attention"), kernels.count("attention_gradient")] == [fused] * 2
 
 
 def heads(lines, count=HEADS, seed=0):
@@ -90,6 +90,17 @@ def test_a_bias_gets_its_gradient():
 
 
 @long
+def test_layers_may_share_a_bias():
+    def attend(q, k, v, bias):
+        bias -= 1e9 * np.float32(~PADDING[:, None, None])
+        for _ in range(3):
+            q = tf.nn.softmax(scores(q, k) + bias) @ v
+        return q
+
+    compare(attend, *operands(), normal(HEADS, QUERIES, KEYS), fused=3)
+
+
+@long
 def test_queries_in_groups_may_change_their_order():
     def attend(q, k, v):
         weights = tf.nn.softmax(tf.einsum("btkgh,bskh->bkgts", q, k))
@@ -116,7 +127,7 @@ LOOKALIKES = {
     "name", [pytest.param(name, marks=() if name == "filled" else long) for name in LOOKALIKES]
 )
 def test_what_only_looks_like_attention_runs_as_written(name):
-    compare(LOOKALIKES[name], *operands(), is_fused=False)
+    compare(LOOKALIKES[name], *operands(), fused=0)
 
 
 @long

@@ -58,6 +58,27 @@ def test_a_row_and_its_gradient_take_a_launch_each(function, shape):
     assert both["launches"] <= 2 + checks
 
 
+def test_the_gradient_of_large_logits_takes_their_place(on_device):
+    on_device(
+        """
+        random = np.random.default_rng(0)
+        x, w = random.normal(size=(4100, 4)).astype("f"), random.normal(size=(4, 4099)).astype("f")
+
+        def gradients(x, w):
+            with tf.GradientTape() as tape:
+                tape.watch([x, w])
+                loss = tf.nn.sparse_softmax_cross_entropy_with_logits(np.arange(4100) // 2, x @ w)
+            return loss, *tape.gradient(loss, [x, w])
+
+        found = [each.numpy() for each in tf.function(gradients)(tf.constant(x), tf.constant(w))]
+        assert tf.config.experimental.get_memory_info("OPENCL:0")["peak"] < 1.5 * 4 * 4100 * 4099
+        with tf.device("CPU"):
+            for ours, theirs in zip(found, gradients(tf.constant(x), tf.constant(w))):
+                np.testing.assert_allclose(ours, theirs, rtol=1e-4, atol=1e-4)
+        """
+    )
+
+
 def test_rows_keep_their_nans_and_infinities_to_themselves():
     x = normal(6, 20)
     x[0, 3], x[1, 19], x[2, 0], x[3] = np.nan, np.inf, -np.inf, -np.inf

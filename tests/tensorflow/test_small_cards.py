@@ -1,6 +1,7 @@
 """Training on a small card under the test driver, and Ctrl-C during a long wait."""
 
 import json
+from pathlib import Path
 
 import pytest
 from comparing import VERSION
@@ -88,6 +89,59 @@ def test_mobilenet_learns_the_same_with_little_memory(on_device, pose):
     tiny = train("polaris buffer-mib=256", CLEARWING_MEMORY_LIMIT="400M")
     assert tiny["frugal_plans"] > 0
     assert tiny["bits"] == free["bits"]
+
+
+BENCH = f"import sys; sys.path.append({str(Path(__file__).parents[2] / 'bench')!r})"
+ATTENDING = """
+    import fit_models, hashlib, json
+    from clearwing import _instruments, _library
+
+    tf.keras.utils.set_random_seed(0)
+    model = fit_models.decoder(words=50, length=128, width=32, heads=2, blocks=4)
+    model.compile("sgd", tf.keras.losses.SparseCategoricalCrossentropy(from_logits=True))
+    text, losses = np.random.default_rng(0).integers(50, size=(32, 129)), []
+
+    def step():
+        losses.append(float(model.train_on_batch(text[:, :-1], text[:, 1:])))
+
+    step()
+    kernels = [each.kernel for each in _instruments.time_launches(_library.devices()[0], step)]
+    assert kernels.count("attention") == kernels.count("attention_gradient") == 4
+    weights = hashlib.sha256(b"".join(each.tobytes() for each in model.get_weights())).hexdigest()
+    print(json.dumps({"bits": [*losses, weights], "launches": len(kernels)}))
+"""
+
+
+@pytest.mark.long
+def test_fused_attention_gives_the_same_bits_when_its_operands_are_recomputed(on_device):
+    free = json.loads(on_device(BENCH, ATTENDING).stdout)
+    tight = json.loads(on_device(BENCH, ATTENDING, CLEARWING_MEMORY_LIMIT="26M").stdout)
+    assert tight["launches"] > free["launches"] + 4
+    assert tight["bits"] == free["bits"]
+
+
+GPT2 = """
+    import fit_models
+
+    model, x, y = fit_models.compiled_with_data("GPT2", 1)
+    losses = model.fit(x, y, epochs=2, verbose=0).history["loss"]
+    assert model.count_params() > 124e6 and x.shape == (1, 1024)
+    assert clearwing.stats()["bytes_reserved"] <= 3e9
+"""
+SMALL_CARD = "polaris memory-mib=3072"  # whose largest buffer is a quarter of that
+
+
+@pytest.mark.long
+def test_a_step_of_gpt2_is_planned_within_three_gigabytes(on_device, pose):
+    settings = pose(f"{SMALL_CARD} dry-run", CLEARWING_CHECKS="0")
+    on_device(BENCH, GPT2, CLEARWING_MEMORY_LIMIT="2861M", **settings)
+
+
+@pytest.mark.long
+def test_gpt2_learns_within_three_gigabytes(on_device, pose):
+    learned = "assert abs(losses[0] - np.log(50257)) < 1.5 and losses[1] < losses[0] - 0.1, losses"
+    settings = pose(SMALL_CARD, CLEARWING_PROFILE="cpu")
+    on_device(BENCH, GPT2, learned, CLEARWING_MEMORY_LIMIT="2861M", **settings)
 
 
 def test_a_read_that_does_not_fit_raises_tensorflows_own_error(on_device):

@@ -1,6 +1,7 @@
 /* Follows a product's result through elementwise ops, and views that only reorder it. */
 #include "engine/plan/grid.h"
 
+#include "engine/primitives/primitives.h"
 #include "kernels/families.h"
 #include "support/dtype.h"
 #include "support/numbers.h"
@@ -92,6 +93,13 @@ cw_layout grid_rows_of(const grid *d, int reduction) {
   return place_rescaled(place_through(place_of_run(rows, d->keys), place), rows, d->keys, 1);
 }
 
+/* Whether the term adds the slopes to others from elsewhere, as when layers share a bias. */
+static bool gathers_slopes(const grid *d, const term *t, unsigned from) {
+  if (!is_op(t, CW_ADD) || !(from & FROM_SCORES) || !(from & FROM_PULLS)) return false;
+  int other = t->inputs[in_grid(d, t->inputs[0]) != NULL];
+  return !in_grid(d, other) && under_views(d->g->nodes[other])->op.count == t->op->count;
+}
+
 /* Takes in a term that reads the grid. */
 static bool follow(grid *d, int at) {
   const term *t = &d->g->terms[at];
@@ -110,7 +118,8 @@ static bool follow(grid *d, int at) {
   placed is = {at, first->is.place};
   if (agree && reorders(d->g, t))
     return add(d, (placed){at, place_through(is.place, place_undone(place_of_view(t->op)))}, from);
-  if (agree && is_arithmetic(t->op)) return add(d, is, from | marks_of(d, t));
+  if (agree && is_arithmetic(t->op) && !gathers_slopes(d, t, from))
+    return add(d, is, from | marks_of(d, t));
   if (agree && (t->op->kind == TERM_MATMUL ||
                 (t->op->kind == TERM_REDUCE && grid_rows_of(d, at).rank >= 0))) {
     if (d->reader_count == MOST_GRID_READERS) return false;

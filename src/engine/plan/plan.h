@@ -40,7 +40,7 @@ typedef struct {
   cw_device *device;
   verdicts *trusted;
   bool fusion;
-  bool saves_memory; /* any elementwise result may overwrite what it is the last to read */
+  bool saves_memory; /* small results too may overwrite what they are the last to read */
 } planner_options;
 
 /* The graph's families must have their verdicts. */

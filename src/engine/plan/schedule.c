@@ -8,6 +8,8 @@
 
 /* Looking at only the latest ready jobs keeps very wide graphs linear. */
 enum { MOST_CANDIDATES = 256 };
+/* Working in place takes another program, which a temporary of this size is worth. */
+enum { LARGE_BYTES = 64 << 20 };
 
 typedef struct {
   planner *p;
@@ -109,22 +111,35 @@ static cw_status add_slot(scheduler *s, int at, int job_number) {
   return CW_OK;
 }
 
-/* What a job of elementwise work is the last to read, and its last member could overwrite. */
+/* Whether the job has read a position for the last time when it stores the member there. That holds
+ * in elementwise work, and along the rows in a row kernel's last stage. */
+static bool is_stored_last(const planner *p, const group *job_group, int member) {
+  const term *terms = p->g->terms;
+  int stage = p->stage_of[member];
+  for (int i = 0; i < job_group->member_count; i++) {
+    const operation *op = terms[job_group->members[i]].op;
+    bool is_of_rows = op->kind == TERM_REDUCE && stage > 0 && op->count < terms[member].op->count;
+    if (!(is_fusable(op->kind) || is_of_rows) || p->stage_of[job_group->members[i]] > stage)
+      return false;
+  }
+  return true;
+}
+
+/* What the job is the last to read, and the member could overwrite. */
 static int spent_source(const scheduler *s, const group *job_group, int member) {
   const graph *g = s->p->g;
-  if (member != job_group->members[job_group->member_count - 1] || g->roles[member].is_repeat) {
+  const operation *made = g->terms[member].op;
+  bool saves_memory = s->p->options->saves_memory;
+  bool is_worthwhile = saves_memory || (!g->roles[member].wanted && bytes_of(made) >= LARGE_BYTES);
+  if (!is_worthwhile || g->roles[member].is_repeat || !is_stored_last(s->p, job_group, member))
     return -1;
-  }
-  for (int i = 0; i < job_group->member_count; i++) {
-    if (!is_fusable(g->terms[job_group->members[i]].op->kind)) return -1;
-  }
   for (int i = 0; i < job_group->source_count; i++) {
     int read = job_group->sources[i].term;
     const term_role *role = &g->roles[read];
     const operation *op = g->terms[read].op;
     if (job_group->sources[i].aligned && s->readers_left[read] == 0 && !role->wanted &&
-        !role->is_fallback && (op->kind != TERM_STORED || role->expiring) &&
-        bytes_of(op) == bytes_of(g->terms[member].op)) {
+        !role->is_fallback && (op->kind != TERM_STORED || (saves_memory && role->expiring)) &&
+        op->count == made->count && bytes_of(op) == bytes_of(made)) {
       return read;
     }
   }
@@ -134,7 +149,7 @@ static int spent_source(const scheduler *s, const group *job_group, int member) 
 static cw_status place_member(scheduler *s, const group *job_group, int member, int job_number) {
   planner *p = s->p;
   int target = overwritten_by(p, job_group, member);
-  if (target < 0 && p->options->saves_memory) target = spent_source(s, job_group, member);
+  if (target < 0) target = spent_source(s, job_group, member);
   if (p->g->terms[member].op->kind == TERM_RESULT) {
     p->slot_of[member] = p->slot_of[p->g->terms[member].inputs[0]];
   } else if (target >= 0 && s->readers_left[target] == 0) {
