@@ -38,19 +38,21 @@ def test_later_tokens_need_no_plan_and_leave_the_cache_on_the_device():
 
     @tf.function
     def generate(state, count):
-        cache = tf.zeros((2, 64, 256))
-        for index in tf.range(count):
+        cache, index = tf.zeros((2, 64, 256)), 0
+        while index < count and tf.reduce_max(state) < 9:
             cache = xla.dynamic_update_slice(cache, state[:, None], tf.stack([0, index, 0]))
             state = tf.tanh(tf.reduce_sum(cache, 1) @ weights / tf.cast(index + 1, "float32"))
-            if tf.reduce_max(state) > 1:
-                break
+            for _ in range(16):  # with fewer ops TensorFlow's threads run the loop, and plans vary
+                state = (state * 2 + 1) * 0.5 - 0.5
+            index += 1
         return state
 
     start = normal(2, 256)
     generate(start, tf.constant(4)).numpy()
     with counting() as counted:
         result = generate(start, tf.constant(30)).numpy()
-    assert counted["plans_made"] == 0 and counted["bytes_to_host"] < 30 * 1024
+    assert (counted["steps_run"], counted["plans_made"]) == (30, 0)
+    assert counted["bytes_to_host"] < 30 * 1024
     states = [start]
     for _ in range(30):
         states.append(np.tanh(np.mean(states, 0) @ weights))
