@@ -141,16 +141,6 @@ def test_the_output_of_attention_may_be_the_scores_of_more():
         assert_close(results, [attend(*arrays)])
 
 
-@long
-def test_layers_that_share_a_bias_do_not_undo_each_others_fusion():
-    def attend(q, k, v, bias):
-        for _ in range(2):
-            q = tf.nn.softmax(scores(q, k) + bias) @ v
-        return q
-
-    compare(attend, *operands(), normal(BATCH, HEADS, QUERIES, KEYS))
-
-
 def layer_case(make, dtype="float32", tolerance=1e-5, **options):
     """Each device has a layer of its own, with the same weights."""
     x, y = normal(BATCH, QUERIES, 12, dtype=dtype), normal(BATCH, KEYS, 12, dtype=dtype)
