@@ -268,6 +268,10 @@ CW_API cw_value *cw_step_input(cw_step *step, cw_cell *example, cw_dtype dtype, 
 /* Adds an output. Or, unless `replaced` is -1, it gives the input of that number, a variable, its
  * next value: in place, and only if the whole step succeeds. */
 CW_API cw_status cw_step_output(cw_step *step, cw_value *value, int replaced);
+/* Gives the truth of a bool of one element, as 0 or 1, if the host works it out. The step then
+ * suits only the scalars that give the same. -1 if it is left to a kernel, or the step has assumed
+ * three others already. */
+CW_API int cw_step_assume(cw_step *step, cw_value *flag);
 CW_API cw_status cw_step_finish(cw_step *step);
 /* The input of a finished step from which an output differs only by writes, or -1. A run may be
  * given one cell for both, and then writes in place. */

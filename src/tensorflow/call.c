@@ -94,6 +94,11 @@ void require_below(op_call *call, cw_value *numbers, int64_t bound, const char *
   va_start(arguments, format);
   (void)vsnprintf(message + named, sizeof message - (size_t)named, format, arguments);
   va_end(arguments);
+  if (call->inner && call->inner->side) {
+    REQUIRE(call, bound > 0, "nothing can meet a requirement in a branch");
+    numbers =
+        where_taken(call, numbers, filled(on(numbers), dtype_of(numbers), shape_of(numbers), 0));
+  }
   call_check_engine(call, cw_require_below(numbers, bound, message));
 }
 

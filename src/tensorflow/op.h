@@ -107,6 +107,8 @@ cw_dtype attribute_dtype(op_call *call, const char *name);
 cw_value *read_variable(op_call *call, int index, cw_dtype dtype);
 /* The same, but NULL if the variable has no value of that dtype yet. */
 cw_value *read_variable_if_set(op_call *call, int index, cw_dtype dtype);
+/* The rows that an op is about to assign, or -1 where its branch is not taken: see branches.c. */
+cw_value *taken_rows(op_call *call, cw_value *rows);
 /* `previous` is what the read gave. */
 void assign_variable(op_call *call, int index, cw_value *previous, cw_value *next);
 

@@ -44,6 +44,17 @@ def u_net():
     return keras.Model(image, L.Conv2D(1, 1, activation="sigmoid")(x))
 
 
+def transformer(width=16, blocks=1):
+    tokens = keras.Input((16,), dtype="int32")
+    x = L.Embedding(50, width)(tokens)
+    for _ in range(blocks):
+        y = L.LayerNormalization()(x)
+        x += L.MultiHeadAttention(2, width // 2)(y, y)
+        x += L.Dense(width)(L.Dense(4 * width, "gelu")(L.LayerNormalization()(x)))
+    x = L.GlobalAveragePooling1D()(x)
+    return keras.Model(tokens, L.Dense(10, "softmax", dtype="float32")(x))
+
+
 def application(name):
     return getattr(keras.applications, name)(weights=None, input_shape=(32, 32, 3), classes=10)
 
@@ -52,6 +63,8 @@ def data_for(model, rows, seed=0):
     """Return inputs, targets and the name of a loss that suits them."""
     random = np.random.default_rng(seed)
     x = random.random((rows, *model.input_shape[1:]), np.float32)
+    if model.inputs[0].dtype == "int32":
+        x = np.int32(x * 50)
     if len(model.output_shape) == 2:
         return (
             x,

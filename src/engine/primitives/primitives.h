@@ -28,6 +28,8 @@ double element_to_real(cw_dtype dtype, const void *data);
 void element_from_real(cw_dtype dtype, double real, void *data);
 node *make_scalar(cw_device *device, cw_dtype dtype, double value);
 node *make_scalar_like(const node *like, double value);
+/* Of a bool. A stand-in has that of the latest run. */
+bool scalar_truth(const node *scalar);
 /* Whether it is a real scalar equal to `number`, and not negative zero. */
 bool scalar_equals(const node *value, double number);
 
@@ -85,6 +87,14 @@ node *make_argsort(node *x, bool descending);
 node *make_sort(node *x, bool descending);
 /* Fails unless `x` has that axis. */
 cw_status check_axis(const node *x, int64_t axis);
+
+/* ---- flags.c ---- */
+
+/* The number of parts in a concatenation of bools, if several are whole reductions of this kind,
+ * ALL or ANY; otherwise 0. */
+int stacked_reductions(cw_reduction reduction, node *stack);
+/* That reduction of all its elements, with no axes. */
+node *make_reduce_stacked(cw_reduction reduction, node *stack, int count);
 
 /* ---- products.c ---- */
 

@@ -135,6 +135,11 @@ node *make_reduce(cw_reduction reduction, node *x, uint32_t axes, bool keep_axes
   }
   if (dtype == CW_BOOL) reduction = for_bool(reduction);
   if (reduction == CW_REDUCE_ANY || reduction == CW_REDUCE_ALL) {
+    bool may_combine =
+        dtype == CW_BOOL && reduced == (double)x->op.count && state_of(x->device)->fusion;
+    int parts = may_combine ? stacked_reductions(reduction, x) : 0;
+    if (parts)
+      return make_reshape(make_reduce_stacked(reduction, x, parts), result.rank, result.shape);
     return reduce(reduction, make_cast(x, CW_BOOL), axes, &result);
   }
   /* A product sums 16-bit floats in float32 itself. */

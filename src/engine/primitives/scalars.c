@@ -139,6 +139,8 @@ node *make_scalar_like(const node *like, double value) {
   return like ? make_scalar(like->device, like->op.dtype, value) : NULL;
 }
 
+bool scalar_truth(const node *scalar) { return number_of(scalar).bits & 1; }
+
 bool scalar_equals(const node *value, double wanted) {
   return node_is_known(value) && !dtype_is_complex(value->op.dtype) && real_of(value) == wanted &&
          (wanted != 0 || !signbit(real_of(value)));

@@ -137,6 +137,25 @@ cw_value *cw_step_input(cw_step *step, cw_cell *example, cw_dtype dtype, int ran
   return hand_over(stand_in);
 }
 
+static int assume(cw_step *step, const node *flag) {
+  if (!node_is_scalar(flag) || flag->op.dtype != CW_BOOL) return -1;
+  int at = 0;
+  while (at < step->assumption_count && step->assumptions[at].flag != flag) at++;
+  if (flag->step == step->number && at == step->assumption_count) {
+    if (at == MOST_ASSUMPTIONS) return -1;
+    step->assumptions[step->assumption_count++] = (assumption){flag, scalar_truth(flag)};
+  }
+  return scalar_truth(flag);
+}
+
+int cw_step_assume(cw_step *step, cw_value *flag) {
+  if (!flag || check_open(step) != CW_OK) return -1;
+  engine_lock();
+  int truth = assume(step, node_resolve(flag));
+  engine_unlock();
+  return truth;
+}
+
 static bool is_computed(const node *value) { return value->op.kind > TERM_SCALAR; }
 
 static cw_status set_next(step_input *variable, node *next) {

@@ -69,7 +69,8 @@ static void set_number(node *stand_in, const node *scalar) {
          sizeof(int64_t) * (size_t)scalar->op.attribute_count);
 }
 
-/* Fails if, for these numbers, the host leaves a formula to the kernels. */
+/* Fails if, for these numbers, the host leaves a formula to the kernels, or an assumption is false.
+ */
 static cw_status compute_scalars(const cw_step *step, node *const *inputs) {
   bool suits = true;
   for (size_t i = 0; i < step->input_count && suits; i++) {
@@ -84,6 +85,8 @@ static cw_status compute_scalars(const cw_step *step, node *const *inputs) {
     if (suits && !result) return cw_last_status();
     if (suits) set_number(formula->folded, result);
   }
+  for (int i = 0; i < step->assumption_count && suits; i++)
+    suits = scalar_truth(step->assumptions[i].flag) == step->assumptions[i].truth;
   return suits ? CW_OK
                : fail(CW_ERROR_ARGUMENT, "the step does not suit these scalars; prepare another");
 }

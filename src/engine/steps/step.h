@@ -17,6 +17,14 @@ typedef struct {
   size_t count, capacity;
 } node_list;
 
+/* Each can double the steps that a program needs. */
+enum { MOST_ASSUMPTIONS = 3 };
+
+typedef struct {
+  const node *flag; /* a scalar that an input or a formula keeps */
+  bool truth;
+} assumption;
+
 /* Once it is finished, the `place` of each stand-in and root is its term, or -1. */
 struct cw_step {
   cw_device *device;
@@ -28,6 +36,8 @@ struct cw_step {
   node_list formulas; /* ops that the host computes, operands first */
   node_list roots;
   requirement_list required;
+  assumption assumptions[MOST_ASSUMPTIONS];
+  int assumption_count;
   graph g;
   bool is_finished;
 };

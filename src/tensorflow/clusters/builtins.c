@@ -7,13 +7,9 @@ static void pass_on(op_call *call) {
     call->inner->outputs[i] = item_retain(call->inner->inputs[i]);
 }
 
-static bool is_true(op_call *call, int index) {
+bool input_is_true(op_call *call, int index) {
   require_rank(call, "a predicate", input_shape(call, index), 0);
   return *(const bool *)input_host_data(call, index);
-}
-
-static void branch(op_call *call) {
-  call->inner->outputs[is_true(call, 1)] = item_retain(call->inner->inputs[0]);
 }
 
 static void keep(item **place, item *kept) {
@@ -24,6 +20,7 @@ static void keep(item **place, item *kept) {
 
 static void merge(op_call *call) {
   const inner_op *op = call->inner;
+  if (op->side && op->inputs[0] && op->inputs[1]) return merge_sides(call);
   item *given = op->inputs[0] ? op->inputs[0] : op->inputs[1];
   if (op->current->kind == CARRIES) {
     item **part = &op->walk->state[op->current->state];
@@ -44,7 +41,7 @@ static void condition(op_call *call) {
     return;
   }
   w->turns |= is_driven;
-  w->turns_again = is_true(call, 0);
+  w->turns_again = input_is_true(call, 0);
   pass_on(call);
 }
 
@@ -139,7 +136,7 @@ static const op_row builtin_ops[] = {
     {"Size", size, "T", ALL_DTYPES, NULL, BUILTIN_MEASURES},
     {"Squeeze", reshape, "T", ALL_DTYPES},
     {"StopGradient", pass_on, .variant = BUILTIN_PASSES},
-    {"Switch", branch, NULL, 0, "pred", BUILTIN_SWITCH},
+    {"Switch", run_switch, NULL, 0, "pred", BUILTIN_SWITCH},
     {"VariableShape", variable_shape, .variant = BUILTIN_MEASURES},
     {NULL}};
 

@@ -21,6 +21,7 @@ typedef struct construct {
   span frame;       /* a loop's name */
   edge predicate;   /* of branches */
   bool is_absorbed; /* a walk runs all of it */
+  bool may_select;  /* on data, by running both sides */
   bool is_driven;   /* it is a loop that data ends, and a cluster by itself */
   span device;      /* of such a loop */
   bool is_irregular;
@@ -48,6 +49,8 @@ typedef struct vertex {
   struct vertex *next_enter;
   struct vertex *resource;   /* where the resource that it passes on comes from */
   TF_DataType variable_type; /* if it is such a source */
+  TF_DataType branch_type;   /* its type, if a branch reads it */
+  bool may_be_unset;         /* the graph asks whether it has a value */
   bool is_preserved;         /* TensorFlow will ask for it by name */
   bool is_read_by_name;      /* or fed: a session does that, but a function only waits for it */
   bool is_inside;            /* it may be part of a cluster */
@@ -84,8 +87,12 @@ domain *domain_of(const edge *one);
 /* The nearest domain, outwards, that TensorFlow itself will run. */
 domain *home_of(domain *inner);
 
-/* members.c: finds what may be inside. With `is_plain`, that is no loop, branch or list. */
-void choose_members(chooser *self, bool is_plain);
+/* How much control flow a cluster may have: also branches on data; the loops, branches and lists
+ * that are known; or none. */
+typedef enum { FLOW_ON_DATA, FLOW_KNOWN, FLOW_NONE } flow_reach;
+
+/* members.c: finds what may be inside. */
+void choose_members(chooser *self, flow_reach reach);
 /* Where the resource on an edge comes from, or NULL if that is not sure. */
 vertex *resource_behind(const edge *one);
 /* Whether it can only run between two instructions of one cluster. */

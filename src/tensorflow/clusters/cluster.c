@@ -125,6 +125,10 @@ static cw_status write_place(op_call *call, cw_cell *cell, uint64_t place) {
                        cw_upload(device_of(call), CW_UINT64, 0, NULL, &place));
 }
 
+int assume_in_step(op_call *call, cw_value *flag) {
+  return cw_step_assume(call->inner->walk->preparing->step, flag);
+}
+
 cw_value *advance_in_step(op_call *call, uint64_t amount) {
   preparation *self = call->inner->walk->preparing;
   stream_place *grown = reallocarray(self->streams, self->stream_count + 1, sizeof *grown);

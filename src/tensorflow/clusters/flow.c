@@ -136,7 +136,11 @@ static domain *place_merge(chooser *self, vertex *v) {
   if (is_way_back(second)) return first->from->role == BUILTIN_ENTER ? innermost(self, v) : NULL;
   bool are_sides =
       owner && domain_of(second)->owner == owner && domain_of(first) != domain_of(second);
-  return are_sides && v->edge_count == 2 ? owner->parent : NULL;
+  /* It waits for its controls, even for those that do not run. That is how a branch's effects end.
+   */
+  for (const edge *e = v->edges + 2; are_sides && e < v->edges + v->edge_count; e++)
+    are_sides = domain_of(e)->owner == owner || encloses(domain_of(e), owner->parent);
+  return are_sides ? owner->parent : NULL;
 }
 
 static domain *place_enter(vertex *v, domain *outer) {

@@ -42,6 +42,42 @@ static bool suits_row(const vertex *v) {
   return true;
 }
 
+static bool is_in_table(const op_row *row, const op_row *table) {
+  while (table->name && table != row) table++;
+  return table == row;
+}
+
+/* Whether it may run on a side of a branch that is not taken. It must cost about a pass over its
+ * data, and have no effect but on variables. To select would copy all of a tensor that it writes a
+ * part of, so of such writes only those that use `taken_rows` may. */
+static bool is_light(const vertex *v) {
+  static const op_row *const topics[] = {
+      activations_ops, elementwise_ops, indexing_ops, optimizers_ops, rearranging_ops,
+      reductions_ops,  segments_ops,    shapes_ops,   slices_ops,     variables_ops};
+  static const char *const words[] = {"Assert",      "Inplace", "Scatter",
+                                      "SliceAssign", "Sparse",  "Update"};
+  if (v->role == BUILTIN_LISTS || v->role >= BUILTIN_ENTER) return false;
+  if (span_contains(v->own->op, "ResourceScatter")) return !span_contains(v->own->op, "Nd");
+  for (int i = 0; i < LENGTH(words); i++)
+    if (span_contains(v->own->op, words[i])) return false;
+  const op_row *row = registry_find(v->own->op);
+  for (int i = 0; row && i < LENGTH(topics); i++)
+    if (is_in_table(row, topics[i])) return true;
+  return !row;
+}
+
+static void limit_selection(const vertex *v) {
+  if (v->role == BUILTIN_MERGE && v->construct && !is_numeric(v->edges[0].type))
+    v->construct->may_select = false;
+  if (!v->domain->owner || is_light(v)) return;
+  for (const domain *d = v->domain; d && d->owner; d = d->owner->parent)
+    d->owner->may_select = false;
+}
+
+static bool is_in_branch(const vertex *v) {
+  return v->domain->owner && v->domain->owner->predicate.from;
+}
+
 static bool passes_on(const vertex *v) {
   return v->role == BUILTIN_PASSES || v->role >= BUILTIN_SWITCH;
 }
@@ -51,8 +87,8 @@ vertex *resource_behind(const edge *one) {
   return passes_on(one->from) ? one->from->resource : one->from;
 }
 
-/* Each variable must have a value when a cluster starts, so it must be read before it is assigned.
- */
+/* Each variable must have a value when a cluster starts, so it must be read before it is assigned,
+ * or else be both read and assigned in branches. */
 static bool note_variables(vertex *v) {
   bool suits = true;
   for (const edge *e = v->edges; e < v->edges + v->data_count; e++) {
@@ -67,9 +103,14 @@ static bool note_variables(vertex *v) {
     uint64_t type = type_attribute(v->own, span_of("dtype"));
     if (!type) type = type_attribute(v->own, span_of("T"));
     if (!source || !v->own->is_placed_here) return false;
-    if (type && suits_row(v) && type != TF_INT32 && is_numeric((TF_DataType)type) &&
-        !span_is(v->own->op, "AssignVariableOp"))
+    source->may_be_unset |= span_is(v->own->op, "VarIsInitializedOp");
+    if (span_is(v->own->op, "AssignVariableOp")) {
+      if (source->may_be_unset) return false;
+      if (is_in_branch(v) && source->branch_type) source->variable_type = source->branch_type;
+    } else if (type && suits_row(v) && type != TF_INT32 && is_numeric((TF_DataType)type)) {
       source->variable_type = (TF_DataType)type;
+      if (is_in_branch(v)) source->branch_type = (TF_DataType)type;
+    }
     suits &= source->variable_type &&
              (type == (uint64_t)source->variable_type || v->role == BUILTIN_MEASURES);
   }
@@ -86,14 +127,15 @@ static bool has_effect(const vertex *v) {
          !span_is(v->own->op, "ReadVariableOp");
 }
 
-static void start(vertex *v, bool is_plain) {
+static void start(vertex *v, flow_reach reach) {
   const node_def *own = v->own;
   bool has_variables = note_variables(v);
   if (!suits_row(v)) v->row = NULL;
   v->is_inside = has_variables && (v->row || suits_host(v)) &&
                  (own->is_placed_here || own->is_placed_on_host) && !v->is_read_by_name &&
                  !(v->domain->owner && v->domain->owner->is_irregular) &&
-                 !(is_plain && v->role >= BUILTIN_LISTS) && suits_driver(v, has_effect(v));
+                 !(reach == FLOW_NONE && v->role >= BUILTIN_LISTS) &&
+                 suits_driver(v, has_effect(v));
   v->is_free = v->is_inside && v->role == BUILTIN_CONSTANT && !v->edge_count;
   if (v->is_free && own->message.length > MOST_CONSTANT_BYTES) v->is_inside = v->is_free = false;
   /* The host's own work on data moves to the device only if nothing has to come back. */
@@ -101,6 +143,7 @@ static void start(vertex *v, bool is_plain) {
       !v->is_free &&
       (belongs_to_host(v) || (own->has_int32_kernel && !own->carries_data && !passes_on(v)));
   v->varies = v->is_known = false;
+  limit_selection(v);
 }
 
 /* ---- What its neighbours allow ---- */
@@ -122,15 +165,28 @@ static bool would_vary(const vertex *v) {
     return !is_wire || v->edges[0].from->varies;
   }
   if (v->role == BUILTIN_MEASURES || decides(v)) return false;
+  if (v->role == BUILTIN_SWITCH) return v->edges[0].from->varies;
   bool varies = carries(v) || (v->row && v->role == BUILTIN_COMPUTES && is_stateful(v));
+  if (v->role == BUILTIN_MERGE && v->construct && v->construct->predicate.from)
+    varies = v->construct->predicate.from->varies;
   for (const edge *e = v->edges; e < v->edges + v->data_count; e++) varies |= e->from->varies;
   return varies;
 }
 
+/* What starts a side of a branch that TensorFlow runs. If only one of the two were left, its next
+ * round of constant folding would make that its own input, and crash. */
+static bool is_pivot(const vertex *v) {
+  const vertex *from = v->role == BUILTIN_PASSES && v->data_count ? v->edges[0].from : NULL;
+  return from && from->role == BUILTIN_SWITCH && !from->is_inside &&
+         from->edges[0].from == from->edges[1].from;
+}
+
 static bool may_stay(const vertex *v) {
+  if (is_pivot(v)) return false;
   if (v->varies && (!v->row || belongs_to_host(v))) return false;
+  bool may_select = v->role == BUILTIN_SWITCH && v->construct && v->construct->may_select;
   for (const edge *e = v->edges; e < v->edges + v->data_count; e++) {
-    if (e->must_be_known && e->from->varies && !may_vary(v, e)) return false;
+    if (e->must_be_known && e->from->varies && !may_select && !may_vary(v, e)) return false;
     if (!e->from->is_inside && !is_numeric(e->type) && e->type != TF_RESOURCE) return false;
   }
   return v->role < BUILTIN_SWITCH || (v->construct && v->construct->is_absorbed);
@@ -179,24 +235,27 @@ static void settle(chooser *self, void (*visit)(vertex *, bool *)) {
   }
 }
 
-static void find_members(chooser *self, bool is_plain) {
-  for (construct *each = self->constructs; each; each = each->next)
+static void find_members(chooser *self, flow_reach reach) {
+  for (construct *each = self->constructs; each; each = each->next) {
     each->is_absorbed = !each->is_irregular;
+    each->may_select = reach == FLOW_ON_DATA;
+  }
   for (const construct *each = self->constructs; each; each = each->next)
     if (each->is_driven) release(each->parent->owner, &(bool){0});
   for (vertex *v = self->vertices; v < self->vertices + self->count; v++) {
     v->variable_type = 0;
     v->driver = driver_of(v);
   }
-  for (int i = 0; i < self->count; i++) start(self->order[i], is_plain);
+  for (int i = 0; i < self->count; i++) start(self->order[i], reach);
   settle(self, revise);
 }
 
-void choose_members(chooser *self, bool is_plain) {
+void choose_members(chooser *self, flow_reach reach) {
+  for (int i = 0; i < self->count; i++) note_variables(self->order[i]); /* for `branch_type` */
   for (construct *each = self->constructs; each; each = each->next) each->is_driven = false;
-  find_members(self, is_plain);
-  if (!is_plain && propose_driven(self)) {
-    do find_members(self, false);
+  find_members(self, reach);
+  if (reach != FLOW_NONE && propose_driven(self)) {
+    do find_members(self, reach);
     while (withdraw_driven(self));
   }
   settle(self, demand);

@@ -320,10 +320,11 @@ static bool mark_preserved(chooser *self, const void *item) {
 
 static bool choose(chooser *self, const void *item) {
   if (self->count < FEWEST_OPS || !trace_flow(self) || !mark_preserved(self, item)) return false;
-  choose_members(self, false);
-  if (choose_stages(self)) return true;
-  choose_members(self, true);
-  return choose_stages(self);
+  for (flow_reach reach = 0; reach <= FLOW_NONE; reach++) {
+    choose_members(self, reach);
+    if (choose_stages(self)) return true;
+  }
+  return false;
 }
 
 void rewrite_clusters(wire_writer *out, const graph_def *whole, const void *item) {

@@ -21,6 +21,8 @@ static void walk_release(void *object) {
     cw_release(self->variables[i].first);
     cw_release(self->variables[i].latest);
   }
+  for (int i = 1; i <= self->side_count; i++) cw_release(self->sides[i].is_taken);
+  free(self->sides);
   for (const instruction *one = code->instructions; one < code->instructions + code->count; one++) {
     if (!one->constant) continue;
     cw_release(one->constant->value);
@@ -36,6 +38,7 @@ walk *walk_new(op_call *call, program *code) {
   self->slots = (item **)scratch(call, items * sizeof(item *));
   self->state = self->slots + items - code->state_count;
   self->most_turns = -1;
+  self->sides_of = scratch(call, code->slot_count * sizeof(int));
   self->op = (inner_op){self, .inputs = self->slots + code->slot_count};
   return call_hold(call, self, walk_release);
 }
@@ -44,10 +47,13 @@ walk *walk_new(op_call *call, program *code) {
  */
 static bool take_inputs(walk *self, int at) {
   const instruction *one = &self->code->instructions[at];
-  int missing = 0;
+  int missing = self->op.side = 0;
   for (int i = 0; i < one->input_count + one->control_count; i++) {
     item *given = self->slots[one->slots[i]];
     if (i < one->input_count) self->op.inputs[i] = item_retain(given);
+    int side = given ? self->sides_of[one->slots[i]] : 0;
+    if (side && (!self->op.side || self->sides[side].depth > self->sides[self->op.side].depth))
+      self->op.side = side;
     missing += !given && (i < one->input_count || one->role != BUILTIN_MERGE);
   }
   for (int i = 0; i < one->input_count + one->control_count; i++)
@@ -72,8 +78,12 @@ static void run_instruction(op_call *call, walk *self, int at) {
   inner_op *op = &self->op;
   bool runs = take_inputs(self, at);
   op->current = one;
+  op->has_masked_rows = false;
   op->outputs = self->slots + one->first_output;
-  for (int i = 0; i <= one->output_count; i++) empty(&op->outputs[i]);
+  for (int i = 0; i <= one->output_count; i++) {
+    empty(&op->outputs[i]);
+    self->sides_of[one->first_output + i] = op->side;
+  }
   call->inner = op;
   bool has_failed = runs && !call_try(call, compose, NULL);
   call->inner = NULL;
@@ -149,6 +159,7 @@ cw_value *walk_read_variable(op_call *call, int index, cw_dtype dtype) {
 
 void walk_assign_variable(op_call *call, int index, cw_value *next) {
   walk_variable *variable = variable_at(call, index);
+  if (!call->inner->has_masked_rows) next = where_taken(call, next, variable->latest);
   cw_retain(next);
   cw_release(variable->latest);
   variable->latest = next;

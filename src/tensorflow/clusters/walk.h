@@ -72,17 +72,28 @@ void program_release(program *self);
 
 /* ---- walk.c ---- */
 
+/* A side of a branch that data decides. Sides are numbered, and 0 is what surely runs. */
+typedef struct {
+  cw_value *is_taken; /* with all those around it; retained */
+  int outer, depth;
+} branch_side;
+
 typedef struct inner_op {
   struct walk *walk;
   instruction *current;
   item **inputs, **outputs; /* a Merge's inputs may be NULL */
+  int side;
+  bool has_masked_rows; /* so what it assigns needs no selecting */
 } inner_op;
 
 typedef struct walk {
   program *code;
   struct preparation *preparing; /* or NULL */
   walk_variable *variables;
-  item **slots; /* NULL where nothing has run, or a branch was not taken */
+  item **slots;  /* NULL where nothing has run, or a branch was not taken */
+  int *sides_of; /* for each slot */
+  branch_side *sides;
+  int side_count;
   inner_op op;
   bool turns_again;
   /* A driven loop starts from the state that is set here, if any, and leaves its last. Unless
@@ -101,12 +112,23 @@ void run_on_host(op_call *call);
 cw_value *walk_read_variable(op_call *call, int index, cw_dtype dtype);
 void walk_assign_variable(op_call *call, int index, cw_value *next);
 
+/* ---- branches.c ---- */
+
+void run_switch(op_call *call);
+/* A Merge of two sides that have both run. */
+void merge_sides(op_call *call);
+/* `value` if the op's side is taken, and else `otherwise`. */
+cw_value *where_taken(op_call *call, cw_value *value, cw_value *otherwise);
+
 /* ---- builtins.c ---- */
 
+bool input_is_true(op_call *call, int index);
 void output_integers(op_call *call, int index, int rank, integers numbers);
 
 /* ---- cluster.c ---- */
 
+/* cw_step_assume, for the step that is being prepared. */
+int assume_in_step(op_call *call, cw_value *flag);
 /* `advance`, as one more input of the step that is being prepared. */
 cw_value *advance_in_step(op_call *call, uint64_t amount);
 

@@ -42,7 +42,8 @@ static void scatter(op_call *call) {
   if (cw_value_rank(updates) > 0)
     require_shape(call, "the updates", shape_of(updates),
                   joined(input_shape(call, 1), part_of(shape, 1, shape.count)));
-  cw_value *next = checked(call, cw_scatter(mode, previous, input(call, 1), updates));
+  cw_value *rows = taken_rows(call, input(call, 1));
+  cw_value *next = checked(call, cw_scatter(mode, previous, rows, updates));
   require_indices(call, "the index", input(call, 1), shape.at[0]);
   assign_variable(call, 0, previous, next);
 }
