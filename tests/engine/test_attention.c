@@ -1,5 +1,6 @@
 /* Attention and its gradients, against the definition in float64 on the host. */
 #include <math.h>
+#include <string.h>
 
 #include "clearwing_ops.h"
 #include "engine/values.h"
@@ -104,7 +105,9 @@ static void check(attention_case c) {
   results[GRADIENT] = cw_attend_with_gradients(&given, operands[GRADIENT], results);
   assert_non_null(results[GRADIENT]);
   int64_t launches = cost_of_synchronizing("launches");
-  if (is_fusing()) assert_int_equal(launches, c.shares_keys ? 6 : 4);
+  bool looks_for_nans =
+      (c.is_causal || c.has_extras) && strncmp(cw_device_profile(testing_device()), "cpu", 3) != 0;
+  if (is_fusing()) assert_int_equal(launches, 4 + 2 * (c.shares_keys + looks_for_nans));
   for (int64_t row = 0; row < c.queries * BATCH * HEADS; row++) attend_row(&r, row, given.scale);
   for (int i = 0; i < OPERANDS; i++) assert_same(results[i], r.results[i]);
 }

@@ -225,7 +225,15 @@ static bool take_grid(const grid *d, attention_pass *passes) {
     if (one->is_kept && !(may_keep && take(backward, PART_KEPT, one->is))) return false;
   }
   forward->parts[PART_LOGITS] = in_grid(d, d->g->terms[d->peak].inputs[0])->is;
-  forward->parts[PART_SOFTMAX] = in_grid(d, d->softmax)->is;
+  placed softmax = in_grid(d, d->softmax)->is;
+  const int *quotient = d->g->terms[d->softmax].inputs;
+  forward->parts[PART_SOFTMAX] = softmax;
+  if ((sources_of(d, backward, PART_WEIGHTS) | sources_of(d, backward, PART_SLOPES)) &
+      FROM_SOFTMAX) {
+    backward->parts[PART_SOFTMAX] = softmax;
+    backward->parts[PART_SHIFTED] = (placed){d->g->terms[quotient[0]].inputs[0], softmax.place};
+    backward->parts[PART_DIVISOR] = (placed){quotient[1], softmax.place};
+  }
   passes[ATTENTION_DOTS].parts[PART_OUTPUT] = forward->parts[PART_OUTPUT];
   static const attention_part usual[][2] = {{PART_QUERY_FACTOR, PART_QUERY},
                                             {PART_KEY_FACTOR, PART_KEY},
@@ -250,8 +258,9 @@ static bool describe_passes(const grid *d, attention_pass *passes) {
     return false;
   }
   forward->has_mask = hides(sources_of(d, forward, PART_LOGITS));
-  backward->has_mask = !has(backward, PART_KEPT) && hides(sources_of(d, backward, PART_WEIGHTS) |
-                                                          sources_of(d, backward, PART_SLOPES));
+  backward->has_mask =
+      !has(backward, PART_KEPT) && has(backward, PART_SOFTMAX) &&
+      hides(sources_of(d, backward, PART_WEIGHTS) | sources_of(d, backward, PART_SLOPES));
   for (attention_pass *pass = passes; pass < passes + PASSES; pass++) {
     pass->value_depth = forward->value_depth;
     for (int which = 0; which < PART_COUNT; which++) {

@@ -119,7 +119,7 @@ static bool follow(grid *d, int at) {
   if (agree && reorders(d->g, t))
     return add(d, (placed){at, place_through(is.place, place_undone(place_of_view(t->op)))}, from);
   if (agree && is_arithmetic(t->op) && !gathers_slopes(d, t, from))
-    return add(d, is, from | marks_of(d, t));
+    return add(d, is, from | marks_of(d, t) | (at == d->softmax ? FROM_SOFTMAX : 0));
   if (agree && (t->op->kind == TERM_MATMUL ||
                 (t->op->kind == TERM_REDUCE && grid_rows_of(d, at).rank >= 0))) {
     if (d->reader_count == MOST_GRID_READERS) return false;

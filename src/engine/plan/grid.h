@@ -7,7 +7,7 @@
 
 enum { MOST_GRID_TERMS = 96, MOST_GRID_READERS = 8 };
 /* What a term of the grid depends on. */
-enum { FROM_SCORES = 1, FROM_PULLS = 2, FROM_MASK = 4, MAY_LOSE_NAN = 8 };
+enum { FROM_SCORES = 1, FROM_PULLS = 2, FROM_MASK = 4, FROM_SOFTMAX = 8, MAY_LOSE_NAN = 16 };
 
 typedef struct {
   placed is;

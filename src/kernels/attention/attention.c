@@ -2,6 +2,7 @@
 #include "kernels/attention/attention.h"
 
 #include <math.h>
+#include <string.h>
 
 #include "embedded.h"
 #include "kernels/fused/source.h"
@@ -10,7 +11,7 @@
 #include "support/error.h"
 #include "support/numbers.h"
 
-enum { TILE = 64, CPU_BAND_ELEMENTS = 16384, CPU_STRIP = 16 };
+enum { TILE = 64, CPU_BAND_ELEMENTS = 16384, CPU_STRIP = 16, SIGN_LINES = 16 };
 
 typedef struct {
   job *work;
@@ -20,6 +21,7 @@ typedef struct {
   /* On a GPU: a work-item's rows; a group's runs of TILE columns; and the groups that share out a
    * result's columns, each of which computes the scores again. */
   int item_rows, runs, bands;
+  int signs; /* the scratch that says where the factors are not finite, or -1 */
   kernel *k;
 } builder;
 
@@ -85,6 +87,14 @@ static void define_gradients(const builder *b) {
   f.results[0] = part(b, PART_WEIGHTS);
   f.results[f.results[0] != NULL] = part(b, PART_SLOPES);
   kernel_term_function(b->k, &f);
+  if (b->pass->has_mask) {
+    f.name = "find_hidden";
+    f.givens[1 + (f.givens[1] != NULL)] = part(b, PART_SOFTMAX);
+    memmove((void *)(f.results + 2), (const void *)f.results, 2 * sizeof(placed *));
+    f.results[0] = part(b, PART_SHIFTED);
+    f.results[1] = part(b, PART_DIVISOR);
+    kernel_term_function(b->k, &f);
+  }
   keep.name = "store_kept";
   keep.stored = part(b, PART_KEPT);
   if (keep.stored) kernel_term_function(b->k, &keep);
@@ -101,11 +111,45 @@ static void start(builder *b, const char *name) {
   kernel_number(b->k, "VALUE_DEPTH", p->value_depth);
 }
 
-static void define_products(const builder *b) {
+static void define_operands(const builder *b) {
   define_load(b, PART_QUERY, "load_query");
   define_load(b, PART_KEY, "load_key");
   define_load(b, PART_VALUE, "load_value");
   define_load(b, PART_OUTPUT_GRADIENT, "load_output_gradient");
+  define_factor(b, PART_QUERY_FACTOR, "load_query_factor", "load_query");
+  define_factor(b, PART_KEY_FACTOR, "load_key_factor", "load_key");
+  define_factor(b, PART_OUTPUT_FACTOR, "load_output_factor", "load_output_gradient");
+  kernel_define(b->k, "IS_FORWARD", b->pass->kind == ATTENTION_FORWARD);
+  kernel_define(b->k, "HAS_PULLS", part(b, PART_PULLS) != NULL);
+  kernel_define(b->k, "FOR_QUERY", part(b, PART_QUERY_GRADIENT) != NULL);
+  kernel_define(b->k, "FOR_KEY", part(b, PART_KEY_GRADIENT) != NULL);
+  kernel_define(b->k, "FOR_VALUE", part(b, PART_VALUE_GRADIENT) != NULL);
+  kernel_include(b->k, source_attention_operands);
+}
+
+static int64_t sign_columns(const attention_pass *p) {
+  return divide_up(larger(p->depth, p->value_depth), 4);
+}
+
+static int64_t sign_count(const attention_pass *p) {
+  return divide_up(larger(p->queries, p->keys), SIGN_LINES) * sign_columns(p);
+}
+
+static void define_signs(const builder *b) {
+  kernel_number(b->k, "SIGNS", sign_count(b->pass));
+  kernel_buffer(b->k, "SPOILT", "int", b->signs);
+}
+
+static cw_status find_spoilt(builder *b) {
+  int64_t count = b->pass->batch * sign_count(b->pass);
+  b->signs = job_scratch(b->work, count * (int64_t)sizeof(int32_t));
+  TRY(b->work->status);
+  start(b, "attention_spoilt");
+  define_operands(b);
+  define_signs(b);
+  kernel_define(b->k, "SIGN_LINES", SIGN_LINES);
+  kernel_number(b->k, "SIGN_COLUMNS", sign_columns(b->pass));
+  return items_launch(b->work, b->k, source_attention_spoilt_gpu, count, 0, 0);
 }
 
 /* The length of a line of that depth in a CPU's arrays, and in the parts of a query's gradient. */
@@ -119,7 +163,7 @@ static cw_status launch_tiles(const builder *b, const char *const sources[2], in
   const attention_pass *p = b->pass;
   kernel *k = b->k;
   double flops = 2.0 * (double)(p->batch * p->queries * p->keys) * (double)products;
-  define_products(b);
+  define_operands(b);
   kernel_define(k, "HAS_MASK", p->has_mask);
   kernel_divisor(k, "QUERY_TILES", divide_up(p->queries, TILE));
   kernel_number(k, "KEY_TILES", divide_up(p->keys, TILE));
@@ -131,6 +175,7 @@ static cw_status launch_tiles(const builder *b, const char *const sources[2], in
     kernel_include(k, source_attention_blocks_cpu);
     return items_launch(b->work, k, sources[1], count, flops, 0);
   }
+  if (b->signs >= 0) define_signs(b);
   kernel_define(k, "ITEM_ROWS", b->item_rows);
   kernel_define(k, "RUNS", b->runs);
   kernel_define(k, "SUMS_APART",
@@ -168,7 +213,6 @@ static cw_status forward(builder *b) {
   define_store(b, PART_PEAK, "store_peak");
   define_store(b, PART_TOTAL, "store_total");
   define_store(b, PART_OUTPUT, "store_output");
-  kernel_define(b->k, "IS_FORWARD", 1);
   return launch_tiles(b,
                       (const char *[]){source_attention_forward_gpu, source_attention_forward_cpu},
                       p->batch * tiles, p->depth + p->value_depth);
@@ -177,7 +221,7 @@ static cw_status forward(builder *b) {
 static cw_status dots(builder *b) {
   const attention_pass *p = b->pass;
   start(b, "attention_dots");
-  define_products(b);
+  define_operands(b);
   define_load(b, PART_OUTPUT, "load_output");
   define_store(b, PART_DOT, "store_dot");
   b->lanes = 1;
@@ -222,17 +266,10 @@ static cw_status backward(builder *b) {
   int64_t elements = p->batch * splits * round_up(p->queries, TILE) * room_for(b, p->depth);
   int scratch = for_query ? job_scratch(b->work, elements * (int64_t)sizeof(float)) : -1;
   start(b, "attention_gradient");
-  kernel_define(b->k, "HAS_PULLS", has_pulls);
   kernel_define(b->k, "HAS_SLOPES", part(b, PART_SLOPES) != NULL);
   kernel_define(b->k, "HAS_KEPT", part(b, PART_KEPT) != NULL);
-  kernel_define(b->k, "FOR_QUERY", for_query);
-  kernel_define(b->k, "FOR_KEY", for_key);
-  kernel_define(b->k, "FOR_VALUE", for_value);
   define_parts(b, splits, scratch);
   define_gradients(b);
-  define_factor(b, PART_QUERY_FACTOR, "load_query_factor", "load_query");
-  define_factor(b, PART_KEY_FACTOR, "load_key_factor", "load_key");
-  define_factor(b, PART_OUTPUT_FACTOR, "load_output_factor", "load_output_gradient");
   define_store(b, PART_KEY_GRADIENT, "store_key_gradient");
   define_store(b, PART_VALUE_GRADIENT, "store_value_gradient");
   TRY(launch_tiles(
@@ -252,9 +289,14 @@ static cw_status backward(builder *b) {
 
 cw_status attention_plan(job *work, const attention_pass *pass) {
   const profile *tuning = job_profile(work);
-  builder b = {
-      work,      pass,      profile_is_cpu(tuning), .lanes = items_widest(work), .item_rows = 4,
-      .runs = 1, .bands = 1};
+  builder b = {work,
+               pass,
+               profile_is_cpu(tuning),
+               .lanes = items_widest(work),
+               .item_rows = 4,
+               .runs = 1,
+               .bands = 1,
+               .signs = -1};
   if (!b.is_cpu) {
     int64_t widest = larger(pass->value_depth, pass->kind == ATTENTION_FORWARD ? 0 : pass->depth);
     b.is_roomy = profile_number(tuning, "item_registers", 255) > 200;
@@ -262,6 +304,7 @@ cw_status attention_plan(job *work, const attention_pass *pass) {
     b.bands = (int)divide_up(widest, (int64_t)TILE * b.runs);
     if (b.runs == 1 && profile_number(tuning, "attention_rows", 4) >= 8) b.item_rows = 8;
   }
+  if (pass->has_mask && !b.is_cpu) TRY(find_spoilt(&b));
   if (pass->kind == ATTENTION_FORWARD) return forward(&b);
   return pass->kind == ATTENTION_DOTS ? dots(&b) : backward(&b);
 }

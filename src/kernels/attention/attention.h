@@ -13,6 +13,8 @@ typedef enum {
   PART_SCORES,  /* QUERY times KEY */
   PART_PULLS,   /* OUTPUT_GRADIENT times VALUE */
   PART_LOGITS,  /* a function of the scores */
+  PART_SHIFTED, /* those less their row's PEAK */
+  PART_DIVISOR, /* the TOTAL of each row */
   PART_SOFTMAX, /* of the logits, along the keys */
   PART_WEIGHTS, /* the softmax, times what does not depend on the scores */
   PART_SLOPES,  /* a function of the scores and the pulls */

@@ -16,9 +16,7 @@ KERNEL void NAME(PARAMETERS) {
   }
 #endif
 
-  const bool needs_all = has_spoilt(ARGUMENTS, QUERY_FACTOR, batch, QUERIES, column) |
-                         has_spoilt(ARGUMENTS, OUTPUT_FACTOR, batch, QUERIES, column) |
-                         has_spoilt(ARGUMENTS, KEY_FACTOR, batch, KEYS, column);
+  const bool needs_all = has_spoilt(ARGUMENTS, batch);
   int votes = 0, round = 0, diagonal = split;
   do {
     const int key = diagonal * TILE;

@@ -150,15 +150,14 @@ INLINE void multiply_block(PARAMETERS, uint item, const int form, float4 sums[IT
   EACH_ROW(sums[r] = SUMS_APART ? sums[r] + own[r] : own[r])
 }
 
-/* Of this work-item's share of an operand's lines, in the group's columns. */
-INLINE bool has_spoilt(PARAMETERS, const int which, int batch, int line_count, int column) {
-  const uint item = get_local_id(0);
-  float4 zeros = 0;
-  for (int line = item / ACROSS; HAS_MASK && line < line_count; line += TILE) {
-    EACH_RUN(EACH_ROW(zeros += 0 * operand(ARGUMENTS, which, batch, line + r * DOWN,
-                                           column + run * TILE + item % ACROSS * 4)))
-  }
-  return is_spoilt(zeros);
+/* Of this work-item's share of the signs that attention_spoilt_gpu.cl has left. */
+INLINE bool has_spoilt(PARAMETERS, int batch) {
+  int found = 0;
+#if HAS_MASK
+  for (int sign = get_local_id(0); sign < SIGNS; sign += ITEMS)
+    found |= *SPOILT_AT(batch * SIGNS + sign);
+#endif
+  return found;
 }
 
 /* Whether any work-item says so. Each vote has a higher number, and the ballot starts at zero. */

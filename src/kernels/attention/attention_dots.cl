@@ -1,5 +1,4 @@
 /* A row's sum of weights times pulls, as the dot product of its output and that one's gradient. */
-typedef JOIN(float, LANES) lanes;
 
 INLINE float sum_of(lanes x) {
 #if LANES == 16

@@ -38,7 +38,7 @@ KERNEL void NAME(PARAMETERS) {
   float4 sums[RUNS][ITEM_ROWS];
   float peaks[ITEM_ROWS], totals[ITEM_ROWS];
   EACH_ROW(peaks[r] = -INFINITY; totals[r] = 0)
-  const bool needs_all = has_spoilt(ARGUMENTS, VALUE, batch, KEYS, column);
+  const bool needs_all = has_spoilt(ARGUMENTS, batch);
   int votes = 0;
   bool is_exact = false, goes_on;
   do {

@@ -4,7 +4,7 @@
 
 #include "kernels/kernel.h"
 
-enum { MOST_GIVENS = 2, MOST_RESULTS = 2 };
+enum { MOST_GIVENS = 3, MOST_RESULTS = 4 };
 
 /* A term, or -1 for none. Its element for a row-major position in a function's space lies where
  * the same position in `place` does. */
