@@ -84,6 +84,21 @@ static cw_status check_elementwise(void) {
   return CW_OK;
 }
 
+/* A row kernel of three stages, as for a softmax, whose last group is not full. */
+static cw_status check_rows(void) {
+  enum { ROWS = 37, COLUMNS = 200 };
+  for (int row = 0; row < ROWS * COLUMNS; row += COLUMNS) {
+    double peak = -1, total = 0;
+    for (int at = row; at < row + COLUMNS; at++) peak = fmax(peak, element(0, at));
+    for (int at = row; at < row + COLUMNS; at++) total += expected[at] = element(0, at) - peak;
+    for (int at = row; at < row + COLUMNS; at++) expected[at] *= total;
+  }
+  cw_value *x = operand_of(0, SHAPE(ROWS, COLUMNS));
+  x = cw_binary(CW_SUBTRACT, x, cw_reduce(CW_REDUCE_MAX, x, 2, true));
+  x = cw_binary(CW_MULTIPLY, x, cw_reduce(CW_REDUCE_SUM, x, 2, true));
+  return compare("a formula of rows", x, 1e-6);
+}
+
 static cw_status check_reduction(void) {
   enum { ROWS = 8191, COLUMNS = 16 };
   cw_value *x = operand_of(0, SHAPE(ROWS, COLUMNS));
@@ -105,7 +120,8 @@ static cw_status check_reduction(void) {
     }
   }
   cw_value *rows = operand_of(1, SHAPE(4L * COLUMNS, 512));
-  return compare("the place of a row's maximum", cw_reduce(CW_REDUCE_ARGMAX, rows, 2, false), 0);
+  TRY(compare("the place of a row's maximum", cw_reduce(CW_REDUCE_ARGMAX, rows, 2, false), 0));
+  return check_rows();
 }
 
 static cw_status check_product(int64_t rows, int64_t depth, int64_t columns, bool flips) {

@@ -20,6 +20,7 @@ h = x[:24].astype(np.float16)
 work = {
     "halves": lambda: np.allclose((cp.asarray(h) @ cp.asarray(h)).get(), h @ h, 2e-3),
     "sum": lambda: np.allclose(cp.asarray(x).sum(0).get(), x.sum(0, float), 1e-5),
+    "rows": lambda: np.allclose(((y := cp.asarray(x)) / y.sum(1)[:, None]).get().sum(1), 1),
     "product": lambda: np.allclose((cp.asarray(x[:9]) @ cp.asarray(x[:24])).get(), x[:9] @ x[:24]),
     "convolution": convolution,
 }
@@ -63,6 +64,13 @@ def test_a_miscompiled_direct_product_gives_way_to_tiles(posed):
     victim = {"GPU_VICTIM": "NAME direct_matmul"}
     assert not posed("-c", PROGRAM, "product", CLEARWING_CHECKS="0", **victim)["product"]
     assert posed("-c", PROGRAM, "product", **victim)["product"] is True
+
+
+@pytest.mark.long
+def test_a_miscompiled_row_kernel_gives_way_to_the_other_shape(posed):
+    victim = {"GPU_VICTIM": "NAME rows,define TOTAL_WORDS"}
+    assert not posed("-c", PROGRAM, "rows", CLEARWING_CHECKS="0", **victim)["rows"]
+    assert posed("-c", PROGRAM, "rows", **victim)["rows"] is True
 
 
 @pytest.mark.long
