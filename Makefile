@@ -142,7 +142,7 @@ bench-cpu: setup
 bench-gpu: build
 	PYTHONPATH=python $(PYTHON) bench/fit_gpu.py
 	PYTHONPATH=python $(PYTHON) bench/gemm.py 1024 4096
-	for benchmark in bandwidth arrays custom_kernels numba_kernels scipy_modules; do \
+	for benchmark in attention bandwidth arrays custom_kernels numba_kernels scipy_modules; do \
 	  PYTHONPATH=python $(PYTHON) bench/$$benchmark.py || exit; \
 	done
 	PYTHONPATH=python $(PYTHON) bench/linalg.py 2048

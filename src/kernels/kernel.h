@@ -117,6 +117,7 @@ typedef struct {
   int local[3];      /* likewise; at most 256 work-items in all */
   double flops;      /* useful arithmetic */
   double bytes;      /* traffic to scratch; operands and results are counted for you */
+  bool may_share;    /* it is its job's only launch, and can be a piece: see fused/pieces.h */
 } launch_shape;
 
 /* Adds the launch to the plan, after the job's earlier ones, and frees `k`. */

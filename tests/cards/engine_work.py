@@ -101,6 +101,8 @@ def thin_products():
         x, weights = stored(dtype, rows, 1024), stored(dtype, 1024, 1024)
         plan(x @ weights)
         plan(Tensor("cw_matmul", weights, x, False, True))
+    x, matrices = random(1, 768), [random(768, 768) for _ in range(4)]
+    plan([x @ each for each in matrices])
     for rows in (1, 8):
         x, ragged = random(rows, 4097), stored("int8", 4097, 4097)
         plan(gelu(x @ ragged), Tensor("cw_matmul", x, ragged, False, True))

@@ -1,4 +1,6 @@
-/* Pointwise jobs of one program share launches, with the same bits and in no more memory. */
+/* Jobs of one program share launches, with the same bits and in no more memory. */
+#include <string.h>
+
 #include "driver/device.h"
 #include "engine/values.h"
 
@@ -139,9 +141,29 @@ static void updates_wait_only_in_memory_that_is_spare(void **state) {
   assert_in_range(launches, is_fusing() ? 2 : 7, is_fusing() ? 3 : 7);
 }
 
+/* As a token's queries, keys and values are. The CPU's shape has no need of it. */
+static void products_of_one_row_share_a_launch(void **state) {
+  (void)state;
+  enum { COUNT = 5, DEPTH = 64 };
+  cw_value *x = random_floats(0, SHAPE(1, DEPTH)), *weights[COUNT], *products[COUNT];
+  for (int i = 0; i < COUNT; i++) weights[i] = random_floats(0, SHAPE(DEPTH, WIDTH * (i + 1L)));
+  for (int i = 0; i < COUNT; i++) products[i] = cw_matmul(x, weights[i], false, false);
+  assert_launches(strncmp(cw_device_profile(testing_device()), "cpu", 3) == 0 ? COUNT : 1, COUNT);
+  const double *row = read_numbers(x);
+  for (int i = 0; i < COUNT; i++) {
+    const double *matrix = read_numbers(weights[i]);
+    int columns = WIDTH * (i + 1);
+    double *expected = zeroed_numbers(columns);
+    for (int at = 0; at < DEPTH * columns; at++)
+      expected[at % columns] += row[at / columns] * matrix[at];
+    assert_numbers(products[i], expected, 1e-5);
+  }
+}
+
 int main(void) {
   const struct CMUnitTest tests[] = {
       SCOPED_TEST(a_shared_launch_is_sliced), SCOPED_TEST(any_number_of_updates_takes_one_program),
-      SCOPED_TEST(jobs_keep_their_order), SCOPED_TEST(updates_wait_only_in_memory_that_is_spare)};
+      SCOPED_TEST(jobs_keep_their_order), SCOPED_TEST(products_of_one_row_share_a_launch),
+      SCOPED_TEST(updates_wait_only_in_memory_that_is_spare)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

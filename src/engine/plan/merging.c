@@ -1,4 +1,5 @@
-/* Gives one launch to pointwise jobs that have the same program, whatever their sizes.
+/* Gives one launch to pointwise jobs, or small products with few rows, that have the same program,
+ * whatever their sizes.
  *
  * Jobs are taken in the schedule's order, and gathered into parties. A party runs in the place of
  * one of its jobs, so either a newcomer runs early, or the party waits for it. No job passes
@@ -62,7 +63,8 @@ static bool can_share(const merger *m, const planned_launch *planned) {
   const group *made = &p->groups[p->schedule[planned->job]];
   for (int i = 0; i < made->member_count; i++) {
     int member = made->members[i];
-    if (!is_fusable(p->g->terms[member].op->kind) || p->g->roles[member].is_watched) return false;
+    bool is_piece = planned->may_share || is_fusable(p->g->terms[member].op->kind);
+    if (!is_piece || p->g->roles[member].is_watched) return false;
   }
   return !made->wide;
 }

@@ -26,6 +26,7 @@ typedef struct {
   int scalar_count;
   int job;
   int64_t bytes_written;
+  bool may_share; /* though its job is not pointwise */
 } planned_launch;
 
 /* Moves its arguments and its label into one allocation, which it then owns. */

@@ -1,5 +1,6 @@
 /* Makes the kernel that follows a function, which sees its piece of a shared launch as a whole one.
- * It must have one dimension, and no local memory. */
+ * It must have one dimension. If it has local memory, LOCAL_MEMORY declares that as `shared`. */
+#define IS_PIECE
 INLINE size_t item_in_launch(uint axis) { return get_global_id(axis); }
 #undef get_group_id
 #undef get_global_id

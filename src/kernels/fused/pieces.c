@@ -57,7 +57,8 @@ void pieces_print_kernel(const kernel *k, text *out) {
   for (int piece = 1; piece < room; piece++)
     text_print(out, "  piece += group >= %s;\n", first_group_of(piece).is);
   print_choice(k, room, out);
-  text_print(out, "  run_piece(ARGUMENTS);\n}\n");
+  text_print(out, "#ifdef LOCAL_MEMORY\n  LOCAL_MEMORY;\n  run_piece(ARGUMENTS, shared);\n#else\n"
+                  "  run_piece(ARGUMENTS);\n#endif\n}\n");
 }
 
 static void copy_moved(late_argument *to, const late_argument *from, int count, int first_word) {

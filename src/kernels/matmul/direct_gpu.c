@@ -17,6 +17,7 @@ enum {
   MOST_BLOCKS = 1 << 20,
   TURN_PRODUCTS = 64,
   TURNS_OVERHEAD = 2,
+  SHARED_FLOPS = 1 << 23, /* a larger product is long beside its launch */
 };
 
 /* With few columns it computes the transpose, so `a` is then the second operand. A work-item takes
@@ -157,6 +158,8 @@ cw_status direct_plan(job *work, const matmul_shape *shape, const gemm *task) {
   TRY(kernel_launch(k, &(launch_shape){.groups = {divide_up(l.blocks, l.lanes) * l.splits},
                                        .local = {ITEMS},
                                        .flops = task->flops,
-                                       .bytes = partials_bytes(work, &sums)}));
+                                       .bytes = partials_bytes(work, &sums),
+                                       .may_share = streamed >= 0 && l.splits == 1 &&
+                                                    task->flops <= SHARED_FLOPS}));
   return l.splits > 1 ? partials_add(work, &sums) : CW_OK;
 }

@@ -96,8 +96,13 @@ INLINE void finish(PARAMETERS, local const scalar *shared, int split, int first_
 #endif
 }
 
+#define LOCAL_MEMORY local strip shared[BLOCK_ROWS * ITEMS]
+#ifdef IS_PIECE
+INLINE void run_piece(PARAMETERS, local strip *shared) {
+#else
 KERNEL void NAME(PARAMETERS) {
-  local strip shared[BLOCK_ROWS][ITEMS];
+  LOCAL_MEMORY;
+#endif
   const int item = get_local_id(0), group = get_group_id(0);
   const int split = SPLIT ? DIVIDE(group, GROUPS) : 0,
             first_block = (group - split * GROUPS) * LANES;
@@ -110,7 +115,7 @@ KERNEL void NAME(PARAMETERS) {
   strip sums[BLOCK_ROWS], b[STEP];
 #define CLEAR(i) sums[i] = 0
 #define ADD_ROW(i) sums[i] = add_row(sums[i], row_of_a(ARGUMENTS, at, i, depth), b)
-#define SHARE(i) shared[i][part * LANES + lane] = sums[i]
+#define SHARE(i) shared[i * ITEMS + part * LANES + lane] = sums[i]
   EACH_ROW(CLEAR);
 #pragma unroll UNROLL
   for (int depth = begin + STEP * part; depth < end; depth += STEP * PARTS) {
