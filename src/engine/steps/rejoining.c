@@ -3,6 +3,7 @@
  * itself, and has the pieces' readers read views of that. */
 #include <string.h>
 
+#include "engine/plan/places.h"
 #include "engine/primitives/primitives.h"
 #include "engine/steps/batcher.h"
 #include "kernels/families.h"
@@ -27,26 +28,8 @@ typedef struct {
 
 /* ---- Places ---- */
 
-/* With no axis of one element, and no two that could be one. So equal places are equal layouts. */
 static cw_layout plain_layout(const node *place, const node *whole) {
-  if (place == whole) return cw_layout_packed(1, &whole->op.count);
-  cw_layout own = place_of(place, place), plain = {.offset = own.offset};
-  for (int axis = 0; axis < own.rank; axis++) {
-    if (own.shape[axis] == 1) continue;
-    int last = plain.rank - 1;
-    bool follows = last >= 0 && plain.strides[last] == own.strides[axis] * own.shape[axis];
-    plain.rank += !follows;
-    plain.shape[plain.rank - 1] = own.shape[axis] * (follows ? plain.shape[last] : 1);
-    plain.strides[plain.rank - 1] = own.strides[axis];
-  }
-  return plain;
-}
-
-static bool are_same_places(cw_layout a, cw_layout b) {
-  bool same = a.rank == b.rank && a.offset == b.offset;
-  for (int axis = 0; same && axis < a.rank; axis++)
-    same = a.shape[axis] == b.shape[axis] && a.strides[axis] == b.strides[axis];
-  return same;
+  return place == whole ? place_of_run(whole->op.count, 1) : place_of_view(&place->op);
 }
 
 /* Where an update of the piece at `place` writes; NULL unless strides can say that. */
@@ -101,7 +84,7 @@ static bool match(rejoiner *r, node *piece, node *place, int depth) {
   node *base = unshaped(piece->inputs[0]);
   if (!r->base) r->base = base;
   return base == r->base && base->op.count == r->whole->op.count &&
-         are_same_places(plain_layout(piece, base), plain_layout(place, r->whole));
+         places_agree(plain_layout(piece, base), plain_layout(place, r->whole));
 }
 
 /* ---- Timing ---- */
