@@ -11,7 +11,7 @@ from comparing import DEVICE, assert_close, counting, normal
 from models import L, keras
 
 import clearwing
-from clearwing import _library
+from clearwing import _instruments, _library
 
 
 def paired(gradients, variables):
@@ -97,6 +97,17 @@ def test_a_step_with_dropout_and_accuracy_is_steady():
     assert_steady(
         keras.Model(image, L.Dense(3, activation="softmax")(hidden)), metrics=["accuracy"]
     )
+
+
+def test_dropout_layers_advance_their_seeds_in_shared_launches():
+    x = normal(4, 6)
+    layers = [L.Dropout(0.1, seed=seed) for seed in range(24)]
+    model = keras.Sequential([part for layer in layers for part in (L.Dense(6), layer)])
+    step = tf.function(lambda: model(x, training=True))
+    step().numpy()
+    launches = _instruments.time_launches(_library.devices()[0], lambda: step().numpy())
+    on_seeds = [launch for launch in launches if "x" not in launch.sizes]
+    assert 0 < len(on_seeds) < len(layers) / 2
 
 
 def test_uwb_loc_v3_is_steady():

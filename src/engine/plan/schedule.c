@@ -3,11 +3,13 @@
 #include <stdlib.h>
 
 #include "engine/plan/planner.h"
+#include "support/dtype.h"
 #include "support/error.h"
 #include "support/numbers.h"
 
 /* Looking at only the latest ready jobs keeps very wide graphs linear. */
 enum { MOST_CANDIDATES = 256 };
+enum { TINY_COUNT = 4 };
 /* Working in place takes another program, which a temporary of this size is worth. */
 enum { LARGE_BYTES = 64 << 20 };
 
@@ -19,6 +21,7 @@ typedef struct {
   int *first_reader, *readers; /* for each term, the groups that read it */
   int *ready;
   int ready_count;
+  int *ready_since;   /* for each group, the number of jobs before it could run */
   bool *is_on_demand; /* for each group: it runs only when a reader is about to */
 } scheduler;
 
@@ -47,13 +50,14 @@ static int overwritten_by(const planner *p, const group *job_group, int member) 
 
 typedef struct {
   bool premature; /* other jobs still need what it could overwrite */
+  bool is_tiny;   /* elementwise work on a few integers, such as the seed of a dropout layer */
   double gain;    /* bytes freed, counting a share of what others also read, less bytes taken */
 } merit;
 
 static merit merit_of(const scheduler *s, int number) {
   const graph *g = s->p->g;
   const group *candidate = &s->p->groups[number];
-  merit result = {0};
+  merit result = {.is_tiny = !s->p->has_loop};
   for (int i = 0; i < candidate->source_count; i++) {
     int read = candidate->sources[i].term;
     if (g->terms[read].op->kind == TERM_STORED || g->roles[read].wanted) continue;
@@ -62,6 +66,9 @@ static merit merit_of(const scheduler *s, int number) {
   for (int i = 0; i < candidate->member_count; i++) {
     int member = candidate->members[i];
     int target = overwritten_by(s->p, candidate, member);
+    const operation *op = g->terms[member].op;
+    result.is_tiny &=
+        is_fusable(op->kind) && dtype_is_integer(op->dtype) && op->count <= TINY_COUNT;
     result.premature |= target >= 0 && s->readers_left[target] > 1;
     /* Results are reserved before the first launch, whenever they are made. */
     if (needs_slot(s, member) && !g->roles[member].wanted)
@@ -70,15 +77,23 @@ static merit merit_of(const scheduler *s, int number) {
   return result;
 }
 
-/* The job that frees most; if none frees any, the one that the graph's order needs first. */
+/* Tiny jobs go first and in waves, so that those of one program meet and can share launches. Then
+ * comes the job that frees most; if none frees any, the one that the graph's order needs first. */
+static bool goes_before(const scheduler *s, int one, merit own, int other, merit rival) {
+  if (own.premature != rival.premature) return rival.premature;
+  if (own.is_tiny != rival.is_tiny) return own.is_tiny;
+  if (own.is_tiny && s->ready_since[one] != s->ready_since[other])
+    return s->ready_since[one] < s->ready_since[other];
+  bool by_gain = (own.gain > 0 || rival.gain > 0) && own.gain != rival.gain;
+  return by_gain ? own.gain > rival.gain : one < other;
+}
+
 static int take_best(scheduler *s) {
   int best = s->ready_count - 1;
   merit leader = merit_of(s, s->ready[best]);
   for (int i = best - 1; i >= 0 && i >= s->ready_count - MOST_CANDIDATES; i--) {
     merit m = merit_of(s, s->ready[i]);
-    bool by_gain = (m.gain > 0 || leader.gain > 0) && m.gain != leader.gain;
-    bool better = by_gain ? m.gain > leader.gain : s->ready[i] < s->ready[best];
-    if (m.premature != leader.premature ? leader.premature : better) {
+    if (goes_before(s, s->ready[i], m, s->ready[best], leader)) {
       best = i;
       leader = m;
     }
@@ -164,6 +179,7 @@ static cw_status place_member(scheduler *s, const group *job_group, int member, 
   if (p->g->roles[member].wanted) where->output = member;
   if (s->is_on_demand[p->group_of[member]]) return CW_OK;
   for (int i = s->first_reader[member]; i < s->first_reader[member + 1]; i++) {
+    s->ready_since[s->readers[i]] = job_number + 1;
     if (--s->waiting_for[s->readers[i]] == 0) s->ready[s->ready_count++] = s->readers[i];
   }
   return CW_OK;
@@ -227,6 +243,7 @@ cw_status schedule_groups(planner *p, plan *out) {
                  .first_reader = ARENA_ARRAY(&p->memory, int, count + 1),
                  .waiting_for = ARENA_ARRAY(&p->memory, int, (size_t)p->group_count),
                  .ready = ARENA_ARRAY(&p->memory, int, (size_t)p->group_count),
+                 .ready_since = ARENA_ARRAY(&p->memory, int, (size_t)p->group_count),
                  .is_on_demand = ARENA_ARRAY(&p->memory, bool, (size_t)p->group_count)};
   p->schedule = ARENA_ARRAY(&p->memory, int, (size_t)p->group_count);
   p->slot_of = ARENA_ARRAY(&p->memory, int, count);
