@@ -90,6 +90,15 @@ def test_a_bias_gets_its_gradient():
 
 
 @long
+def test_two_biases_get_their_gradients():
+    def attend(q, k, v, first, second):
+        return tf.nn.softmax(scores(q, k) / 2 + first / 3 + tf.transpose(second) * 2) @ v
+
+    shape = BATCH, HEADS, QUERIES, KEYS
+    compare(attend, *operands(), normal(*shape), normal(*shape[::-1], seed=1))
+
+
+@long
 def test_layers_may_share_a_bias():
     def attend(q, k, v, bias):
         bias -= 1e9 * np.float32(~PADDING[:, None, None])

@@ -3,7 +3,9 @@
 import numpy as np
 import pytest
 import tensorflow as tf
-from comparing import assert_close, counting, uniform
+from comparing import assert_close, counting, normal, uniform
+
+from clearwing import _instruments, _library
 
 pytestmark = pytest.mark.long
 keras = tf.keras
@@ -103,6 +105,44 @@ def test_random_samplers_take_one_step_for_a_token(hub, sampler):
     first, second = (generated(model, [5], 16) for _ in range(2))
     assert (first != second).any() and 0 <= first.min() <= first.max() < 100
     assert cost_of_a_token(model, 16)["plans_run"] == 1
+
+
+ATTENDING = {name: FAMILIES[name] for name in ("GPT2", "Llama", "Gemma")} | {
+    "Bert": {"num_heads": 4},
+    "T5": {"num_heads": 4},
+    "DebertaV3": {"num_heads": 4, "bucket_size": 16},
+}
+
+
+@pytest.mark.parametrize("family", ATTENDING)
+def test_every_layers_attention_is_fused_and_gives_the_cpus_gradients(hub, family):
+    def run():
+        keras.utils.set_random_seed(0)
+        model = getattr(hub.models, f"{family}Backbone")(**SIZES, **ATTENDING[family])
+        tokens = np.random.default_rng(0).integers(100, size=(2, 64))
+        given = {"token_ids": tokens, "segment_ids": tokens % 2}
+        mask = np.arange(64) < np.array([[64], [40]])
+        inputs = {
+            name: tf.cast(given.get(name.split("coder_")[-1], mask), each.dtype)
+            for name, each in model.input.items()
+        }
+
+        @tf.function
+        def gradients():
+            with tf.GradientTape() as tape:
+                outputs = tf.nest.flatten(model(inputs, training=True))
+                loss = sum(tf.reduce_mean(each * normal(*each.shape)) for each in outputs)
+            return [*map(tf.convert_to_tensor, tape.gradient(loss, model.trainable_variables))]
+
+        results.append([each.numpy() for each in gradients()])
+
+    results = []
+    kernels = [each.kernel for each in _instruments.time_launches(_library.devices()[0], run)]
+    with tf.device("CPU"):
+        run()
+    assert_close(*(np.concatenate(each, axis=None) for each in results), 1e-4)
+    layers = SIZES["num_layers"] * (3 if family == "T5" else 1)
+    assert kernels.count("attention") == kernels.count("attention_gradient") == layers
 
 
 def test_retinanet_detects_the_cpus_boxes(hub):

@@ -1,7 +1,6 @@
 /* Follows a product's result through elementwise ops, and views that only reorder it. */
 #include "engine/plan/grid.h"
 
-#include "engine/primitives/primitives.h"
 #include "kernels/families.h"
 #include "support/dtype.h"
 #include "support/numbers.h"
@@ -93,13 +92,6 @@ cw_layout grid_rows_of(const grid *d, int reduction) {
   return place_rescaled(place_through(place_of_run(rows, d->keys), place), rows, d->keys, 1);
 }
 
-/* Whether the term adds the slopes to others from elsewhere, as when layers share a bias. */
-static bool gathers_slopes(const grid *d, const term *t, unsigned from) {
-  if (!is_op(t, CW_ADD) || !(from & FROM_SCORES) || !(from & FROM_PULLS)) return false;
-  int other = t->inputs[in_grid(d, t->inputs[0]) != NULL];
-  return !in_grid(d, other) && under_views(d->g->nodes[other])->op.count == t->op->count;
-}
-
 /* Takes in a term that reads the grid. */
 static bool follow(grid *d, int at) {
   const term *t = &d->g->terms[at];
@@ -118,7 +110,7 @@ static bool follow(grid *d, int at) {
   placed is = {at, first->is.place};
   if (agree && reorders(d->g, t))
     return add(d, (placed){at, place_through(is.place, place_undone(place_of_view(t->op)))}, from);
-  if (agree && is_arithmetic(t->op) && !gathers_slopes(d, t, from))
+  if (agree && is_arithmetic(t->op))
     return add(d, is, from | marks_of(d, t) | (at == d->softmax ? FROM_SOFTMAX : 0));
   if (agree && (t->op->kind == TERM_MATMUL ||
                 (t->op->kind == TERM_REDUCE && grid_rows_of(d, at).rank >= 0))) {
@@ -157,6 +149,30 @@ static placed find_pulls(const grid *d) {
   return found;
 }
 
+static void mark_inputs(const grid *d, int at, bool *marks) {
+  const term *t = &d->g->terms[at];
+  for (int i = 0; i < t->op->input_count; i++) {
+    if (in_grid(d, t->inputs[i])) marks[d->number_of[t->inputs[i]] - 1] = true;
+  }
+}
+
+/* Leaves out the terms that lead to none of the readers, and keeps what they come from. So biases
+ * get their gradients from one stored term, however many there are and whoever shares them. */
+static void prune(grid *d) {
+  bool leads[MOST_GRID_TERMS] = {true, d->pulls.term >= 0}, is_left_read[MOST_GRID_TERMS] = {0};
+  for (int i = 0; i < d->reader_count; i++) mark_inputs(d, d->readers[i], leads);
+  for (int i = d->term_count - 1; i >= 0; i--)
+    mark_inputs(d, d->terms[i].is.term, leads[i] ? leads : is_left_read);
+  int count = 0;
+  for (int i = 0; i < d->term_count; i++) {
+    grid_term one = d->terms[i];
+    one.is_kept |= is_left_read[i];
+    if (leads[i]) d->terms[count++] = one;
+    d->number_of[one.is.term] = leads[i] ? count : 0;
+  }
+  d->term_count = count;
+}
+
 bool grid_find(grid *d, int softmax) {
   int logits = logits_of(d, softmax);
   if (logits < 0) return false;
@@ -178,5 +194,7 @@ bool grid_find(grid *d, int softmax) {
   d->pulls.term = -1;
   if (!flood(d)) return false;
   d->pulls = find_pulls(d);
-  return (d->pulls.term < 0 || flood(d)) && in_grid(d, softmax);
+  if (d->pulls.term >= 0 && !flood(d)) return false;
+  prune(d);
+  return in_grid(d, softmax);
 }
