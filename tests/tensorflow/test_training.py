@@ -99,8 +99,9 @@ def test_a_step_with_dropout_and_accuracy_is_steady():
     )
 
 
+@pytest.mark.long
 def test_dropout_layers_advance_their_seeds_in_shared_launches():
-    x = normal(4, 6)
+    x = normal(4096, 6)  # jobs share launches only in memory that is spare
     layers = [L.Dropout(0.1, seed=seed) for seed in range(24)]
     model = keras.Sequential([part for layer in layers for part in (L.Dense(6), layer)])
     step = tf.function(lambda: model(x, training=True))
