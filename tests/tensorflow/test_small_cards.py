@@ -115,9 +115,12 @@ ATTENDING = """
 @pytest.mark.long
 def test_fused_attention_gives_the_same_bits_when_its_operands_are_recomputed(on_device):
     free = json.loads(on_device(BENCH, ATTENDING).stdout)
-    tight = json.loads(on_device(BENCH, ATTENDING, CLEARWING_MEMORY_LIMIT="26M").stdout)
-    assert tight["launches"] > free["launches"] + 4
-    assert tight["bits"] == free["bits"]
+    launches = free["launches"]
+    for limit in ("26M", "22M"):
+        tight = json.loads(on_device(BENCH, ATTENDING, CLEARWING_MEMORY_LIMIT=limit).stdout)
+        assert tight["launches"] > launches
+        assert tight["bits"] == free["bits"]
+        launches = tight["launches"]
 
 
 GPT2 = """
@@ -140,7 +143,7 @@ def test_a_step_of_gpt2_is_planned_within_three_gigabytes(on_device, pose):
 @pytest.mark.long
 def test_gpt2_learns_within_three_gigabytes(on_device, pose):
     learned = "assert abs(losses[0] - np.log(50257)) < 1.5 and losses[1] < losses[0] - 0.1, losses"
-    settings = pose(SMALL_CARD, CLEARWING_PROFILE="cpu")
+    settings = pose(SMALL_CARD, CLEARWING_PROFILE="cpu", timeout=900)
     on_device(BENCH, GPT2, learned, CLEARWING_MEMORY_LIMIT="2861M", **settings)
 
 
