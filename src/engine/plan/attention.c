@@ -234,7 +234,6 @@ static bool take_grid(const grid *d, attention_pass *passes) {
     backward->parts[PART_SHIFTED] = (placed){d->g->terms[quotient[0]].inputs[0], softmax.place};
     backward->parts[PART_DIVISOR] = (placed){quotient[1], softmax.place};
   }
-  passes[ATTENTION_DOTS].parts[PART_OUTPUT] = forward->parts[PART_OUTPUT];
   static const attention_part usual[][2] = {{PART_QUERY_FACTOR, PART_QUERY},
                                             {PART_KEY_FACTOR, PART_KEY},
                                             {PART_OUTPUT_FACTOR, PART_OUTPUT_GRADIENT}};
@@ -282,8 +281,30 @@ static bool is_made_by(const attention_pass *pass, attention_part which) {
           which == PART_KEY_GRADIENT || which == PART_VALUE_GRADIENT);
 }
 
-static cw_status keep_passes(const grid *d, const attention_pass *passes) {
+/* A product that is only read with its lines in another order, as when heads are put side by side,
+ * is stored in that order. Its readers then have no divisions to make. */
+static void store_as_read(const grid *d, placed *result) {
   graph *g = d->g;
+  if (result->term < 0 || d->uses[result->term] != 1 || g->roles[result->term].wanted) return;
+  int at = result->term + 1;
+  while (at < g->count &&
+         !(g->terms[at].op->kind == TERM_VIEW && g->terms[at].inputs[0] == result->term))
+    at++;
+  if (at == g->count || g->terms[at].op->count != g->terms[result->term].op->count) return;
+  cw_layout place = place_through(result->place, place_undone(place_of_view(g->terms[at].op)));
+  if (place.rank < 2 || place.strides[place.rank - 1] != 1) return;
+  g->roles[result->term].is_swept = true;
+  *result = (placed){at, place};
+}
+
+static cw_status keep_passes(const grid *d, attention_pass *passes) {
+  graph *g = d->g;
+  placed *output = &passes[ATTENTION_FORWARD].parts[PART_OUTPUT];
+  store_as_read(d, output);
+  passes[ATTENTION_DOTS].parts[PART_OUTPUT] = *output;
+  store_as_read(d, &passes[ATTENTION_BACKWARD].parts[PART_QUERY_GRADIENT]);
+  store_as_read(d, &passes[ATTENTION_BACKWARD].parts[PART_KEY_GRADIENT]);
+  store_as_read(d, &passes[ATTENTION_BACKWARD].parts[PART_VALUE_GRADIENT]);
   for (int i = 0; i < d->term_count; i++)
     g->roles[d->terms[i].is.term].is_swept = !d->terms[i].is_kept;
   for (const attention_pass *pass = passes; pass < passes + PASSES; pass++) {

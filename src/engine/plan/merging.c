@@ -66,7 +66,7 @@ static bool can_share(const merger *m, const planned_launch *planned) {
     bool is_piece = planned->may_share || is_fusable(p->g->terms[member].op->kind);
     if (!is_piece || p->g->roles[member].is_watched) return false;
   }
-  return !made->wide;
+  return !made->wide && !attention_of(p, made->members[0]);
 }
 
 /* `kinds` is an empty hash table with more places than there are launches. */

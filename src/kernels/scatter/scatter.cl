@@ -51,6 +51,19 @@ INLINE void run_item(PARAMETERS, int item) {
       continue;
     }
 #endif
+    /* A batch of padded text has thousands of updates for one row. Eight wait for memory at once.
+     */
+    if (!HAS_BLOCKS && steps % 8 == 0 && update < COUNT - 7 &&
+        load_row(ARGUMENTS, update + 7) == row) {
+#pragma unroll
+      for (int i = 0; i < 8; i++) {
+        const piece next = update_at(ARGUMENTS, update + i, vector);
+        total = COMBINE(total, next);
+      }
+      update += 7;
+      steps += 7;
+      continue;
+    }
     const piece next = update_at(ARGUMENTS, update, vector);
     total = COMBINE(total, next);
   } while (++update < COUNT && load_row(ARGUMENTS, update) == row);
