@@ -99,6 +99,12 @@ def test_two_biases_get_their_gradients():
 
 
 @long
+def test_a_temperature_gets_its_gradient():
+    heat = uniform(HEADS, 1, 1)
+    compare(lambda q, k, v, t: tf.nn.softmax(scores(q, k) * t) @ v, *operands(), heat)
+
+
+@long
 def test_layers_may_share_a_bias():
     def attend(q, k, v, bias):
         bias -= 1e9 * np.float32(~PADDING[:, None, None])

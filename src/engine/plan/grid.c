@@ -156,13 +156,25 @@ static void mark_inputs(const grid *d, int at, bool *marks) {
   }
 }
 
+/* Only what follows from both products can be kept. */
+static bool can_keep_inputs(const grid *d, int at) {
+  const term *t = &d->g->terms[at];
+  for (int i = 0; i < t->op->input_count; i++) {
+    const grid_term *input = in_grid(d, t->inputs[i]);
+    if (input && !(input->from & FROM_SCORES && input->from & FROM_PULLS)) return false;
+  }
+  return true;
+}
+
 /* Leaves out the terms that lead to none of the readers, and keeps what they come from. So biases
  * get their gradients from one stored term, however many there are and whoever shares them. */
 static void prune(grid *d) {
   bool leads[MOST_GRID_TERMS] = {true, d->pulls.term >= 0}, is_left_read[MOST_GRID_TERMS] = {0};
   for (int i = 0; i < d->reader_count; i++) mark_inputs(d, d->readers[i], leads);
-  for (int i = d->term_count - 1; i >= 0; i--)
+  for (int i = d->term_count - 1; i >= 0; i--) {
+    leads[i] |= !can_keep_inputs(d, d->terms[i].is.term);
     mark_inputs(d, d->terms[i].is.term, leads[i] ? leads : is_left_read);
+  }
   int count = 0;
   for (int i = 0; i < d->term_count; i++) {
     grid_term one = d->terms[i];
