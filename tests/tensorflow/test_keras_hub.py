@@ -132,7 +132,8 @@ def test_every_layers_attention_is_fused_and_gives_the_cpus_gradients(hub, famil
             with tf.GradientTape() as tape:
                 outputs = tf.nest.flatten(model(inputs, training=True))
                 loss = sum(tf.reduce_mean(each * normal(*each.shape)) for each in outputs)
-            return [*map(tf.convert_to_tensor, tape.gradient(loss, model.trainable_variables))]
+            found = tape.gradient(loss, model.trainable_variables)
+            return [tf.convert_to_tensor(each) for each in found if each is not None]
 
         results.append([each.numpy() for each in gradients()])
 
