@@ -1,5 +1,7 @@
 """Loops that data ends, which a cluster runs with one prepared step for each turn."""
 
+import threading
+
 import numpy as np
 import pytest
 import tensorflow as tf
@@ -127,3 +129,20 @@ def test_each_turn_draws_new_random_numbers():
     with counting() as counted:
         drawn = np.concatenate([draw(tf.constant(6)), draw(tf.constant(6))])
     assert len(set(drawn)) == 12 and counted["steps_run"] == 12
+
+
+def test_another_thread_can_end_a_loop_through_a_flag():
+    flag, most = tf.Variable(0.0), 200_000
+
+    @tf.function
+    def turns_taken(x):
+        count = 0.0
+        while flag + count / most < 1:
+            x, count = busy(x), count + 1
+        return count, x
+
+    flag.assign(1)
+    turns_taken(TABLE)
+    flag.assign(0)
+    threading.Timer(0.3, flag.assign, [1]).start()
+    assert turns_taken(TABLE)[0] < most / 2

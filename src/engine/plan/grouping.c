@@ -20,6 +20,7 @@ enum {
   MOST_COPIES = 4,      /* of a loop's results into a stack; each count of them is a program */
   EPILOGUE_MEMBERS = 3, /* a heavy kernel unrolls its epilogue many times */
   EPILOGUE_OPS = 40,
+  LARGE_RESULT = 1 << 21,
   RECENT_READERS = 4,
   FARTHEST_MEMBER = 1024, /* keeps the time linear */
 };
@@ -132,6 +133,10 @@ static bool has_place(const planner *p, const draft *d, int at, int stage) {
     return d->anchor < 0 && !d->parts && d->positions == input_of(g, at)->count;
   }
   if (is_heavy(anchor)) {
+    /* A long function, unrolled over a large block, takes longer than a pass over memory. */
+    const profile *tuning = verdicts_profile(p->options->trusted, FAMILY_MATMUL);
+    if (op->count >= LARGE_RESULT && f->cost > profile_number(tuning, "epilogue_cost", f->cost))
+      return false;
     return op->count == d->positions && !g->roles[at].is_variable && !f->irregular &&
            d->members < EPILOGUE_MEMBERS && d->ops + f->ops <= EPILOGUE_OPS;
   }

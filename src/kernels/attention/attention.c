@@ -159,10 +159,10 @@ static int64_t room_for(const builder *b, int64_t depth) {
 
 /* `products` counts the depths of all that a position of the grid costs. */
 static cw_status launch_tiles(const builder *b, const char *const sources[2], int64_t count,
-                              int64_t products) {
+                              double products) {
   const attention_pass *p = b->pass;
   kernel *k = b->k;
-  double flops = 2.0 * (double)(p->batch * p->queries * p->keys) * (double)products;
+  double flops = 2.0 * (double)(p->batch * p->queries * p->keys) * products;
   define_operands(b);
   kernel_define(k, "HAS_MASK", p->has_mask);
   kernel_divisor(k, "QUERY_TILES", divide_up(p->queries, TILE));
@@ -215,7 +215,7 @@ static cw_status forward(builder *b) {
   define_store(b, PART_OUTPUT, "store_output");
   return launch_tiles(b,
                       (const char *[]){source_attention_forward_gpu, source_attention_forward_cpu},
-                      p->batch * tiles, p->depth + p->value_depth);
+                      p->batch * tiles, (double)(p->depth + p->value_depth));
 }
 
 static cw_status dots(builder *b) {
@@ -258,24 +258,39 @@ static void define_parts(const builder *b, int64_t splits, int scratch) {
   if (scratch >= 0) kernel_buffer(b->k, "PARTS", "JOIN(float, LANES)", scratch);
 }
 
-static cw_status backward(builder *b) {
+/* In each round, every split takes one tile of keys. */
+static cw_status launch_rounds(builder *b, int64_t splits, int scratch, int64_t first,
+                               int64_t end) {
   const attention_pass *p = b->pass;
-  bool has_pulls = part(b, PART_PULLS), for_query = part(b, PART_QUERY_GRADIENT);
-  bool for_key = part(b, PART_KEY_GRADIENT), for_value = part(b, PART_VALUE_GRADIENT);
-  int64_t splits = choose_splits(b);
-  int64_t elements = p->batch * splits * round_up(p->queries, TILE) * room_for(b, p->depth);
-  int scratch = for_query ? job_scratch(b->work, elements * (int64_t)sizeof(float)) : -1;
+  int depths = 1 + !!part(b, PART_QUERY_GRADIENT) + !!part(b, PART_KEY_GRADIENT);
+  int value_depths = !!part(b, PART_PULLS) + !!part(b, PART_VALUE_GRADIENT);
+  double share = (double)(end - first) / (double)divide_up(divide_up(p->keys, TILE), splits);
   start(b, "attention_gradient");
   kernel_define(b->k, "HAS_SLOPES", part(b, PART_SLOPES) != NULL);
   kernel_define(b->k, "HAS_KEPT", part(b, PART_KEPT) != NULL);
+  kernel_number(b->k, "FIRST_ROUND", first);
+  kernel_number(b->k, "END_ROUND", end);
   define_parts(b, splits, scratch);
   define_gradients(b);
   define_store(b, PART_KEY_GRADIENT, "store_key_gradient");
   define_store(b, PART_VALUE_GRADIENT, "store_value_gradient");
-  TRY(launch_tiles(
+  return launch_tiles(
       b, (const char *[]){source_attention_backward_gpu, source_attention_backward_cpu},
-      p->batch * splits,
-      p->depth * (1 + for_query + for_key) + p->value_depth * (has_pulls + for_value)));
+      p->batch * splits, share * (double)(p->depth * depths + p->value_depth * value_depths));
+}
+
+/* No slice can cut a work-group, so a launch gives each only as many tiles as a slow GPU computes
+ * well within its watchdog's time. */
+static cw_status backward(builder *b) {
+  const attention_pass *p = b->pass;
+  bool for_query = part(b, PART_QUERY_GRADIENT);
+  int64_t splits = choose_splits(b), rounds = divide_up(divide_up(p->keys, TILE), splits);
+  int64_t tiles = profile_number(job_profile(b->work), "attention_tiles", 2048);
+  int64_t each = b->is_cpu ? rounds : larger(1, tiles / divide_up(p->queries, TILE) / b->bands);
+  int64_t elements = p->batch * splits * round_up(p->queries, TILE) * room_for(b, p->depth);
+  int scratch = for_query ? job_scratch(b->work, elements * (int64_t)sizeof(float)) : -1;
+  for (int64_t first = 0; first < rounds; first += each)
+    TRY(launch_rounds(b, splits, scratch, first, smaller(first + each, rounds)));
   if (!for_query) return CW_OK;
   start(b, "attention_parts");
   define_parts(b, splits, scratch);

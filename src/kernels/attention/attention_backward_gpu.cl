@@ -11,13 +11,13 @@ KERNEL void NAME(PARAMETERS) {
   if (get_local_id(0) == 0) ballot = 0;
 #if FOR_QUERY
 #define OWN_PART(query) PART_AT(share, query + OWN_ROW(r), column / 4 + OWN_QUAD + run * ACROSS)
-  for (int query = 0; query < QUERIES; query += TILE) {
+  for (int query = 0; FIRST_ROUND == 0 && query < QUERIES; query += TILE) {
     EACH_RUN(EACH_ROW(*OWN_PART(query) = 0))
   }
 #endif
 
   const bool needs_all = has_spoilt(ARGUMENTS, batch);
-  int votes = 0, round = 0, diagonal = split;
+  int votes = 0, round = FIRST_ROUND, diagonal = tile_of_round(ARGUMENTS, split, round);
   do {
     const int key = diagonal * TILE;
     float4 for_keys[RUNS][ITEM_ROWS], for_values[RUNS][ITEM_ROWS];
@@ -77,5 +77,5 @@ KERNEL void NAME(PARAMETERS) {
                                            column + 4 * OWN_QUAD + run * TILE, for_values[run][r])))
 #endif
     diagonal = tile_of_round(ARGUMENTS, split, ++round);
-  } while (diagonal < KEY_TILES);
+  } while (diagonal < KEY_TILES && round < END_ROUND);
 }

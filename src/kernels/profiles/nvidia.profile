@@ -23,6 +23,7 @@ matrix_tile_overhead = 128
 interleave_rows = 1
 unrolled_depth = 32
 unrolled_stores = 1
+epilogue_cost = 29
 direct_speed = 15
 direct_elements = 128
 tile_overhead = 24
