@@ -24,7 +24,7 @@ void *arena_allocate(arena *memory, size_t count, size_t size) {
   size_t unit = _Alignof(max_align_t), bytes = count * size,
          room = (bytes + unit - 1) / unit * unit;
   struct arena_piece *piece = memory->latest;
-  bool is_small = room < SHARED_BYTES;
+  bool is_small = room <= SHARED_BYTES;
   if (!piece || !is_small || piece->bytes_left < room) {
     piece = is_small ? malloc(sizeof *piece + SHARED_BYTES) : calloc(1, sizeof *piece + bytes);
     if (!piece) {
