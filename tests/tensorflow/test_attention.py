@@ -231,7 +231,7 @@ def test_memory_is_linear_in_the_sequence(rate):
 
 @long
 def test_a_long_gradient_takes_several_launches_on_a_gpu(on_device, tmp_path):
-    """Five tiles of keys, so that the last round is not a whole one."""
+    """Seven tiles of keys, so that the last round is not a whole one."""
     (tmp_path / "short.profile").write_text("version = 1\nbase = gcn\nattention_tiles = 1\n")
     source = """
         from clearwing import _instruments, _library
@@ -240,14 +240,15 @@ def test_a_long_gradient_takes_several_launches_on_a_gpu(on_device, tmp_path):
         def gradients(x):
             with tf.GradientTape() as tape:
                 tape.watch(x)
-                scores = tf.where(np.tri(320, dtype=bool), tf.matmul(x, x, transpose_b=True), -1e9)
+                scores = tf.where(np.tri(448, dtype=bool), tf.matmul(x, x, transpose_b=True), -1e9)
                 output = tf.square(tf.nn.softmax(scores) @ tf.sin(x))
             return tape.gradient(output, x)
 
-        x, results = np.random.default_rng(0).random((6, 320, 8), np.float32), []
+        batch = max(1, _library.in_use()[0].compute_units // 2)  # which makes four splits
+        x, results = np.random.default_rng(0).random((batch, 448, 8), np.float32), []
         work = lambda: results.append(gradients(x).numpy())
         launches = _instruments.time_launches(_library.devices()[0], work)
-        assert [each.kernel for each in launches].count("attention_gradient") > 1
+        assert [each.kernel for each in launches].count("attention_gradient") == 2
         with tf.device("CPU"):
             np.testing.assert_allclose(results[0], gradients(x), 1e-5, 1e-5)
     """

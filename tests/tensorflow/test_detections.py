@@ -59,7 +59,7 @@ def test_soft_suppression(teams, least):
 
 
 @pytest.mark.long
-def test_a_long_list_takes_several_launches(teams):
+def test_a_long_list_stays_on_the_device(teams):
     corners = 400 * uniform(60000, 2)
     boxes = np.concatenate([corners, corners + 60], 1)
     with counting() as counted:

@@ -61,16 +61,17 @@ def test_a_slice_that_leaves_its_tensor_is_refused():
 
 
 @pytest.mark.versions
-def test_variables_are_updated_in_each_turn_and_seen_by_the_condition():
+@pytest.mark.parametrize("asks_variable", [False, True])
+def test_variables_are_updated_in_each_turn(asks_variable):
     def make():
         weights, level = tf.Variable(TABLE), tf.Variable(0.0)
 
         def train(limit):
-            level.assign(0.0)
-            while level < limit:
+            reached = level.assign(0.0) + 0
+            while (level if asks_variable else reached) < limit:
                 for _ in tf.range(3):
                     weights.assign_add(busy(weights))
-                level.assign_add(1.0)
+                reached = level.assign_add(1.0) + 0
             return weights + level
 
         return train
@@ -131,18 +132,18 @@ def test_each_turn_draws_new_random_numbers():
     assert len(set(drawn)) == 12 and counted["steps_run"] == 12
 
 
-def test_another_thread_can_end_a_loop_through_a_flag():
-    flag, most = tf.Variable(0.0), 200_000
+@pytest.mark.parametrize("is_in_body", [False, True])
+def test_another_thread_can_end_a_loop_through_a_flag(is_in_body):
+    flag, most = tf.Variable(True), 200_000
 
     @tf.function
     def turns_taken(x):
-        count = 0.0
-        while flag + count / most < 1:
-            x, count = busy(x), count + 1
+        count, is_done = tf.constant(0.0), False
+        while not (is_done if is_in_body else flag) and count < most:
+            x, count, is_done = busy(x), count + 1, tf.identity(flag) if is_in_body else False
         return count, x
 
-    flag.assign(1)
     turns_taken(TABLE)
-    flag.assign(0)
-    threading.Timer(0.3, flag.assign, [1]).start()
+    flag.assign(False)
+    threading.Timer(0.3, flag.assign, [True]).start()
     assert turns_taken(TABLE)[0] < most / 2

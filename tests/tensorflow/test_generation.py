@@ -59,6 +59,28 @@ def test_later_tokens_need_no_plan_and_leave_the_cache_on_the_device():
     assert_close(result, states[-1], 1e-4)
 
 
+def test_a_small_loop_that_breaks_leaves_the_cache_on_the_device():
+    weights = normal(256, 256) / 16
+
+    @tf.function
+    def generate(state, count):
+        cache = tf.zeros((2, 64, 256))
+        for index in tf.range(count):
+            cache = written(cache, index, state)
+            state = tf.tanh(tf.reduce_sum(cache, 1) @ weights / tf.cast(index + 1, "float32"))
+            if tf.reduce_max(state) > 1:
+                break
+        return state
+
+    states = [normal(2, 256)]
+    with counting() as counted:
+        result = generate(states[0], tf.constant(30)).numpy()
+    assert counted["bytes_to_host"] < 30 * 1024
+    for _ in range(30):
+        states.append(np.tanh(np.mean(states, 0) @ weights))
+    assert_close(result, states[-1], 1e-4)
+
+
 def written(part, index, row):
     return xla.dynamic_update_slice(part, row[:, None], tf.stack([0, index, 0]))
 

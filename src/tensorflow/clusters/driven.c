@@ -25,15 +25,21 @@ static bool is_in_body(const vertex *v) {
   return false;
 }
 
-/* A step works out the condition after its turn, and the last one is worked out twice. A condition
- * that reads a variable may be waiting for another thread, which a driven loop would lock out. */
+/* A loop may be waiting for another thread to set this, and a driven one would lock that out. */
+static bool reads_flag(const vertex *v) {
+  if (!span_is(v->own->op, "ReadVariableOp")) return false;
+  uint64_t type = type_attribute(v->own, span_of("dtype"));
+  return !is_in_body(v) || dtype_from_tensorflow((int)type) == CW_BOOL;
+}
+
+/* A step works out the condition after its turn, and the last one is worked out twice. */
 bool suits_driver(const vertex *v, bool has_effect) {
   construct *loop = v->driver;
   if (!loop) return true;
   if (v->own->is_placed_here && !loop->device.length) loop->device = v->own->device;
   if (v->own->is_placed_here && span_compare(loop->device, v->own->device) != 0) return false;
   if (carries(v)) return dtype_from_tensorflow(v->edges[0].type) != CW_DTYPE_COUNT;
-  return !(has_effect || span_is(v->own->op, "ReadVariableOp")) || is_in_body(v);
+  return !reads_flag(v) && (!has_effect || is_in_body(v));
 }
 
 /* A bit for each element of a list of indices that may vary. */
