@@ -216,6 +216,15 @@ typedef struct {
 /* The row-major layout of a shape, at offset 0. */
 CW_API cw_layout cw_layout_packed(int rank, const int64_t *shape);
 
+/* What a value is a view of; itself, if it is no view. A front end can work in that order. */
+typedef struct {
+  cw_layout layout; /* of the value in it */
+  int64_t count;    /* its elements */
+  bool is_pending;  /* it is yet to be computed */
+} cw_origin;
+
+CW_API void cw_value_origin(const cw_value *value, cw_origin *origin);
+
 /* Any layout that stays inside `x`, taken as flat. Strides may be zero or negative. */
 CW_API cw_value *cw_view(cw_value *x, const cw_layout *layout);
 CW_API cw_value *cw_reshape(cw_value *x, int rank, const int64_t *shape);
@@ -243,6 +252,8 @@ CW_API cw_value *cw_concatenate(int count, cw_value *const *parts, int axis);
 typedef struct cw_cell cw_cell;
 
 CW_API cw_cell *cw_cell_new(cw_device *device, size_t bytes);
+/* It is freed when it has been released once more than retained. */
+CW_API cw_cell *cw_cell_retain(cw_cell *cell);
 CW_API void cw_cell_release(cw_cell *cell);
 /* Reading a whole cell as it was written gives the very value that was written. */
 CW_API cw_value *cw_cell_read(cw_cell *cell, cw_dtype dtype, const cw_layout *layout);

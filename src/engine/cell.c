@@ -15,13 +15,18 @@ cw_cell *cw_cell_new(cw_device *device, size_t bytes) {
     fail_host_memory();
     return NULL;
   }
-  *cell =
-      (cw_cell){PTHREAD_MUTEX_INITIALIZER, device, (int64_t)bytes, NULL, CW_UINT8, 0, nodes_step()};
+  *cell = (cw_cell){
+      PTHREAD_MUTEX_INITIALIZER, device, (int64_t)bytes, NULL, CW_UINT8, 0, nodes_step(), 0};
+  return cell;
+}
+
+cw_cell *cw_cell_retain(cw_cell *cell) {
+  if (cell) cell->other_owners++;
   return cell;
 }
 
 void cw_cell_release(cw_cell *cell) {
-  if (!cell) return;
+  if (!cell || cell->other_owners-- > 0) return;
   if (cell->sharers > 0) {
     /* An imported buffer's owner may now change it at any time. */
     engine_lock();

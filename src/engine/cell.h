@@ -16,6 +16,7 @@ struct cw_cell {
   /* Exports, and one for an import. While there are any, `contents` is stored and stays. */
   int sharers;
   uint64_t step; /* the one that was being prepared when it was made, whose values it may hold */
+  _Atomic int other_owners;
 };
 
 /* Sorts pointers to cells, or structures that start with one, in the order for locking. */

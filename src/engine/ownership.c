@@ -73,3 +73,17 @@ int cw_value_rank(const cw_value *value) { return value->op.rank; }
 const int64_t *cw_value_shape(const cw_value *value) { return value->op.shape; }
 
 int64_t cw_value_count(const cw_value *value) { return value->op.count; }
+
+void cw_value_origin(const cw_value *value, cw_origin *origin) {
+  engine_lock();
+  node *self = node_resolve((node *)value);
+  origin->layout = cw_layout_packed(self->op.rank, self->op.shape);
+  if (self->op.kind == TERM_VIEW) {
+    origin->layout.offset = self->op.attributes[0];
+    for (int axis = 0; axis < self->op.rank; axis++)
+      origin->layout.strides[axis] = self->op.attributes[1 + axis];
+  }
+  origin->count = under_views(self)->op.count;
+  origin->is_pending = under_views(self)->pending;
+  engine_unlock();
+}
