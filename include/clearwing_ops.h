@@ -129,10 +129,15 @@ typedef enum {
   CW_ACTIVATION_LEAKY_RELU, /* only this has a `slope`, below zero */
   CW_ACTIVATION_SOFTPLUS,
   CW_ACTIVATION_SOFTSIGN,
-  CW_ACTIVATION_ELU, /* from here on, the gradient takes the result for `x` */
+  CW_ACTIVATION_ELU, /* for this and the next three, the gradient takes the result for `x` */
   CW_ACTIVATION_SELU,
   CW_ACTIVATION_SIGMOID,
   CW_ACTIVATION_TANH,
+  CW_ACTIVATION_SILU, /* from here on, `x` times a gate between 0 and 1 */
+  CW_ACTIVATION_GELU,
+  CW_ACTIVATION_GELU_TANH,
+  CW_ACTIVATION_HARD_SWISH,
+  CW_ACTIVATION_MISH,
   CW_ACTIVATION_COUNT
 } cw_activation;
 
@@ -177,6 +182,19 @@ CW_API cw_value *cw_attend_with_gradients(const cw_attention *attention, cw_valu
 
 /* ---- Normalisation ---- */
 
+/* The values have the rank of `x`, and broadcast against it. All but `inverse` may be NULL. */
+typedef struct {
+  cw_value *mean, *inverse; /* the second is one over the deviation */
+  cw_value *scale, *offset;
+} cw_norm;
+
+/* (x - mean) * inverse * scale + offset: layer, group and RMS norms, among others. */
+CW_API cw_value *cw_normalize(cw_value *x, const cw_norm *norm);
+/* The gradient for `x`, and in `others` those for the scale and the offset, in the scale's shape.
+ * It needs a scale. In training, the mean and the deviation are those of `x`, and so take part. */
+CW_API cw_value *cw_normalize_gradient(cw_value *x, const cw_norm *norm, cw_value *gradient,
+                                       bool is_training, cw_value *others[2]);
+
 /* The vectors have an element for each channel, and `axis` is that of the channels. */
 typedef struct {
   int axis;
@@ -185,8 +203,7 @@ typedef struct {
 } cw_channel_norm;
 
 CW_API cw_value *cw_batch_norm(cw_value *x, const cw_channel_norm *norm, cw_value *offset);
-/* The gradient for `x`, and in `others` those for the scale and the offset. In training, the mean
- * and the variance are those of `x`, and so take part. */
+/* As cw_normalize_gradient, with vectors in `others`. */
 CW_API cw_value *cw_batch_norm_gradient(cw_value *x, const cw_channel_norm *norm,
                                         cw_value *gradient, bool is_training, cw_value *others[2]);
 

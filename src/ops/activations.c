@@ -1,4 +1,6 @@
 /* Activation functions, softmax and the cross-entropies, with their gradients. */
+#include <math.h>
+
 #include "ops/composing.h"
 
 #define SELU_SCALE 1.0507009873554805
@@ -6,6 +8,45 @@
 
 static cw_value *leaky(cw_value *features, cw_value *x, double slope) {
   return cw_select(with_number(CW_GREATER, features, 0), x, times(x, slope));
+}
+
+#define GELU_SLOPE (M_2_SQRTPI * M_SQRT1_2)
+#define GELU_CUBIC 0.044715
+
+static cw_value *softplus(cw_value *x) {
+  cw_value *rounding = cw_unary(CW_LOG1P, cw_unary(CW_EXP, negative(absolute(x))));
+  return add(with_number(CW_MAXIMUM, x, 0), rounding);
+}
+
+static cw_value *gate_of(cw_activation activation, cw_value *x) {
+  if (activation == CW_ACTIVATION_SILU) return cw_unary(CW_SIGMOID, x);
+  if (activation == CW_ACTIVATION_MISH) return cw_unary(CW_TANH, softplus(x));
+  if (activation == CW_ACTIVATION_HARD_SWISH) return times(clamp(plus(x, 3), 0, 6), 1.0 / 6);
+  if (activation == CW_ACTIVATION_GELU)
+    return times(plus(cw_unary(CW_ERF, times(x, M_SQRT1_2)), 1), 0.5);
+  /* (1 + tanh u) / 2 is the sigmoid of 2 u. */
+  cw_value *bend = plus(times(square(x), 2 * GELU_SLOPE * GELU_CUBIC), 2 * GELU_SLOPE);
+  return cw_unary(CW_SIGMOID, multiply(x, bend));
+}
+
+/* The slope of `x` times its gate. */
+static cw_value *gated_slope(cw_activation activation, cw_value *x) {
+  if (activation == CW_ACTIVATION_HARD_SWISH) {
+    cw_value *inner =
+        replaced(with_number(CW_GREATER_EQUAL, x, 3), 1, plus(times(x, 1.0 / 3), 0.5));
+    return replaced(with_number(CW_LESS_EQUAL, x, -3), 0, inner);
+  }
+  cw_value *gate = gate_of(activation, x), *rise = NULL;
+  if (activation == CW_ACTIVATION_GELU) {
+    rise = times(cw_unary(CW_EXP, times(square(x), -0.5)), GELU_SLOPE / 2);
+  } else if (activation == CW_ACTIVATION_MISH) {
+    rise = multiply(one_minus(square(gate)), cw_unary(CW_SIGMOID, x));
+  } else {
+    rise = multiply(gate, one_minus(gate));
+  }
+  if (activation == CW_ACTIVATION_GELU_TANH)
+    rise = multiply(rise, plus(times(square(x), 6 * GELU_SLOPE * GELU_CUBIC), 2 * GELU_SLOPE));
+  return add(gate, multiply(x, rise));
 }
 
 static cw_value *activated(cw_activation activation, cw_value *x, double slope) {
@@ -16,10 +57,8 @@ static cw_value *activated(cw_activation activation, cw_value *x, double slope) 
   if (activation == CW_ACTIVATION_TANH) return cw_unary(CW_TANH, x);
   x = widened(x);
   if (activation == CW_ACTIVATION_SOFTSIGN) return divide(x, plus(absolute(x), 1));
-  if (activation == CW_ACTIVATION_SOFTPLUS) {
-    cw_value *rounding = cw_unary(CW_LOG1P, cw_unary(CW_EXP, negative(absolute(x))));
-    return add(with_number(CW_MAXIMUM, x, 0), rounding);
-  }
+  if (activation == CW_ACTIVATION_SOFTPLUS) return softplus(x);
+  if (activation >= CW_ACTIVATION_SILU) return multiply(x, gate_of(activation, x));
   cw_value *is_below = with_number(CW_LESS, x, 0), *below = cw_unary(CW_EXPM1, x);
   if (activation == CW_ACTIVATION_ELU) return cw_select(is_below, below, x);
   return cw_select(is_below, times(below, SELU_SATURATION), times(x, SELU_SCALE));
@@ -44,6 +83,7 @@ static cw_value *passed_back(cw_activation activation, cw_value *x, cw_value *gr
   if (activation == CW_ACTIVATION_SOFTSIGN) return divide(gradient, square(plus(absolute(x), 1)));
   if (activation == CW_ACTIVATION_SIGMOID) return multiply(multiply(gradient, x), one_minus(x));
   if (activation == CW_ACTIVATION_TANH) return multiply(gradient, one_minus(square(x)));
+  if (activation >= CW_ACTIVATION_SILU) return multiply(gradient, gated_slope(activation, x));
   bool is_scaled = activation == CW_ACTIVATION_SELU;
   cw_value *below = plus(x, is_scaled ? SELU_SATURATION : 1);
   cw_value *above = cw_scalar_like(x, is_scaled ? SELU_SCALE : 1);
