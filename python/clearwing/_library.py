@@ -43,8 +43,9 @@ def path(name: str) -> Path:
     raise ImportError(f"Clearwing's {name} is not built: run `pip install .` or `make build`")
 
 
-def _load_binding() -> Any:
-    spec: Any = importlib.util.spec_from_file_location("binding", path("binding.py"))
+def load_module(name: str, file: str) -> Any:
+    """Return a module in the lib folder, be it Python or an extension."""
+    spec: Any = importlib.util.spec_from_file_location(name, path(file))
     module = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(module)
     return module
@@ -75,7 +76,7 @@ _POINTERS = ctypes.c_void_p, ctypes.c_char_p, ctypes._Pointer
 _STANDARD_ERROR = 2
 _KINDS = ("discrete GPU", "integrated GPU", "CPU", "other")
 
-binding = _load_binding()
+binding = load_module("binding", "binding.py")
 library, checked = Library("libclearwing.so.0"), Library("libclearwing.so.0", raises=True)
 library.cw_report_compiles(
     _STANDARD_ERROR, os.isatty(_STANDARD_ERROR) or "ipykernel" in sys.modules
@@ -89,6 +90,15 @@ _EXCEPTIONS: dict[int, type[Exception]] = {
     binding.CW_ERROR_FILE: OSError,
     binding.CW_ERROR_FAULT: CUDARuntimeError,
 }
+
+
+def is_on(name: str, default: bool) -> bool:
+    """Read a switch from the environment."""
+    value = os.environ.get(name, "")
+    word = value.strip().lower()
+    if word not in {"1", "on", "true", "yes", "0", "off", "false", "no", ""}:
+        raise ValueError(f"{name} is {value!r}: set it to 1 or 0")
+    return word in {"1", "on", "true", "yes"} if word else default
 
 
 def enumerator(name: str) -> int:

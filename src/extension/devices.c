@@ -1,7 +1,5 @@
 /* The devices in use, by their index, and each thread's current one. */
-#include "array.h"
-
-enum { MOST_DEVICES = 16 };
+#include "extension.h"
 
 static cw_device *opened[MOST_DEVICES];
 static _Thread_local int current;

@@ -1,33 +1,9 @@
 /* DLPack capsules, in both directions. On an OpenCL device a tensor's data is a cl_mem. */
 #include <stdlib.h>
 
+#include "../extension/dlpack.h"
 #include "array.h"
 #include "clearwing_opencl.h"
-
-enum { DLPACK_OPENCL = 4 };
-
-typedef struct {
-  void *data;
-  int32_t device_type, device_id, rank;
-  uint8_t code, bits;
-  uint16_t lanes;
-  int64_t *shape, *strides;
-  uint64_t byte_offset;
-} tensor;
-
-typedef struct legacy_tensor {
-  tensor described;
-  void *context;
-  void (*release)(struct legacy_tensor *);
-} legacy_tensor;
-
-typedef struct versioned_tensor {
-  uint32_t major, minor;
-  void *context;
-  void (*release)(struct versioned_tensor *);
-  uint64_t flags;
-  tensor described;
-} versioned_tensor;
 
 /* A capsule points at one of the first two. */
 typedef struct {
@@ -36,11 +12,6 @@ typedef struct {
   array *source;
   cw_layout layout;
 } exported;
-
-static uint8_t code_of(cw_dtype dtype) {
-  static const uint8_t by_kind[] = {6, 0, 2, 5};
-  return dtype == CW_BFLOAT16 ? 4 : is_unsigned(dtype) ? 1 : by_kind[kind_of(dtype)];
-}
 
 /* Any thread may call this. */
 static void end_export(exported *self) {
@@ -124,12 +95,8 @@ static PyObject *to_capsule(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 static PyObject *import_tensor(const tensor *given) {
-  cw_dtype dtype = 0;
-  while (dtype < CW_DTYPE_COUNT &&
-         (code_of(dtype) != given->code || 8 * item_size(dtype) != given->bits)) {
-    dtype++;
-  }
-  if (given->device_type != DLPACK_OPENCL || dtype == CW_DTYPE_COUNT || given->lanes != 1) {
+  cw_dtype dtype = dtype_described(given);
+  if (given->device_type != DLPACK_OPENCL || dtype == CW_DTYPE_COUNT) {
     return PyErr_Format(
         PyExc_BufferError,
         "the tensor has device type %d and dtype code %d; only numbers on an OpenCL "

@@ -25,7 +25,9 @@ C_LAYERS = {
     "driver/probe": ["checks"],
     "cuda": ["preprocessor"],
     "fft": [],
-    "python": [],
+    "extension": [],
+    "python": ["extension"],
+    "torch": ["extension", "shorthand"],
     "tensorflow": ["shorthand"],
 }
 # The same for packages. "clearwing" is the modules that are in no other.
@@ -36,6 +38,7 @@ PYTHON_LAYERS = {
     "clearwing.array": ["clearwing.opencl"],
     "clearwing.jit": ["clearwing.array"],
     "clearwing.tensorflow": ["clearwing.array"],
+    "clearwing.torch": ["clearwing.array"],
     "clearwing._command": ["clearwing"],
     "clearwing.__main__": ["clearwing._command"],
     "clpy": ["clearwing.array"],

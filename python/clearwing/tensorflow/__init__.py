@@ -3,12 +3,12 @@
 Import it before or after TensorFlow, but before TensorFlow's first op.
 """
 
-import os
 import sys
 
 import tensorflow as tf
 
 from clearwing import _library
+from clearwing._fallbacks import Fallback, FallbackWarning
 from clearwing.tensorflow import (
     _arrays,
     _calls,
@@ -23,26 +23,18 @@ from clearwing.tensorflow import (
     _tensorflow,
 )
 from clearwing.tensorflow._arrays import to_array, to_tensor
-from clearwing.tensorflow._fallback import Fallback, FallbackWarning, fallbacks
+from clearwing.tensorflow._fallback import fallbacks
 from clearwing.tensorflow._plugin import supported_ops
 
 __all__ = ["Fallback", "FallbackWarning", "fallbacks", "supported_ops", "to_array", "to_tensor"]
-
-
-def _is_on(name: str, default: bool) -> bool:
-    value = os.environ.get(name, "")
-    word = value.strip().lower()
-    if word not in {"1", "on", "true", "yes", "0", "off", "false", "no", ""}:
-        raise ValueError(f"{name} is {value!r}: set it to 1 or 0")
-    return word in {"1", "on", "true", "yes"} if word else default
 
 
 def _activate() -> None:
     _tensorflow.check_ready()
     if _plugin.registered_ops():
         raise ImportError("an earlier import of clearwing.tensorflow broke off: restart Python")
-    strict = _is_on("CLEARWING_STRICT", False)
-    _plugin.library.cw_tensorflow_reuse_steps(_is_on("CLEARWING_PREPARE", True))
+    strict = _library.is_on("CLEARWING_STRICT", False)
+    _plugin.library.cw_tensorflow_reuse_steps(_library.is_on("CLEARWING_PREPARE", True))
     names = _library.chosen_names()
     _plugin.prepare()
     _tensorflow.load_plugin(_plugin.PATH)

@@ -1,15 +1,13 @@
 """Ops that the device lacks: their kernels, which run TensorFlow's CPU code, and their accounts."""
 
-import dataclasses
 import re
-import threading
-import warnings
 from collections.abc import Iterable
 from typing import Any
 
 import tensorflow as tf
 from tensorflow.python.framework import op_def_registry
 
+from clearwing._fallbacks import Accounts, Fallback
 from clearwing._library import binding
 from clearwing.tensorflow import _plugin, _tensorflow
 
@@ -23,50 +21,15 @@ _ON_VARIABLES = re.compile("Resource(?!Accumulator)|Stateful")
 _ATTRIBUTE_KINDS = {"type", "int", "float", "bool", "string", "list(int)", "list(float)"}
 
 
-class FallbackWarning(UserWarning):
-    """An op ran on the CPU because the OpenCL device has no kernel for it."""
-
-
-@dataclasses.dataclass(frozen=True)
-class Fallback:
-    """How often one op has run on the CPU, and what copying its tensors there and back has cost.
-
-    The time includes waiting for the device work that produced its inputs.
-    """
-
-    calls: int = 0
-    bytes_copied: int = 0
-    copy_seconds: float = 0.0
-
-
-_accounts: dict[str, Fallback] = {}
-_accounts_lock = threading.Lock()
+_accounts = Accounts("clearwing.tensorflow")
 
 
 def fallbacks() -> dict[str, Fallback]:
     """Return, by name, each op that has run on the CPU for want of an OpenCL kernel."""
-    with _accounts_lock:
-        return dict(_accounts)
+    return _accounts.totals()
 
 
-def _record(op: bytes, bytes_copied: int, seconds: float) -> None:
-    name = op.decode()
-    with _accounts_lock:
-        old = _accounts.get(name, Fallback())
-        _accounts[name] = Fallback(
-            old.calls + 1, old.bytes_copied + bytes_copied, old.copy_seconds + seconds
-        )
-    if old.calls == 0:
-        warnings.warn(
-            f"{name} has no OpenCL kernel for these inputs and runs on the CPU. Its first call "
-            f"copied {bytes_copied:,} bytes in {seconds * 1e3:.1f} ms; "
-            "clearwing.tensorflow.fallbacks() keeps the totals.",
-            FallbackWarning,
-            stacklevel=1,
-        )
-
-
-_observer = binding.fallback_observer(_record)
+_observer = binding.fallback_observer(lambda op, *cost: _accounts.record(op.decode(), *cost))
 
 
 def _accepted(kernels: Iterable[Any], attribute: Any) -> set[int]:

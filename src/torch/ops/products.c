@@ -1,0 +1,52 @@
+/* Products of matrices and vectors. */
+#include "../op.h"
+
+/* The variant has the ranks of the two factors. */
+#define RANKS(first, second) ((first) << 2 | (second))
+enum { CONJUGATES = 16 };
+
+static cw_value *factor(op_call *call, int at, int rank) {
+  cw_value *x = input_in(call, at, NUMBERS);
+  REQUIRE(rank < 0 || cw_value_rank(x) == rank);
+  return holds(x, COMPLEXES) ? with_marks(call, &call->at[at], x) : x;
+}
+
+static cw_value *scaled_by(op_call *call, int at, cw_value *x) {
+  if (call->at[at].dtype != CW_COMPLEX128 && real(call, at) == 1) return x;
+  return multiply(x, converted(call, &call->at[at], dtype_of(x)));
+}
+
+static cw_value *product(op_call *call) {
+  int first = variant(call) >> 2 & 3, second = variant(call) & 3;
+  cw_value *a = factor(call, 0, first), *b = factor(call, 1, second);
+  REQUIRE(dtype_of(a) == dtype_of(b) &&
+          (first < 3 || cw_value_shape(a)[0] == cw_value_shape(b)[0]));
+  if (variant(call) & CONJUGATES) a = conjugated(a);
+  if (second > 1) return cw_matmul(a, b, false, false);
+  cw_value *rows = first == 1 ? reshaped(a, SHAPE(1, cw_value_count(a))) : a;
+  return reshaped(cw_matmul(rows, trailed(b, 1), false, false), part_of(shape_of(a), 0, first - 1));
+}
+
+static void multiply_out(op_call *call) { give(call, product(call)); }
+
+/* A `beta` of zero hides even NaN. */
+static void multiply_and_add(op_call *call) {
+  cw_value *x = valid(call, product(call)), *addend = factor(call, 2, -1);
+  cw_dtype dtype = dtype_of(x);
+  REQUIRE(dtype_of(addend) == dtype);
+  addend = valid(call, broadcast(addend, shape_of(x)));
+  x = scaled_by(call, 3, x);
+  bool is_hidden = call->at[4].dtype != CW_COMPLEX128 && real(call, 4) == 0;
+  give(call, is_hidden ? x : add(x, scaled_by(call, 4, addend)));
+}
+
+const op_row products_ops[] = {
+    {"mm", "self mat2", multiply_out, RANKS(2, 2), IS_LAYER},
+    {"bmm", "self mat2", multiply_out, RANKS(3, 3)},
+    {"mv", "self vec", multiply_out, RANKS(2, 1)},
+    {"dot", "self tensor", multiply_out, RANKS(1, 1)},
+    {"vdot", "self other", multiply_out, RANKS(1, 1) | CONJUGATES},
+    {"addmm", "mat1 mat2 self alpha beta", multiply_and_add, RANKS(2, 2), IS_LAYER},
+    {"baddbmm", "batch1 batch2 self alpha beta", multiply_and_add, RANKS(3, 3)},
+    {"addmv", "mat vec self alpha beta", multiply_and_add, RANKS(2, 1)},
+    {NULL}};
