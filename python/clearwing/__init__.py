@@ -1,6 +1,7 @@
 """Clearwing: a tensor engine over OpenCL on which existing programs run unchanged.
 
-Importing this package starts no device. `import clearwing.tensorflow` turns TensorFlow's on.
+Importing this package starts no device. `import clearwing.tensorflow` turns TensorFlow's on, and
+`import clearwing.torch` PyTorch's.
 """
 
 from clearwing import _library

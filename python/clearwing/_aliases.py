@@ -10,6 +10,8 @@ from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
+from clearwing import _library
+
 # For each name that `alias` takes: the library to watch for, and our module to import after it.
 # Keras imports TensorFlow before it runs any op, and not at all on another back end.
 _COMPANIONS = {
@@ -31,10 +33,10 @@ _REPLACEMENTS = {
 class _CompanionLoader:
     """Stands in for a library's loader just long enough to run our code after it."""
 
-    def __init__(self, spec: ModuleSpec, companion: Callable[[], object]) -> None:
+    def __init__(self, spec: ModuleSpec, companions: list[Callable[[], object]]) -> None:
         self._spec = spec
         self._loader: Any = spec.loader
-        self._companion = companion
+        self._companions = companions
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._loader, name)
@@ -42,14 +44,15 @@ class _CompanionLoader:
     def exec_module(self, module: ModuleType) -> None:
         module.__loader__ = self._spec.loader = self._loader
         self._loader.exec_module(module)
-        self._companion()
+        for companion in list(self._companions):
+            companion()
 
 
 class _Watcher:
     """A finder that leaves the finding to the others, and wraps the loaders of watched names."""
 
     def __init__(self) -> None:
-        self.companions: dict[str, Callable[[], object]] = {}
+        self.companions: dict[str, list[Callable[[], object]]] = {}
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
@@ -131,11 +134,30 @@ def _join_numba() -> None:
         importlib.import_module("clearwing._numba_hooks").install()
 
 
+def is_cuda_ours() -> bool:
+    """Say whether the alias "torch.cuda" has been asked for."""
+    return _join_torch in _watcher.companions.get("torch", ())
+
+
+def _join_torch() -> None:
+    # A PyTorch that we cannot serve still runs programs on its own devices.
+    try:
+        names = _library.chosen_names()
+        package = importlib.import_module("clearwing.torch")
+    except (ImportError, RuntimeError) as error:
+        print(f"Clearwing: PyTorch is left as it is: {error}", file=sys.stderr)
+        return
+    # If that package is what is importing PyTorch, it is not whole yet, and ends by doing this.
+    if hasattr(package, "_cuda"):
+        package._cuda.install()
+    print(f"Clearwing: PyTorch runs on {', '.join(names)}", file=sys.stderr)
+
+
 def after_import(library: str, companion: Callable[[], object]) -> None:
     """Call `companion` once the module `library` is imported, which may be at once."""
     if _watcher not in sys.meta_path:
         sys.meta_path.insert(0, _watcher)
-    _watcher.companions[library] = companion
+    _watcher.companions.setdefault(library, []).append(companion)
     if library in sys.modules:
         companion()
 
@@ -143,11 +165,11 @@ def after_import(library: str, companion: Callable[[], object]) -> None:
 def alias(*names: str) -> None:
     """Make the named libraries run on Clearwing, as `clearwing run` does; all, if none is named.
 
-    The names are "tensorflow", "keras", "cupy" (with "cupyx"), "numba.cuda", "numba.ocl",
-    "numba.roc", "opencl4py" and "cl_utils". TensorFlow is switched at once if it is already
-    imported. The others are ours in every later import.
+    The names are "tensorflow", "keras", "torch.cuda", "cupy" (with "cupyx"), "numba.cuda",
+    "numba.ocl", "numba.roc", "opencl4py" and "cl_utils". TensorFlow and PyTorch are switched at
+    once if they are already imported. The others are ours in every later import.
     """
-    known = [*_COMPANIONS, *_REPLACEMENTS]
+    known = [*_COMPANIONS, "torch.cuda", *_REPLACEMENTS]
     for name in names:
         if name not in known:
             raise ValueError(f"there is no alias for {name!r}; choose from {', '.join(known)}")
@@ -155,6 +177,9 @@ def alias(*names: str) -> None:
         if name in _COMPANIONS:
             library, companion = _COMPANIONS[name]
             after_import(library, functools.partial(importlib.import_module, companion))
+        elif name == "torch.cuda":
+            if not is_cuda_ours():
+                after_import("torch", _join_torch)
         else:
             for library in ("cupy", "cupyx") if name.startswith("cupy") else (name,):
                 replace(library, _REPLACEMENTS[library])

@@ -1,4 +1,4 @@
-"""Run an unchanged Python program, with its TensorFlow, CuPy and Numba on the OpenCL device.
+"""Run an unchanged Python program, with its TensorFlow, PyTorch, CuPy and Numba on OpenCL.
 
 The Python processes that it starts, such as workers and Jupyter kernels, get the device too.
 """

@@ -1,37 +1,30 @@
-"""Replaces a function of another library by one that wraps it.
-
-A release of that library may lack the function. So patches come in groups, each applied whole or
-not at all: a `necessity`, without which the device stays off, or a `comfort`, which it can spare.
+"""Patches of TensorFlow and Keras. Each group is a `necessity`, without which the device stays off,
+or a `comfort`, which it can spare.
 """
 
 import contextlib
 import functools
-import warnings
 from collections.abc import Callable, Iterator
 from typing import Any
 
 import tensorflow as tf
 
+from clearwing._patching import Original as Original
+from clearwing._patching import comfort_of, whole_or_not_at_all
+from clearwing._patching import replace as replace
+from clearwing._patching import wrap_plainly as wrap_plainly
+
 # The stack level at which a wrapper's warning points to whoever called the wrapped function.
 CALLER = 4
 
-Original = Callable[..., Any]
-
-_undoings: list[Callable[[], None]] = []
-_losses: set[str] = set()
-
-
-def replace(owner: Any, name: str, replacement: Any) -> None:
-    """Set an attribute of a module or class, unless the rest of its group fails."""
-    if name in vars(owner):
-        _undoings.append(functools.partial(setattr, owner, name, vars(owner)[name]))
-    else:
-        _undoings.append(functools.partial(delattr, owner, name))
-    setattr(owner, name, replacement)
+comfort = functools.partial(comfort_of, "TensorFlow or Keras")
 
 
 def wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
-    """Return a decorator whose function replaces `owner.name`, and gets the original first."""
+    """Return a decorator whose function replaces `owner.name`, and gets the original first.
+
+    A function that is hot, or that traces users' code and so needs AutoGraph, takes `wrap_plainly`.
+    """
     original = getattr(owner, name)
 
     def apply(wrapper: Callable[..., Any]) -> None:
@@ -45,55 +38,17 @@ def wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
     return apply
 
 
-def wrap_plainly(owner: Any, name: str, wrapper: Callable[..., Any]) -> None:
-    """The same, for a function that is hot, or that traces users' code and so needs AutoGraph."""
-    original = getattr(owner, name)
-
-    @functools.wraps(original)  # whose module also keeps AutoGraph from converting the wrapper
-    def wrapped(*arguments: Any, **named: Any) -> Any:
-        return wrapper(original, *arguments, **named)
-
-    replace(owner, name, wrapped)
-
-
-@contextlib.contextmanager
-def _whole_or_not_at_all() -> Iterator[None]:
-    earlier = len(_undoings)
-    try:
-        yield
-    except (AttributeError, ImportError):
-        while len(_undoings) > earlier:
-            _undoings.pop()()
-        raise
-
-
 @contextlib.contextmanager
 def necessity() -> Iterator[None]:
     """Turn a missing name into an ImportError. Like `comfort`, it is also a decorator."""
     try:
-        with _whole_or_not_at_all():
+        with whole_or_not_at_all():
             yield
     except AttributeError as error:
         raise ImportError(
             f"this TensorFlow lacks something that Clearwing needs ({error}): "
             "install an earlier TensorFlow, or a later Clearwing"
         ) from error
-
-
-@contextlib.contextmanager
-def comfort(loss: str) -> Iterator[None]:
-    """Turn a missing name into one warning, which ends by saying what is lost.
-
-    Import the private modules that only a comfort uses inside it.
-    """
-    try:
-        with _whole_or_not_at_all():
-            yield
-    except (AttributeError, ImportError) as error:
-        if loss not in _losses:
-            _losses.add(loss)
-            message = f"Clearwing cannot adapt this TensorFlow or Keras ({error}), so {loss}"
-            warnings.warn(message, stacklevel=1)
 
 
 def on_cpu(original: Original, *arguments: Any, **named: Any) -> Any:

@@ -2,11 +2,15 @@
 
 import warnings
 from collections.abc import Callable
+from types import ModuleType
 from typing import Any, TypeVar
 
 import torch
 
-from clearwing.torch import _core, _device
+from clearwing.torch import _core
+
+if torch.__version__ < "2.10":
+    raise ImportError(f"Clearwing needs PyTorch 2.10 or later, and this is {torch.__version__}")
 
 NAME = "opencl"
 KEY = "PrivateUse1"
@@ -51,6 +55,21 @@ def kernel(*ops: Any, key: str = KEY) -> Callable[[Function], Function]:
     return register
 
 
+def override(op: Any, function: Callable[..., Any], key: str, within: Any = library) -> None:
+    """Put a kernel in the place of any that PyTorch has, without its warning."""
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "(?s).*Overriding a previously registered kernel")
+        within.impl(op, function, key, allow_override=True)
+
+
+def ops_with_kernel(key: str, namespace: str = "aten") -> list[Any]:
+    """Return the overloads that have a kernel of their own for a dispatch key."""
+    names = torch._C._dispatch_get_registrations_for_dispatch_key(key)
+    prefix, ops = f"{namespace}::", getattr(torch.ops, namespace)
+    own = (name.removeprefix(prefix).partition(".") for name in names if name.startswith(prefix))
+    return [getattr(getattr(ops, packet), overload or "default") for packet, _, overload in own]
+
+
 def _resize_output(tensor: torch.Tensor, shape: tuple[int, ...]) -> None:
     if tensor.numel():
         warnings.warn(
@@ -65,10 +84,8 @@ def _draw_key(generator: torch.Generator) -> int:
     return int(torch.empty((), dtype=torch.int64, device="cpu").random_(generator=generator))
 
 
-def install() -> None:
-    """Add the device, with no ops yet."""
-    if torch.__version__ < "2.10":
-        raise ImportError(f"Clearwing needs PyTorch 2.10 or later, and this is {torch.__version__}")
+def install(device_module: ModuleType) -> None:
+    """Add the device, with no ops yet, and its module `torch.opencl`."""
     from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
 
     devices: dict[torch.device, int | None] = {}
@@ -95,6 +112,6 @@ def install() -> None:
     class Guard(torch._C._acc.DeviceGuard):
         type_ = property(_core.guard_getter(torch._C._autograd.DeviceType.PrivateUse1))
 
-    _setup_privateuseone_for_python_backend(NAME, _device, device_guard=Guard())
+    _setup_privateuseone_for_python_backend(NAME, device_module, device_guard=Guard())
     devices.update({torch.device(NAME, index): index for index in range(MOST_DEVICES)})
     devices[torch.device(NAME)] = None
