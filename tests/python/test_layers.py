@@ -46,6 +46,7 @@ PYTHON_LAYERS = {
 }
 # Modules that hand a program something of a higher layer, and import it only when asked to.
 BRIDGES = {
+    ("clearwing._aliases", "clearwing.torch"),
     ("clearwing._numba_hooks", "clearwing.jit"),
     ("clearwing.opencl._arrays", "clearwing.array"),
 }

@@ -98,11 +98,12 @@ def check_training():
     torch.manual_seed(0)
     x, first = torch.randn(8, 4), nn.Sequential(nn.Linear(4, 4), nn.Tanh(), nn.Linear(4, 4))
     expected = train(copy.deepcopy(first), x)
-    for options in ({}, {"gradient_as_bucket_view": True, "find_unused_parameters": True}):
+    unused = {"find_unused_parameters": True, "gradient_as_bucket_view": True}
+    for options in ({}, unused, {"static_graph": True}):
         model = copy.deepcopy(first).cuda()
         model[0].weight.data += rank  # which wrapping undoes
         model = nn.parallel.DistributedDataParallel(model, device_ids=[device.index], **options)
-        if options:
+        if options is unused:
             model.register_comm_hook(None, allreduce_hook)
         torch.testing.assert_close(train(model, x.chunk(2)[rank]), expected)
     if rank == 0:

@@ -92,6 +92,13 @@ def _backend_for(original: Original, group: Any, device: torch.device) -> Any:
     return original(group, torch.device("cpu") if device.type == NAME else device)
 
 
+def _with_map_on_host(original: Original, reducer: Any, *arguments: Any, **named: Any) -> None:
+    """DDP notes which parameters were used. On a device, that map would need pinned memory."""
+    original(reducer, *arguments, **named)
+    if is_ours(used := reducer._get_local_used_map()):
+        used.data = torch.zeros(used.shape, dtype=used.dtype, device="cpu")
+
+
 @comfort("`torch.distributed` takes no tensors on the device")
 def _stage_through_the_host() -> None:
     for op in ops_with_kernel(KEY, "c10d"):
@@ -102,6 +109,8 @@ def _stage_through_the_host() -> None:
     wrap(dist.ProcessGroup, "recv")(_receive)
     wrap(dist.ProcessGroup, "recv_anysource")(_receive)
     wrap(dist.ProcessGroup, "_get_backend")(_backend_for)
+    wrap(dist.Reducer, "__init__")(_with_map_on_host)
+    wrap(dist.Reducer, "_set_static_graph")(_with_map_on_host)
     dist.Backend.default_device_backend_map[NAME] = "gloo"
     for name, is_first in (("init_process_group", True), ("new_group", False)):
         wrap(dist.distributed_c10d, name)(functools.partial(_with_gloo, is_first))

@@ -1,6 +1,7 @@
 """Which device a program means, and the functions that must be told before they reach C++."""
 
 import functools
+import operator
 from typing import Any, TypeAlias
 
 import torch
@@ -29,7 +30,8 @@ def index_of(device: Device) -> int:
         if not means_us(device):
             raise ValueError(f"Expected an {NAME} device, but got: {device}")
         device = torch.device(device).index
-    return _core.current_device() if device is None else device
+    index: Any = _core.current_device() if device is None else device
+    return operator.index(index)
 
 
 def placed(value: Any) -> Any:
