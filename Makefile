@@ -5,6 +5,8 @@ VENV ?= .venv
 PYTHON ?= python3
 TENSORFLOW ?= 2.22
 VERSIONS ?= 2.10 2.13
+TORCH ?= newest
+TORCH_TESTS ?= tests/pytorch
 VERSION_TESTS ?= tests/tensorflow
 INSTALLS ?= $(foreach source,wheel sdist git,$(source):3.10 $(source):3.13)
 CMAKE_OPTIONS ?=
@@ -28,7 +30,7 @@ C_FILES = $(shell find include src tests bench examples -name '*.[ch]' -o -name 
 .PHONY: demo test test-c test-python test-programs build setup tools lint format clean
 .PHONY: test-long test-version test-versions bench bench-cpu bench-gpu bench-replays
 .PHONY: recordings docs
-.PHONY: test-threads test-posing test-endurance test-cards
+.PHONY: test-threads test-posing test-endurance test-cards test-torch bench-torch
 .PHONY: dist test-installs test-c-install
 .NOTPARALLEL:
 
@@ -106,6 +108,19 @@ test-long: setup
 	$(VENV)/bin/pip install --quiet --no-compile --no-build-isolation chainer==7.8.1
 	$(VENV)/bin/python -m pytest -m long $(PYTEST_OPTIONS)
 
+# PyTorch has an environment of its own for each version, with TensorFlow beside it.
+TORCH_VENV = .venv-torch-$(TORCH)
+test-torch: $(TORCH_VENV)/torch
+	@scripts/install-packages dataset-fashion-mnist pocl-opencl-icd
+	$(TORCH_VENV)/bin/python -m pytest $(TORCH_TESTS) $(PYTEST_OPTIONS)
+
+$(TORCH_VENV)/torch: pyproject.toml | tools build
+	$(MAKE) setup VENV=$(TORCH_VENV)
+	$(TORCH_VENV)/bin/pip install --quiet --disable-pip-version-check --no-compile --no-cache-dir \
+	  'torch$(if $(filter-out newest,$(TORCH)),==$(TORCH).*)' torchvision expecttest \
+	  transformers accelerate diffusers lightning
+	@touch $@
+
 # What can differ between TensorFlows, on the one in $(VENV).
 test-version: setup
 	$(VENV)/bin/python -m pytest $(VERSION_TESTS) -m 'versions and not long' $(PYTEST_OPTIONS)
@@ -146,6 +161,10 @@ bench-gpu: build
 	  PYTHONPATH=python $(PYTHON) bench/$$benchmark.py || exit; \
 	done
 	PYTHONPATH=python $(PYTHON) bench/linalg.py 2048
+
+# Beside CUDA if $(PYTHON)'s PyTorch has that, and otherwise beside its CPU kernels.
+bench-torch: build
+	PYTHONPATH=python $(PYTHON) bench/torch_training.py
 
 # A diagnostic: the kernels' share of a step. With the recordings copied here, it needs no TensorFlow.
 bench-replays: build $(RECORDINGS)

@@ -64,7 +64,7 @@ def time_clearwing(name: str, batch: int, steps: int, *policy: str) -> Figures:
 
 def time_torch(name: str, batch: int, steps: int) -> Figures:
     models = importlib.import_module("torch_models")
-    torch = models.torch
+    torch = importlib.import_module("torch")
     torch.backends.cudnn.benchmark = True
     torch.backends.cudnn.allow_tf32 = torch.backends.cuda.matmul.allow_tf32 = False
     if not (parts := models.with_data(name, batch * steps)):

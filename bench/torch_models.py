@@ -3,11 +3,13 @@
 import importlib
 from typing import Any
 
-torch = importlib.import_module("torch")
-nn = torch.nn
+import torch
+from torch import nn
 
-GPT2_WORDS, GPT2_LENGTH = 50257, 1024
+# Words, length, width, heads and layers.
+DECODERS = {"GPT2": (50257, 1024, 768, 12, 12), "Transformer": (2000, 128, 256, 4, 4)}
 TORCHVISION_NAMES = {
+    "ResNet18": "resnet18",
     "ResNet50": "resnet50",
     "MobileNetV2": "mobilenet_v2",
     "EfficientNetB0": "efficientnet_b0",
@@ -42,9 +44,8 @@ def unet() -> Any:
     return model
 
 
-def gpt2() -> Any:
+def decoder(words: int, length: int, width: int, heads: int, layers: int) -> Any:
     """The same network as fit_models.decoder, with PyTorch's fused attention."""
-    width = 768
 
     def forward(tokens: Any) -> Any:
         x = model.words(tokens) + model.positions
@@ -53,14 +54,14 @@ def gpt2() -> Any:
         return nn.functional.linear(model.norm(x), model.words.weight).flatten(0, 1)
 
     model = nn.Module()
-    model.words = nn.Embedding(GPT2_WORDS, width)
-    model.positions = nn.Parameter(torch.zeros(GPT2_LENGTH, width))
-    model.mask = nn.Buffer(nn.Transformer.generate_square_subsequent_mask(GPT2_LENGTH))
+    model.words = nn.Embedding(words, width)
+    model.positions = nn.Parameter(torch.zeros(length, width))
+    model.mask = nn.Buffer(nn.Transformer.generate_square_subsequent_mask(length))
     model.blocks = nn.ModuleList(
         nn.TransformerEncoderLayer(
-            width, 12, 4 * width, 0, "gelu", batch_first=True, norm_first=True
+            width, heads, 4 * width, 0, "gelu", batch_first=True, norm_first=True
         )
-        for _ in range(12)
+        for _ in range(layers)
     )
     model.norm = nn.LayerNorm(width)
     model.forward = forward
@@ -82,10 +83,10 @@ def mlp() -> Any:
 
 def with_data(name: str, rows: int) -> tuple[Any, Any, Any] | None:
     """Returns the model, its inputs and its targets, or None if it has no counterpart here."""
-    if name in ("GPT2", "LSTM"):
-        words, length = (GPT2_WORDS, GPT2_LENGTH) if name == "GPT2" else (2000, 64)
+    if name in (*DECODERS, "LSTM"):
+        words, length, *_ = DECODERS.get(name, (2000, 64))
         tokens = torch.randint(words, (rows, length))
-        return gpt2() if name == "GPT2" else lstm(), tokens, tokens.roll(-1)
+        return lstm() if name == "LSTM" else decoder(*DECODERS[name]), tokens, tokens.roll(-1)
     if name == "UNet":
         return unet(), torch.rand(rows, 3, 128, 128), torch.rand(rows, 1, 128, 128)
     if name == "MLP":
@@ -99,24 +100,29 @@ def with_data(name: str, rows: int) -> tuple[Any, Any, Any] | None:
 class Loop:
     """Eager, with Adam. The data is pinned and taken in order, which spares it all host copies."""
 
-    def __init__(self, model: Any, x: Any, y: Any, layout: Any) -> None:
-        self.model = model.cuda().to(memory_format=layout)
-        self.x, self.y = x.contiguous(memory_format=layout).pin_memory(), y.pin_memory()
+    def __init__(self, model: Any, x: Any, y: Any, layout: Any, device: str = "cuda") -> None:
+        self.device = device
+        self.model = model.to(device, memory_format=layout)
+        self.x, self.y = x.contiguous(memory_format=layout), y
+        if device == "cuda":
+            self.x, self.y = self.x.pin_memory(), y.pin_memory()
         self.optimizer = torch.optim.Adam(self.model.parameters())
 
-    def epoch(self, batch: int) -> None:
+    def epoch(self, batch: int) -> float:
+        """Returns the last loss, which is the only one read."""
         self.model.train()
         for rows in zip(self.x.split(batch), self.y.split(batch), strict=True):
-            x, y = (each.cuda(non_blocking=True) for each in rows)
+            x, y = (each.to(self.device, non_blocking=True) for each in rows)
             self.optimizer.zero_grad()
             if y.is_floating_point():
-                nn.functional.mse_loss(self.model(x), y).backward()
+                loss = nn.functional.mse_loss(self.model(x), y)
             else:
-                nn.functional.cross_entropy(self.model(x), y.flatten()).backward()
+                loss = nn.functional.cross_entropy(self.model(x), y.flatten())
+            loss.backward()
             self.optimizer.step()
-        torch.cuda.synchronize()
+        return float(loss.item())
 
     def predict(self) -> None:
         self.model.eval()
         with torch.no_grad():
-            self.model(self.x[:1].cuda()).cpu()
+            self.model(self.x[:1].to(self.device)).cpu()

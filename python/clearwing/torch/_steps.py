@@ -1,5 +1,6 @@
 """Tells the extension where backward passes and optimisers' updates begin and end."""
 
+import weakref
 from typing import Any
 
 import torch
@@ -29,16 +30,33 @@ class _Engine:
             _core.end_backward()
 
 
+# How many parameters had state when each optimiser's update began.
+_known_parameters: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictionary()
+
+
 def _before_update(optimizer: Any, *_: Any) -> None:
+    _known_parameters[optimizer] = len(optimizer.state)
     _core.begin_update()
 
 
+def _forget_update(optimizer: Any) -> None:
+    """The engine takes back what a failed step overwrote. This does what it made, and its count."""
+    for parameter in list(optimizer.state)[_known_parameters[optimizer] :]:
+        del optimizer.state[parameter]
+    for parameter, state in optimizer.state.items():
+        is_counted_on_host = "step" in state and not is_ours(state["step"])
+        if is_counted_on_host and is_ours(parameter) and parameter.grad is not None:
+            state["step"] -= 1
+
+
 def _after_update(optimizer: Any, *_: Any) -> None:
-    groups = (group["params"] for group in optimizer.param_groups)
-    for index in {
-        each.get_device() for group in groups for each in group[:1] + group[-1:] if is_ours(each)
-    }:
-        _core.end_step(index)
+    ends = (group["params"][:1] + group["params"][-1:] for group in optimizer.param_groups)
+    try:
+        for index in {each.get_device() for pair in ends for each in pair if is_ours(each)}:
+            _core.end_step(index)
+    except torch.OutOfMemoryError:
+        _forget_update(optimizer)
+        raise
 
 
 def install() -> None:
