@@ -19,6 +19,7 @@ typedef struct change {
 
 static struct {
   change *changes;
+  int until_pruning; /* changes */
   const void *first_op;
   const storage *first_weights;
 } steps[MOST_DEVICES];
@@ -27,7 +28,31 @@ static int backward_passes; /* that are running */
 static bool is_updating;
 static int64_t op_count;
 
+static void release_change(change *self) {
+  if (self->target.held) {
+    self->target.held->is_changed = false;
+    storage_release(self->target.held);
+  }
+  cw_release(self->value);
+  free(self);
+}
+
+/* Drops the changes of tensors that are gone, which would otherwise keep them. */
+static void prune(int device) {
+  steps[device].until_pruning = 4;
+  for (change **link = &steps[device].changes, *one; (one = *link);) {
+    if (one->target.held && one->target.held->references == 1) {
+      *link = one->next;
+      release_change(one);
+    } else {
+      link = &one->next;
+      steps[device].until_pruning++;
+    }
+  }
+}
+
 static void add_change(int device, const operand *target, cw_value *value) {
+  if (--steps[device].until_pruning < 0) prune(device);
   change *added = value ? malloc(sizeof *added) : NULL;
   if (!added) return;
   *added = (change){.next = steps[device].changes, .target = *target, .value = cw_retain(value)};
@@ -55,26 +80,13 @@ void step_note_write(const operand *target, bool is_state) {
     add_change(target->device, target, value);
 }
 
-static void release_change(change *self) {
-  if (self->target.held) {
-    self->target.held->is_changed = false;
-    storage_release(self->target.held);
-  }
-  cw_release(self->value);
-  free(self);
-}
-
 /* Takes the device's changes, as versions of their variables. */
 static change *take_versions(int device) {
+  prune(device);
   change *taken = steps[device].changes;
   steps[device].changes = NULL;
-  for (change **link = &taken, *one; (one = *link);) {
-    if (one->target.held && one->target.held->references == 1) {
-      *link = one->next;
-      release_change(one);
-      continue;
-    }
-    link = &one->next;
+  steps[device].until_pruning = 0;
+  for (change *one = taken; one; one = one->next) {
     if (!one->target.held) continue;
     size_t scope = cw_scope_open();
     cw_value *next = tensor_read(&one->target), *previous = one->value;

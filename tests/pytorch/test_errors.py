@@ -119,7 +119,7 @@ def test_a_step_that_does_not_fit_changes_nothing(program, optimizer):
             step(twin, x)
             states = [each.state_dict() for each in (model, twin)]
             for state in states:
-                del state["1.num_batches_tracked"]  # the forward pass counted, as it may on CUDA
+                del state["1.num_batches_tracked"]  # the forward pass did count
             torch.testing.assert_close(*states, check_device=False)
         """,
         CLEARWING_MEMORY_LIMIT="64M",

@@ -94,6 +94,14 @@ def test_memory_is_flat_over_5000_steps():
     assert host_later - host < 2 << 20
 
 
+def test_what_is_overwritten_after_a_backward_pass_is_not_kept():
+    torch.ones(2, device=DEVICE, requires_grad=True).sum().backward()
+    used = clearwing.stats()["bytes_in_use"]
+    for _ in range(100):
+        torch.ones(1 << 18).to(DEVICE).mul_(2)
+    assert clearwing.stats()["bytes_in_use"] - used < 10 << 20
+
+
 def test_an_update_happens_in_place():
     weights = torch.randn(1 << 20).to(DEVICE).requires_grad_()
     optimizer = torch.optim.Adam([weights])
