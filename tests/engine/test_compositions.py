@@ -85,6 +85,7 @@ def test_the_values_in_structures_are_checked():
     held = on_device(MATRIX, IDS)
     matrix, ids = (each._as_parameter_ for each in held)
     assert "the mean" in refusal("batch_norm", IMAGES, c.cw_channel_norm(3, matrix, ids, ids), IDS)
+    assert "4 axes" in refusal("normalize", IMAGES, c.cw_norm(None, matrix))
     assert "the boxes" in refusal("crop", IMAGES, c.cw_boxes(matrix, ids), [2, 2], 0)
     assert "one uint64" in refusal("random_permutation", c.cw_stream(ids, ids), 3)
     assert "3 to 4" in refusal("descend", c.cw_descent(c.CW_OPTIMIZER_ADAM, gradient=matrix))

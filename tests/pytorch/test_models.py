@@ -60,7 +60,8 @@ def check_step(model, loss_of, *data):
         return torch.stack([(a - b).norm() for a, b in zip(changes, exact, strict=True)]) / sizes
 
     ours, theirs = errors(DEVICE), errors("cpu")
-    print(f"ERR {ours.max():.1e} {theirs.max():.1e} {ours.median():.1e} {theirs.median():.1e}")
+    assert ours.median() < 1e-3
+    # One activation that rounds to the other side of a ReLU can move a gradient by a few percent.
     assert (ours < (10 * theirs).clamp_min(0.03)).all()
 
 

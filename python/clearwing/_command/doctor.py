@@ -25,7 +25,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def _versions() -> dict[str, str]:
     """Read from the packages' records, since importing TensorFlow takes seconds and may crash."""
     versions = {"clearwing": clearwing.__version__, "python": platform.python_version()}
-    for package in (*_TENSORFLOW_PACKAGES, "keras", "numpy"):
+    for package in (*_TENSORFLOW_PACKAGES, "keras", "torch", "numpy"):
         for distribution in importlib.metadata.distributions(name=package):
             versions.setdefault(package, distribution.version)
     return versions
@@ -35,7 +35,7 @@ def _tensorflow_warnings(versions: dict[str, str]) -> list[str]:
     oldest, *_, newest = _TENSORFLOW_RELEASES
     remedy = f"pip install 'tensorflow-cpu=={newest}.*'"
     installed = [versions[package] for package in _TENSORFLOW_PACKAGES if package in versions]
-    if not installed:
+    if not installed and "torch" not in versions:
         return [f"TensorFlow is not installed; to train Keras models, run {remedy}"]
     return [
         f"TensorFlow {version} is untested: Clearwing is for {oldest} to {newest}; run {remedy}"
