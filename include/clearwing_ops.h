@@ -371,6 +371,11 @@ typedef struct {
   bool aligns_corners, centers_pixels; /* at most one; with neither, the first pixels align */
   bool antialiases;
   float scale[2], translation[2];
+  /* Unless they are zero: for the first four filters, how many of the original's pixels apart the
+   * result's are; and Keys's parameter for CW_FILTER_BICUBIC, which then repeats the edges. */
+  float step[2], sharpness;
+  bool
+      reaches_outside; /* a pixel that a scale puts beyond the original is filtered, and not zero */
 } cw_resizing;
 
 /* These give float32, except with CW_FILTER_NEAREST. The gradient takes the original's size. */

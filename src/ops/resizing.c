@@ -18,12 +18,13 @@ typedef struct {
 static stretch stretch_of(const cw_resizing *how, cw_value *x, int axis, int64_t before,
                           int64_t after) {
   int64_t ends = how->aligns_corners && after > 1;
+  float step = how->step[axis - 1];
   return (stretch){how,
                    on(x),
                    axis,
                    before,
                    after,
-                   (float)(before - ends) / (float)(after - ends),
+                   step > 0 ? step : (float)(before - ends) / (float)(after - ends),
                    how->centers_pixels ? 0.5F : 0};
 }
 
@@ -123,14 +124,18 @@ static cw_value *cubic(cw_value *distance, double a) {
                    POLYNOMIAL(distance, a, -5 * a, 8 * a, -4 * a));
 }
 
-/* The weights go by steps of 1/1,024 of a pixel, as if from a table. */
+/* With no sharpness given, the weights go by steps of 1/1,024 of a pixel, as if from a table. */
 static taps bicubic_taps(stretch along) {
   integers shape = SHAPE(along.after, 4);
   cw_value *point = plus(ramp(along, shape, 0), along.centre);
   point = plus(times(point, along.scale), -along.centre);
   cw_value *below = cw_unary(CW_FLOOR, point);
-  cw_value *fraction = times(cw_unary(CW_RINT, times(subtract(point, below), 1024)), 1.0 / 1024);
-  cw_value *offsets = plus(ramp(along, shape, 1), -1);
+  cw_value *fraction = subtract(point, below), *offsets = plus(ramp(along, shape, 1), -1);
+  if (along.how->sharpness != 0) {
+    return (taps){add(below, offsets),
+                  cubic(absolute(subtract(offsets, fraction)), along.how->sharpness)};
+  }
+  fraction = times(cw_unary(CW_RINT, times(fraction, 1024)), 1.0 / 1024);
   bool halves = along.how->centers_pixels;
   taps self = {add(below, offsets),
                cubic(absolute(subtract(offsets, fraction)), halves ? -0.5 : -0.75)};
@@ -191,8 +196,9 @@ static taps scaled_taps(stretch along) {
   cw_value *pixels =
       add(clamp(first, 0, (double)(along.before - shape.at[1])), ramp(along, shape, 1));
   cw_value *distance = absolute(times(subtract(plus(pixels, 0.5), point), 1 / width));
-  cw_value *counts = both(with_number(CW_LESS, distance, filter->radius),
-                          equal(point, clamp(point, 0, (double)along.before)));
+  cw_value *counts = with_number(CW_LESS, distance, filter->radius);
+  if (!along.how->reaches_outside)
+    counts = both(counts, equal(point, clamp(point, 0, (double)along.before)));
   return (taps){pixels, normalized(where(counts, filter->weight(distance, filter->radius)))};
 }
 

@@ -27,7 +27,7 @@ cw_value *input_in(op_call *call, int at, uint32_t dtypes) {
 }
 
 cw_value *input_like(op_call *call, int at, cw_value *other) {
-  return given(call, at) ? input_in(call, at, DTYPE(dtype_of(other))) : NULL;
+  return input_in(call, at, DTYPE(dtype_of(other)));
 }
 
 static bool answers(op_call *call, const operand *self, const char *method) {
@@ -76,7 +76,8 @@ cw_value *converted(op_call *call, const operand *self, cw_dtype dtype) {
 
 cw_value *filler(op_call *call, int at, cw_dtype dtype) {
   const operand *self = &call->at[at];
-  REQUIRE(self->layout.rank == 0);
+  REQUIRE(self->layout.rank == 0 &&
+          (!(DTYPE(self->dtype) & COMPLEXES) || DTYPE(dtype) & COMPLEXES));
   if (self->kind == NUMBER && self->dtype != CW_COMPLEX128 && dtype != CW_BOOL) {
     double number = real(call, at);
     if (DTYPE(dtype) & INTEGERS) {
@@ -184,6 +185,7 @@ cw_dtype default_dtype(op_call *call) {
 cw_dtype dtype_or(op_call *call, int at, cw_dtype otherwise) {
   if (call->at[at].kind == OTHER)
     return (cw_dtype)place_in(call, torch.dtypes, call->at[at].object);
+  if (call->out_dtype != CW_DTYPE_COUNT) return call->out_dtype;
   return otherwise == CW_DTYPE_COUNT ? default_dtype(call) : otherwise;
 }
 

@@ -40,7 +40,7 @@ static cw_value *without_repeats(op_call *call, operand *target, cw_value *value
     if (target->layout.shape[axis] < 2 || target->layout.strides[axis] != 0) continue;
     cw_origin origin;
     cw_value_origin(value, &origin);
-    REQUIRE(origin.layout.strides[axis] == 0);
+    REQUIRE(origin.layout.strides[axis] == 0 && !call->may_cast && !(call->row->traits & IS_APART));
     value = valid(call, sliced(value, axis, 0, target->layout.shape[axis] = 1));
   }
   return value;
@@ -67,6 +67,8 @@ static cw_value *fitted(op_call *call, operand *target, cw_value *value, bool ma
   }
   if (!has_shape(&target->layout, value)) {
     REQUIRE(may_resize);
+    for (int axis = 0; axis < target->layout.rank; axis++)
+      REQUIRE(target->layout.shape[axis] < 2 || target->layout.strides[axis] != 0);
     resize(call, target, value);
   }
   return without_repeats(call, target, value);
@@ -78,23 +80,58 @@ static PyObject *new_tensor(const op_call *call, const op_result *made) {
   return tensor_new(call->device_index, dtype_of(made->value), &layout, made->value);
 }
 
+/* As PyTorch does, it sees an overlap only of tensors that have no gaps. */
+static void require_apart(op_call *call, const operand *target, const operand *other) {
+  if (!target->held || other->held != target->held) return;
+  const cw_layout *a = &target->layout, *b = &other->layout;
+  order own = order_of_layout(a), others = order_of_layout(b);
+  bool is_same = a->offset == b->offset && count_of(a) == count_of(b);
+  if ((is_same && !(call->row->traits & IS_APART)) || target->dtype != other->dtype ||
+      !is_packed_in_order(a, &own) || !is_packed_in_order(b, &others) ||
+      a->offset >= b->offset + count_of(b) || b->offset >= a->offset + count_of(a)) {
+    return;
+  }
+  PyErr_SetString(PyExc_RuntimeError,
+                  "unsupported operation: some elements of the input tensor and the written-to "
+                  "tensor refer to a single memory location. Clone the input first.");
+  decline(call);
+}
+
+static void require_all_apart(const kernel *self, op_call *call, const operand *target) {
+  bool is_strict = call->row->traits & IS_APART;
+  for (int i = self->is_in_place; (is_strict || call->may_cast) && i < self->place_count; i++) {
+    require_apart(call, target, &call->at[i]);
+    int64_t count = is_strict && PyList_Check(call->at[i].object) ? list_length(call, i) : 0;
+    for (int64_t index = 0; index < count; index++) {
+      operand item = list_item(call, i, index);
+      require_apart(call, target, &item);
+    }
+  }
+}
+
 /* Leaves each result's object in it. Everything that can decline comes before the first write. */
 static void deliver(const kernel *self, op_call *call, PyObject *const *arguments) {
   operand outputs[MOST_RESULTS], *targets[MOST_RESULTS] = {0};
+  int missing = self->return_count;
   for (int i = 0, next = 0; i < call->result_count; i++) {
     op_result *made = &call->results[i];
+    missing -= made->stored < 0;
     if (made->stored >= 0) {
       targets[i] = &call->at[made->stored];
     } else if (next < self->output_count && made->value) {
       targets[i] = &outputs[i];
       operand_parse(arguments[self->outputs[next]], targets[i]);
+      for (int other = 0; other < i && targets[i]->held; other++)
+        REQUIRE(!targets[other] || targets[other]->data != targets[i]->data);
       made->object = Py_NewRef(arguments[self->outputs[next++]]);
     } else if (made->value) {
       REQUIRE(made->object = new_tensor(call, made));
     }
-    if (targets[i])
-      made->value = fitted(call, targets[i], made->value, made->stored < 0 && !self->is_in_place);
+    if (!targets[i]) continue;
+    made->value = fitted(call, targets[i], made->value, made->stored < 0 && !self->is_in_place);
+    if (made->stored < 0) require_all_apart(self, call, targets[i]);
   }
+  REQUIRE(missing <= 0);
   for (int i = 0; i < call->result_count; i++) {
     if (!targets[i]) continue;
     if (fills_storage(targets[i])) step_note_write(targets[i], call->row->traits & IS_STATE);
@@ -113,10 +150,13 @@ static void take_arguments(const kernel *self, op_call *call, PyObject *const *a
     use_device(call, one->device);
     if (one->layout.rank > 1 && DTYPE(one->dtype) & FLOATS) weights = one->held;
   }
-  if (!call->device && self->output_count > 0) {
+  call->out_dtype = CW_DTYPE_COUNT;
+  if (!self->is_in_place && self->output_count > 0) {
     operand output;
     operand_parse(arguments[self->outputs[0]], &output);
-    if (output.kind == ON_DEVICE) use_device(call, output.device);
+    REQUIRE(output.kind == ON_DEVICE);
+    use_device(call, output.device);
+    call->out_dtype = output.dtype;
   }
   step_note_op();
   if (call->row->traits & IS_LAYER && call->device)

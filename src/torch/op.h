@@ -29,7 +29,8 @@ typedef enum {
   HAS_FOREACH = 1, /* `_foreach_NAME` is this op on each tensor, with the arguments in this order */
   FOR_EACH = 2,    /* the op itself takes lists, and the function one item of each */
   IS_LAYER = 4,    /* its last matrix may be a model's weights: see steps.c */
-  IS_STATE = 8     /* what it stores is a model's state */
+  IS_STATE = 8,    /* what it stores is a model's state */
+  IS_APART = 16    /* PyTorch refuses to write its results over its other operands */
 } op_trait;
 
 typedef struct {
@@ -54,8 +55,9 @@ struct op_call {
   operand at[MOST_ARGUMENTS];
   op_result results[MOST_RESULTS];
   int result_count;
-  bool may_cast; /* its results, to the dtypes of the tensors that take them */
-  void *scratch; /* freed after the call */
+  cw_dtype out_dtype; /* of the first `out` tensor, or CW_DTYPE_COUNT */
+  bool may_cast;      /* its results, to the dtypes of the tensors that take them */
+  void *scratch;      /* freed after the call */
   jmp_buf exit;
 };
 
@@ -79,9 +81,12 @@ void use_device(op_call *call, int index);
 /* A tensor on the device. */
 cw_value *value_of(op_call *call, const operand *self);
 static inline cw_value *input(op_call *call, int at) { return value_of(call, &call->at[at]); }
-/* The same in a set of dtypes; and in that of another value, or NULL if it is not given. */
+/* The same in a set of dtypes; in that of another value; and so again, or NULL if not given. */
 cw_value *input_in(op_call *call, int at, uint32_t dtypes);
 cw_value *input_like(op_call *call, int at, cw_value *other);
+static inline cw_value *optional_like(op_call *call, int at, cw_value *other) {
+  return given(call, at) ? input_like(call, at, other) : NULL;
+}
 /* Applies the lazy conjugate and negation that a tensor is marked with, as few ops have to. */
 cw_value *with_marks(op_call *call, const operand *self, cw_value *value);
 /* A number, a tensor on the device, or one on the host with no axes. */
@@ -112,7 +117,7 @@ static inline int axis_at(op_call *call, int at, cw_value *x) {
 /* A bit for each axis that is listed. */
 uint32_t axes_at(op_call *call, int at, cw_value *x);
 cw_dtype default_dtype(op_call *call);
-/* CW_DTYPE_COUNT stands for the default dtype. */
+/* That argument, or else the dtype of `out`. CW_DTYPE_COUNT stands for the default dtype. */
 cw_dtype dtype_or(op_call *call, int at, cw_dtype otherwise);
 /* A factory's four arguments. It takes the device from them, and gives the dtype. */
 #define OPTIONS "dtype layout device pin_memory"
@@ -134,6 +139,41 @@ static inline void give_if(op_call *call, bool is_wanted, cw_value *value) {
 }
 void store(op_call *call, int at, cw_value *value);
 
+/* ---- Words that several topics share ---- */
+
+enum { INDICES = DTYPE(CW_INT32) | DTYPE(CW_INT64), INEXACT = FLOATS | COMPLEXES };
+
+static inline cw_value *at_least_vector(cw_value *x) {
+  return x && cw_value_rank(x) == 0 ? flattened(x) : x;
+}
+
+/* The size of an axis, which may count from the end. */
+static inline int64_t size_of(op_call *call, cw_value *x, int axis) {
+  int rank = cw_value_rank(valid(call, x));
+  REQUIRE(rank > 0);
+  return cw_value_shape(x)[wrapped(call, axis, rank)];
+}
+
+/* The next read fails with this message if any of the flags is true. */
+static inline void require_none(op_call *call, cw_value *flags, const char *message) {
+  require_below(call, cw_cast(flags, CW_INT32), 1, message);
+}
+
+/* ---- ops/pooling.c ---- */
+
+/* For an op on images, the variant counts the spatial axes, and tells a gradient. */
+enum { SPATIAL = 3, BACKWARD = 4 };
+
+/* An argument as (batch, spatial..., channels), with a batch of one if it has none. */
+cw_value *images_at(op_call *call, int at, uint32_t dtypes);
+/* With the rank and the format of the first argument. */
+void give_images(op_call *call, cw_value *images);
+
+#define WITH_GRADIENT(name, arguments, function, variant)                                          \
+  {name, arguments, function, variant}, {                                                          \
+    name "_backward", arguments, function, (variant) | BACKWARD                                    \
+  }
+
 /* ---- promotion.c ---- */
 
 /* With a set of dtypes, these make the rule of an elementwise op. */
@@ -152,6 +192,7 @@ typedef struct {
 cw_dtype promoted_pair(cw_dtype a, cw_dtype b);
 bool can_cast(cw_dtype from, cw_dtype to);
 /* `sharing` has a bit for each that takes part in promotion; the others keep their own dtypes. */
+cw_dtype common_dtype(op_call *call, int count, unsigned sharing);
 operands promoted(op_call *call, int count, unsigned sharing, uint32_t rule);
 void give_elementwise(op_call *call, const operands *from, cw_value *value);
 

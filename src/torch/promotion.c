@@ -24,7 +24,7 @@ static cw_dtype with_lesser(cw_dtype dtype, cw_dtype lesser) {
   return category(dtype) == 2 ? cw_promote(dtype, CW_COMPLEX64) : lesser;
 }
 
-static cw_dtype common_dtype(op_call *call, int count, unsigned sharing) {
+cw_dtype common_dtype(op_call *call, int count, unsigned sharing) {
   cw_dtype with_axes = NONE, without = NONE, numbers = NONE;
   for (int i = 0; i < count; i++) {
     const operand *one = &call->at[i];

@@ -1,6 +1,6 @@
 """Compares the device with the CPU on one entry of PyTorch's lists of ops, modules or optimisers.
 
-docs/pytorch-coverage.md states the method. Each check raises, or gives how many samples it compared.
+docs/pytorch-coverage.md states the method. A check raises, or gives how many samples it compared.
 """
 
 import copy
@@ -58,11 +58,11 @@ UNINITIALISED |= {"new_empty", "new_empty_strided"}
 
 
 def spread(samples, most):
-    """At most that many of the samples, at even intervals, with the first and the last."""
+    """At most that many of the samples, from the middles of equal parts of the list."""
     samples = list(samples)
     if len(samples) <= most:
         return samples
-    return [samples[i * (len(samples) - 1) // max(most - 1, 1)] for i in range(most)]
+    return [samples[(2 * i + 1) * len(samples) // (2 * most)] for i in range(most)]
 
 
 def mirrored(values, device):
@@ -77,6 +77,8 @@ def mirrored(values, device):
         if isinstance(value, torch.nn.Module):
             return copy.deepcopy(value).to(device)
         if not torch.is_tensor(value):
+            return value
+        if value.is_meta:
             return value
         if value.layout != torch.strided or value.is_conj() or value.is_neg():
             return value.detach().to(device, copy=True).requires_grad_(value.requires_grad)
@@ -184,7 +186,7 @@ def _arguments(op, sample, device):
     if op.name.startswith("_foreach_addc"):
         others = (*others[:2], *sample.args[2:])
         named = sample.kwargs
-    if op.is_factory_function or not _tensors((first, others)):
+    if op.is_factory_function or not (_tensors((first, others)) or "shapes" in op.name):
         named = {**named, "device": device} if "device" not in named else named
     return (first, *others), named
 

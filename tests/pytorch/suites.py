@@ -5,6 +5,7 @@ each entry. A forked worker does the work, so that a crash or a hang costs only 
 """
 
 import argparse
+import itertools
 import json
 import os
 import re
@@ -35,7 +36,7 @@ def entries(suite, dtype):
         return checks.check_errors, infos
     if suite == "foreach":
         lists = [each for name, each in vars(invocations).items() if re.match("foreach.*db", name)]
-        return checks.check_op, _ops(sum(lists, []), dtype)
+        return checks.check_op, _ops(itertools.chain(*lists), dtype)
     if suite == "modules":
         from torch.testing._internal.common_modules import module_db
 

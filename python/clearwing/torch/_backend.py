@@ -70,7 +70,8 @@ def ops_with_kernel(key: str, namespace: str = "aten") -> list[Any]:
     return [getattr(getattr(ops, packet), overload or "default") for packet, _, overload in own]
 
 
-def _resize_output(tensor: torch.Tensor, shape: tuple[int, ...]) -> None:
+def resize_output(tensor: torch.Tensor, shape: tuple[int, ...]) -> None:
+    """Give an `out` tensor the shape of its result."""
     if tensor.numel():
         warnings.warn(
             f"An output with one or more elements was resized since it had shape "
@@ -105,7 +106,7 @@ def install(device_module: ModuleType) -> None:
         DeviceFault,
         torch.get_default_dtype,
         torch.is_grad_enabled,
-        _resize_output,
+        resize_output,
         _draw_key,
     )
 

@@ -9,7 +9,7 @@ from torch.utils._pytree import tree_map
 
 from clearwing import _fallbacks, _library
 from clearwing._fallbacks import Fallback
-from clearwing.torch._backend import NAME, is_ours
+from clearwing.torch._backend import DTYPES, NAME, is_ours
 
 _accounts = _fallbacks.Accounts("clearwing.torch")
 _IS_STRICT = _library.is_on("CLEARWING_STRICT", False)
@@ -61,7 +61,7 @@ class _Trip:
 
     def __init__(self) -> None:
         self.device: torch.device | None = None
-        self.pairs: dict[int, tuple[torch.Tensor, torch.Tensor]] = {}
+        self.pairs: dict[Any, tuple[torch.Tensor, torch.Tensor]] = {}
         self.bytes_copied = 0
         self.seconds = 0.0
 
@@ -79,14 +79,14 @@ class _Trip:
         if not is_ours(value):
             return value
         self.device = self.device or value.device
-        if id(value) not in self.pairs:
+        if _identity(value) not in self.pairs:
             distinct = _without_repeats(value)
             host = self.copy(torch.empty_like(distinct, device="cpu"), distinct)
-            self.pairs[id(value)] = value, host if distinct is value else host.expand(value.shape)
-        return self.pairs[id(value)][1]
+            host = host if distinct is value else host.expand(value.shape)
+            self.pairs[_identity(value)] = value, host
+        return self.pairs[_identity(value)][1]
 
-    def write_back(self, tensor: torch.Tensor) -> None:
-        host = self.pairs[id(tensor)][1]
+    def write_back(self, tensor: torch.Tensor, host: torch.Tensor) -> None:
         if tensor.shape != host.shape:
             tensor.resize_(host.shape)
         self.copy(_without_repeats(tensor), _without_repeats(host))
@@ -101,7 +101,15 @@ class _Trip:
             raise NotImplementedError(
                 f"an OpenCL device has no tensors of the layout {value.layout}"
             )
+        if value.dtype not in DTYPES:
+            raise TypeError(f"an OpenCL device has no tensors of the dtype {value.dtype}")
         return self.copy(torch.empty_like(value, device=self.device), value)
+
+
+def _identity(tensor: torch.Tensor) -> Any:
+    """Equal views get one copy, so that the CPU sees when a result would overwrite an operand."""
+    marks = tensor.dtype, tensor.is_conj(), tensor.is_neg()
+    return (tensor.data_ptr() or id(tensor), tensor.shape, tensor.stride(), marks)
 
 
 def _without_repeats(tensor: torch.Tensor) -> torch.Tensor:
@@ -118,7 +126,9 @@ def _is_written(op: Any, argument: Any) -> bool:
     return bool(argument.is_write) or argument.name in ("running_mean", "running_var")
 
 
-def run_on_cpu(op: Any, arguments: Any, named: dict[str, Any]) -> Any:
+def run_on_cpu(
+    op: Any, arguments: Any, named: dict[str, Any], cause: Exception | None = None
+) -> Any:
     """Run an op on the CPU. A bad call raises there, so it is never counted as a fallback."""
     trip = _Trip()
     host_arguments, host_named = tree_map(trip.to_host, (arguments, named))
@@ -128,10 +138,11 @@ def run_on_cpu(op: Any, arguments: Any, named: dict[str, Any]) -> Any:
         raise NotImplementedError(
             f"{name} has no OpenCL kernel for these inputs, "
             "and CLEARWING_STRICT forbids running it on the CPU"
-        )
-    for argument, tensor in _by_argument(op, arguments, named):
+        ) from cause
+    hosts = (host for _, host in _by_argument(op, host_arguments, host_named))
+    for (argument, tensor), host in zip(_by_argument(op, arguments, named), hosts, strict=True):
         if _is_written(op, argument) and is_ours(tensor):
-            trip.write_back(tensor)
+            trip.write_back(tensor, host)
     results = tree_map(trip.to_device, results)
     _accounts.record(name, trip.bytes_copied, trip.seconds)
     return results

@@ -66,13 +66,19 @@ def _register_foreach(name: str, row: object, count: int) -> None:
             _register(op, row, places, is_for_each=True)
 
 
+def suited(name: str, arguments: str) -> Iterator[tuple[Any, list[int]]]:
+    """Yield the overloads of a name that a row serves, each with the places of its arguments."""
+    wanted = [argument.split("|") for argument in arguments.split()]
+    for op in _named(name):
+        if (places := _places_by_name(op, wanted)) is not None:
+            yield op, places
+
+
 def install() -> None:
     """Give the device the ops that are written in C."""
     for row, names, arguments, has_foreach, is_for_each in _core.ROWS:
-        wanted = [argument.split("|") for argument in arguments.split()]
         for name in names.split():
-            for op in _named(name):
-                if (places := _places_by_name(op, wanted)) is not None:
-                    _register(op, row, places, is_for_each)
+            for op, places in suited(name, arguments):
+                _register(op, row, places, is_for_each)
             if has_foreach:
-                _register_foreach(name, row, len(wanted))
+                _register_foreach(name, row, len(arguments.split()))

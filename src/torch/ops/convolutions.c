@@ -96,7 +96,7 @@ static void convolve(op_call *call) {
   cw_value *y = flag(call, TRANSPOSED) ? cw_convolve_input_gradient(self.wide.at, self.filter,
                                                                     as_narrow(&self), &self.window)
                                        : cw_convolve(self.x, self.filter, &self.window);
-  cw_value *bias = input_like(call, BIAS, self.x);
+  cw_value *bias = optional_like(call, BIAS, self.x);
   REQUIRE(!bias || same_shape(shape_of(bias), SHAPE(shape_of(y).at[self.wide.count - 1])));
   give_strided(call, restored(bias ? add(y, bias) : y, &self.images), self.strides);
 }

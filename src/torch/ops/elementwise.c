@@ -6,7 +6,6 @@
 enum {
   ORDERED = BOOLEANS | REALS,
   BITS = BOOLEANS | INTEGERS,
-  INEXACT = FLOATS | COMPLEXES,
 };
 
 /* ---- Those that are one of the engine's ---- */
@@ -57,8 +56,7 @@ static void divide_by(op_call *call, cw_op op) {
   operands x = promoted(call, 2, 3, op == CW_DIVIDE ? INEXACT | TO_FLOAT : REALS);
   if (holds(x.at[1], INTEGERS)) {
     REQUIRE(call->at[1].kind != NUMBER || real(call, 1) != 0);
-    cw_value *is_zero = cw_cast(with_number(CW_EQUAL, x.at[1], 0), CW_INT32);
-    require_below(call, is_zero, 1, "ZeroDivisionError");
+    require_none(call, with_number(CW_EQUAL, x.at[1], 0), "ZeroDivisionError");
   }
   give_elementwise(call, &x, cw_elementwise(op, x.at));
 }
@@ -95,13 +93,13 @@ FORMULA(power, 2, 3, NUMBERS, raised(call, a, b))
 static cw_value *between(op_call *call, cw_value *a, cw_value *b, cw_value *weight) {
   REQUIRE(call->at[0].dtype == call->at[1].dtype);
   cw_value *rise = subtract(b, a);
-  if (call->at[2].kind == NUMBER && fabs(real(call, 2)) < 0.5)
+  if (call->at[2].kind == NUMBER && holds(a, FLOATS) && fabs(real(call, 2)) < 0.5)
     return add(a, multiply(weight, rise));
   return cw_select(with_number(CW_LESS, absolute(weight), 0.5), add(a, multiply(weight, rise)),
                    subtract(b, multiply(rise, one_minus(weight))));
 }
 
-FORMULA(interpolate, 3, 7, FLOATS, between(call, a, b, c))
+FORMULA(interpolate, 3, 7, INEXACT, between(call, a, b, c))
 
 static cw_value *bounded(op_call *call, cw_value *x, cw_value *lowest, cw_value *highest) {
   REQUIRE(lowest || highest);
@@ -140,6 +138,25 @@ static cw_value *signs(cw_value *x) {
   return holds(x, BOOLEANS) ? x : without_nan(cw_unary(CW_SIGN, x), 0);
 }
 
+static cw_value *joined_parts(op_call *call, cw_value *a, cw_value *b) {
+  REQUIRE(call->at[0].dtype == call->at[1].dtype);
+  call->may_cast = false;
+  return cw_binary(CW_COMPLEX, a, b);
+}
+
+static cw_value *phase(cw_value *x) {
+  if (holds(x, COMPLEXES)) return cw_binary(CW_ATAN2, cw_unary(CW_IMAG, x), cw_unary(CW_REAL, x));
+  return cw_select(is_nan(x), x, where(with_number(CW_LESS, x, 0), cw_scalar_like(x, M_PI)));
+}
+
+static cw_value *logistic(cw_value *x) {
+  return holds(x, FLOATS) ? cw_unary(CW_SIGMOID, x)
+                          : cw_unary(CW_RECIPROCAL, plus(cw_unary(CW_EXP, negative(x)), 1));
+}
+
+FORMULA(make_complex, 2, 3, FLOATS & ~NARROW_FLOATS, joined_parts(call, a, b))
+FORMULA(angle, 1, 1, INEXACT | TO_FLOAT, phase(a))
+FORMULA(sigmoid, 1, 1, INEXACT | TO_FLOAT, logistic(a))
 FORMULA(bound, 3, 7, REALS | NARROW, bounded(call, a, b, c))
 FORMULA(choose, 3, 6, ALL_DTYPES | NARROW, choice(call, a, b, c))
 FORMULA(fill_masked, 2, 1, ALL_DTYPES | NARROW, choice(call, b, filler(call, 2, x.dtype), a))
@@ -195,12 +212,45 @@ static cw_value *softened_back(op_call *call, cw_value *gradient, cw_value *x) {
                    cw_activation_gradient(CW_ACTIVATION_SOFTPLUS, steep, gradient, 0));
 }
 
+static cw_value *exponential_unit(op_call *call, cw_value *x) {
+  cw_value *below = times(cw_unary(CW_EXPM1, times(x, real(call, 3))), real(call, 1));
+  return times(cw_select(with_number(CW_GREATER, x, 0), x, below), real(call, 2));
+}
+
+static cw_value *exponential_unit_slope(op_call *call, cw_value *x) {
+  double scale = real(call, 3), depth = real(call, 2) * scale, steepness = real(call, 4);
+  REQUIRE(!flag(call, 5) || real(call, 2) >= 0);
+  cw_value *below =
+      flag(call, 5) ? plus(x, depth) : times(cw_unary(CW_EXP, times(x, steepness)), depth);
+  return replaced(with_number(CW_GREATER, x, 0), scale, times(below, steepness));
+}
+
+static cw_value *unless_small(op_call *call, cw_value *x, int at, cw_value *otherwise) {
+  return replaced(is_at_most(call, absolute(x), at), 0, otherwise);
+}
+
+static cw_value *log_sigmoid_of(cw_value *x) {
+  return negative(cw_activate(CW_ACTIVATION_SOFTPLUS, negative(x), 0));
+}
+
+static void log_sigmoid(op_call *call) {
+  operands x = promoted(call, 1, 1, FLOATS);
+  give_elementwise(call, &x, log_sigmoid_of(x.at[0]));
+  give(call, filled(call->device, x.dtype, SHAPE(0), 0));
+}
+
+FORMULA(log_sigmoid_back, 2, 3, FLOATS, multiply(a, cw_unary(CW_SIGMOID, negative(b))))
+FORMULA(elu, 1, 1, FLOATS, exponential_unit(call, a))
+FORMULA(elu_back, 2, 3, FLOATS, multiply(a, exponential_unit_slope(call, b)))
+FORMULA(hard_shrink, 1, 1, FLOATS | NARROW, unless_small(call, a, 1, a))
+FORMULA(shrink_back, 2, 3, FLOATS | NARROW, unless_small(call, b, 2, a))
 FORMULA(rectify, 1, 1, REALS | NARROW, cw_activate(CW_ACTIVATION_RELU, a, 0))
 FORMULA(activate, 1, 1, FLOATS, cw_activate(activation(call, 1), a, slope(call, 1)))
 FORMULA(activate_back, 2, 3, FLOATS, passed_back(call, a, b))
 FORMULA(threshold, 1, 1, REALS | NARROW, cw_select(is_at_most(call, a, 1), number(call, 2, a), a))
 FORMULA(threshold_back, 2, 3, REALS | NARROW, replaced(is_at_most(call, b, 2), 0, a))
-FORMULA(hard_tanh, 1, 1, FLOATS | NARROW, bounded(call, a, number(call, 1, a), number(call, 2, a)))
+FORMULA(hard_tanh, 1, 1, FLOATS | SIGNED_INTEGERS | NARROW,
+        bounded(call, a, number(call, 1, a), number(call, 2, a)))
 FORMULA(hard_tanh_back, 2, 3, FLOATS | NARROW, replaced(is_outside(call, b), 0, a))
 FORMULA(hard_sigmoid, 1, 1, FLOATS, with_number(CW_DIVIDE, clamp(plus(a, 3), 0, 6), 6))
 FORMULA(hard_sigmoid_back, 2, 3, FLOATS,
@@ -238,7 +288,8 @@ const op_row elementwise_ops[] = {
     BINARY("hypot", HYPOT, FLOATS),
     BINARY("copysign", COPYSIGN, FLOATS | TO_FLOAT),
     BINARY("gcd", GCD, INTEGERS),
-    {"complex", "real imag", direct, VARIANT(CW_COMPLEX, DTYPE(CW_FLOAT32) | DTYPE(CW_FLOAT64))},
+    {"complex", "real imag", make_complex},
+    {"angle", "self", angle},
     {"nextafter", "self other", next_after},
 
     BINARY("eq", EQUAL, ALL_DTYPES | NARROW),
@@ -259,7 +310,7 @@ const op_row elementwise_ops[] = {
     BINARY("bitwise_right_shift __rshift__", SHIFT_RIGHT, INTEGERS),
     UNARY("isnan", ISNAN, ALL_DTYPES),
     UNARY("isinf", ISINF, ALL_DTYPES),
-    UNARY("signbit", SIGNBIT, REALS),
+    UNARY("signbit", SIGNBIT, ORDERED),
 
     {"maximum clamp_min", "self other|min", direct, VARIANT(CW_MAXIMUM, ORDERED | NARROW), HAS_FOREACH},
     {"minimum clamp_max", "self other|max", direct, VARIANT(CW_MINIMUM, ORDERED | NARROW), HAS_FOREACH},
@@ -287,7 +338,8 @@ const op_row elementwise_ops[] = {
     ANALYTIC("asin", ASIN), ANALYTIC("acos", ACOS), ANALYTIC("atan", ATAN),
     ANALYTIC("sinh", SINH), ANALYTIC("cosh", COSH), ANALYTIC("tanh", TANH),
     ANALYTIC("asinh", ASINH), ANALYTIC("acosh", ACOSH), ANALYTIC("atanh", ATANH),
-    REAL("sigmoid", SIGMOID), REAL("erf", ERF), REAL("erfc", ERFC), REAL("erfinv", ERFINV),
+    {"sigmoid", "self", sigmoid, 0, HAS_FOREACH},
+    REAL("erf", ERF), REAL("erfc", ERFC), REAL("erfinv", ERFINV),
     REAL("special_erfcx", ERFCX), REAL("special_ndtri", NDTRI),
     REAL("lgamma", LGAMMA), REAL("digamma", DIGAMMA),
 
@@ -299,6 +351,12 @@ const op_row elementwise_ops[] = {
     ACTIVATION("mish", MISH),
     {"sigmoid_backward", "grad_output output", activate_back, CW_ACTIVATION_SIGMOID},
     {"tanh_backward", "grad_output output", activate_back, CW_ACTIVATION_TANH},
+    {"elu", "self alpha scale input_scale", elu},
+    {"elu_backward", "grad_output self_or_result alpha scale input_scale is_result", elu_back},
+    {"hardshrink", "self lambd", hard_shrink},
+    {"hardshrink_backward softshrink_backward", "grad_out|grad_output self lambd", shrink_back},
+    {"log_sigmoid_forward", "self", log_sigmoid},
+    {"log_sigmoid_backward", "grad_output self buffer", log_sigmoid_back},
     {"threshold", "self threshold value", threshold},
     {"threshold_backward", "grad_output self threshold", threshold_back},
     {"hardtanh", "self min_val max_val", hard_tanh},

@@ -1,8 +1,6 @@
 /* Gathers and scatters. An index that is out of range fails the next read, as it does on CUDA. */
 #include "../op.h"
 
-enum { INDICES = DTYPE(CW_INT32) | DTYPE(CW_INT64) };
-
 static cw_value *checked_indices(op_call *call, cw_value *indices, int axis, int64_t size,
                                  bool wraps) {
   REQUIRE(holds(indices, INDICES) && (size > 0 || cw_value_count(indices) == 0));
@@ -18,8 +16,6 @@ static cw_value *checked_indices(op_call *call, cw_value *indices, int axis, int
   require_below(call, indices, size, message);
   return indices;
 }
-
-static cw_value *at_least_vector(cw_value *x) { return cw_value_rank(x) ? x : flattened(x); }
 
 /* ---- Whole slices along one axis ---- */
 
@@ -57,6 +53,36 @@ static void select_slices(op_call *call) {
                  : restored(cw_gather(arranged(x, &by), indices, arranged_axis(axis, &by)), &by));
 }
 
+static cw_scatter_mode scatter_mode(op_call *call, int at) {
+  static const char *const names[] = {"add", "multiply", "amax", "amin", "sum", "prod"};
+  if (!given(call, at)) return variant(call);
+  if (text_is(call, at, "mean")) return CW_SCATTER_ADD;
+  for (int i = 0; i < LENGTH(names); i++)
+    if (text_is(call, at, names[i])) return CW_SCATTER_ADD + i % 4;
+  decline(call);
+}
+
+/* The arguments from `reduce` on are how to combine, and whether a row's old value takes part. */
+static cw_value *combined(op_call *call, int reduce, cw_value *base, cw_value *places,
+                          cw_value *updates) {
+  cw_scatter_mode mode = scatter_mode(call, reduce);
+  bool starts_afresh = given(call, reduce + 1) && !flag(call, reduce + 1);
+  if (starts_afresh) {
+    /* An extreme may start from any of its terms. */
+    cw_value *start =
+        mode >= CW_SCATTER_MAX ? updates : cw_scalar_like(base, mode == CW_SCATTER_MULTIPLY);
+    base = cw_scatter(CW_SCATTER_REPLACE, base, places, start);
+  }
+  base = valid(call, cw_scatter(mode, base, places, updates));
+  if (!text_is(call, reduce, "mean")) return base;
+  REQUIRE(!holds(base, BOOLEANS));
+  cw_value *counts = filled(call->device, CW_INT32, SHAPE(size_of(call, base, 0)), !starts_afresh);
+  counts = cw_scatter(CW_SCATTER_ADD, counts, places, cw_scalar_like(counts, 1));
+  counts = trailed(with_number(CW_MAXIMUM, counts, 1), cw_value_rank(base) - 1);
+  return cw_binary(holds(base, INTEGERS) ? CW_FLOOR_DIVIDE : CW_DIVIDE, base,
+                   cw_cast(counts, dtype_of(base)));
+}
+
 static void write_slices(op_call *call) {
   cw_value *x = input(call, 0), *updates = NULL;
   int axis = axis_at(call, 1, x);
@@ -71,8 +97,7 @@ static void write_slices(op_call *call) {
     updates = moved_axis(updates, axis, 0);
   }
   if (given(call, 4)) updates = multiply(updates, converted(call, &call->at[4], dtype_of(x)));
-  cw_value *rows =
-      cw_scatter(variant(call), moved_axis(at_least_vector(x), axis, 0), indices, updates);
+  cw_value *rows = combined(call, 6, moved_axis(at_least_vector(x), axis, 0), indices, updates);
   give_strided(call, reshaped(moved_axis(rows, 0, axis), shape_of(x)),
                order_of_layout(&call->at[0].layout));
 }
@@ -84,6 +109,7 @@ static cw_value *element_places(op_call *call, cw_value *x) {
   int axis = axis_at(call, 1, x);
   cw_value *indices = at_least_vector(input(call, 2));
   integers shape = shape_of(at_least_vector(x)), picks = shape_of(indices);
+  if (cw_value_count(indices) == 0) return valid(call, cw_cast(indices, CW_INT64));
   REQUIRE(picks.count == shape.count);
   indices = checked_indices(call, indices, axis, shape.at[axis], false);
   cw_value *places = times(indices, (double)volume(shape, axis + 1, shape.count));
@@ -103,40 +129,51 @@ static void gather(op_call *call) {
        reshaped(cw_gather(flattened(x), element_places(call, x), 0), shape_of(input(call, 2))));
 }
 
-static cw_scatter_mode scatter_mode(op_call *call, int at) {
-  static const char *const names[] = {"add", "multiply", "amax", "amin", "sum", "prod"};
-  if (!given(call, at)) return variant(call);
-  if (text_is(call, at, "mean")) return CW_SCATTER_ADD;
-  for (int i = 0; i < LENGTH(names); i++)
-    if (text_is(call, at, names[i])) return CW_SCATTER_ADD + i % 4;
-  decline(call);
-}
-
 static void scatter(op_call *call) {
-  enum { SOURCE = 3, VALUE, REDUCE, INCLUDES_SELF };
-  cw_value *x = input(call, 0), *places = element_places(call, x), *base = flattened(x);
+  enum { SOURCE = 3, VALUE, REDUCE };
+  cw_value *x = input(call, 0), *places = element_places(call, x);
   integers start = {0}, picks = shape_of(places);
   cw_value *updates = given(call, VALUE) ? filler(call, VALUE, dtype_of(x))
                                          : at_least_vector(input_like(call, SOURCE, x));
+  if (cw_value_count(places) == 0) {
+    give(call, x);
+    return;
+  }
   if (given(call, SOURCE)) {
     REQUIRE(cw_value_rank(updates) == picks.count);
     updates = cw_slice(updates, start.at, picks.at, NULL);
   }
-  cw_scatter_mode mode = scatter_mode(call, REDUCE);
-  bool starts_afresh = given(call, INCLUDES_SELF) && !flag(call, INCLUDES_SELF);
-  if (starts_afresh) {
-    static const double identities[] = {0, 0, 1, -INFINITY, INFINITY};
-    REQUIRE(!holds(x, BOOLEANS));
-    base = cw_scatter(CW_SCATTER_REPLACE, base, places, cw_scalar_like(x, identities[mode]));
-  }
-  base = cw_scatter(mode, base, places, updates);
-  if (text_is(call, REDUCE, "mean")) {
-    cw_value *counts = filled(call->device, CW_INT32, shape_of(base), !starts_afresh);
-    counts = cw_scatter(CW_SCATTER_ADD, counts, places, cw_scalar_like(counts, 1));
-    base = cw_binary(holds(x, INTEGERS) ? CW_FLOOR_DIVIDE : CW_DIVIDE, base,
-                     cw_cast(with_number(CW_MAXIMUM, counts, 1), dtype_of(x)));
-  }
-  give(call, reshaped(base, shape_of(x)));
+  give(call, reshaped(combined(call, REDUCE, flattened(x), places, updates), shape_of(x)));
+}
+
+/* ---- The elements in a row, whatever the shape ---- */
+
+static cw_value *flat_places(op_call *call, cw_value *x) {
+  return checked_indices(call, input_in(call, 1, DTYPE(CW_INT64)), 0, cw_value_count(x), true);
+}
+
+static void take_flat(op_call *call) {
+  cw_value *x = input(call, 0);
+  give(call, cw_gather(flattened(x), flat_places(call, x), 0));
+}
+
+static void put_flat(op_call *call) {
+  cw_value *x = input(call, 0), *updates = flattened(input_like(call, 2, x));
+  REQUIRE(cw_value_count(input(call, 1)) == size_of(call, updates, 0));
+  give(call, reshaped(cw_scatter(flag(call, 3) ? CW_SCATTER_ADD : CW_SCATTER_REPLACE, flattened(x),
+                                 flattened(flat_places(call, x)), updates),
+                      shape_of(x)));
+}
+
+static void scatter_masked(op_call *call) {
+  cw_value *x = input(call, 0), *source = flattened(input_like(call, 2, x));
+  cw_value *mask = cw_select(input_in(call, 1, BOOLEANS), cw_scalar(on(x), CW_INT64, 1),
+                             filled(on(x), CW_INT64, shape_of(x), 0));
+  cw_value *counts = cw_scan(CW_REDUCE_SUM, flattened(mask), 0);
+  require_below(call, counts, size_of(call, source, 0) + 1,
+                "Number of elements of source < number of ones in mask");
+  cw_value *taken = reshaped(cw_gather(source, plus(counts, -1), 0), shape_of(mask));
+  give(call, cw_select(input(call, 1), taken, x));
 }
 
 /* ---- Indexing by tensors. The package turns masks into integers. ---- */
@@ -218,19 +255,22 @@ static void put(op_call *call) {
                order_of_layout(&call->at[0].layout));
 }
 
-#define SLICES "self dim index source alpha value"
+#define SLICES "self dim index source alpha value reduce include_self"
 #define ELEMENTS "self dim index src value reduce include_self"
 
 const op_row indexing_ops[] = {
     {"embedding", "weight indices padding_idx scale_grad_by_freq sparse", embed, 0, IS_LAYER},
     {"embedding_dense_backward", "grad_output indices num_weights padding_idx scale_grad_by_freq",
      embed_back},
-    {"index_select", "self dim index", select_slices},
-    {"index_add", SLICES, write_slices, CW_SCATTER_ADD},
-    {"index_copy index_fill", SLICES, write_slices, CW_SCATTER_REPLACE},
-    {"gather", "self dim index sparse_grad", gather},
-    {"scatter scatter_reduce", ELEMENTS, scatter, CW_SCATTER_REPLACE},
-    {"scatter_add", ELEMENTS, scatter, CW_SCATTER_ADD},
+    {"index_select", "self dim index", select_slices, 0, IS_APART},
+    {"index_add index_reduce", SLICES, write_slices, CW_SCATTER_ADD, IS_APART},
+    {"index_copy index_fill", SLICES, write_slices, CW_SCATTER_REPLACE, IS_APART},
+    {"gather", "self dim index sparse_grad", gather, 0, IS_APART},
+    {"scatter scatter_reduce", ELEMENTS, scatter, CW_SCATTER_REPLACE, IS_APART},
+    {"scatter_add", ELEMENTS, scatter, CW_SCATTER_ADD, IS_APART},
+    {"take", "self index", take_flat, 0, IS_APART},
+    {"put", "self index source accumulate", put_flat, 0, IS_APART},
+    {"masked_scatter", "self mask source", scatter_masked},
     {"index _unsafe_index", "self indices", take},
     {"index_put _index_put_impl_", "self indices values accumulate unsafe", put},
     {NULL}};

@@ -10,7 +10,7 @@ static cw_value *sum_of(cw_value *x) {
 
 /* Classes are picked by comparing, not by a gather, so that the loss joins softmax's row kernel. */
 static void likelihood(op_call *call) {
-  cw_value *x = input_in(call, INPUT, FLOATS), *weights = input_like(call, WEIGHT, x);
+  cw_value *x = input_in(call, INPUT, FLOATS), *weights = optional_like(call, WEIGHT, x);
   cw_value *labels = cw_cast(input_in(call, TARGET, DTYPE(CW_INT64) | DTYPE(CW_UINT8)), CW_INT64);
   integers shape = shape_of(x), each = shape;
   int classes = shape.count > 1;

@@ -1,11 +1,8 @@
-/* Pooling and resizing, over the last 1 to 3 axes, which the variant counts. A gradient's arguments
- * are those of its op, and then the gradient. */
+/* Pooling and patches, over the last 1 to 3 axes. A gradient's arguments are those of its op, and
+ * then the gradient. */
 #include "../op.h"
 
-enum { SPATIAL = 3, BACKWARD = 4, IS_EXACT = 8, IS_LINEAR = 16 };
-
-/* An argument as (batch, spatial..., channels), with a batch of one if it has none. */
-static cw_value *images_at(op_call *call, int at, uint32_t dtypes) {
+cw_value *images_at(op_call *call, int at, uint32_t dtypes) {
   cw_value *x = input_in(call, at, dtypes);
   int spatial = variant(call) & SPATIAL, rank = cw_value_rank(x);
   REQUIRE(rank == spatial + 1 || rank == spatial + 2);
@@ -14,8 +11,7 @@ static cw_value *images_at(op_call *call, int at, uint32_t dtypes) {
   return valid(call, arranged(x, &by));
 }
 
-/* With the rank and the format of the first argument. */
-static void give_images(op_call *call, cw_value *images) {
+void give_images(op_call *call, cw_value *images) {
   order by = channels_last(cw_value_rank(valid(call, images)));
   cw_value *x = restored(images, &by);
   if (call->at[0].layout.rank == by.rank) {
@@ -56,9 +52,16 @@ static cw_window window_of(op_call *call, cw_value *x, integers *positions) {
   return window;
 }
 
+static cw_value *lowest_like(cw_value *x) {
+  int bits = 8 * (int)cw_dtype_size(dtype_of(x));
+  return cw_scalar_like(x, holds(x, FLOATS)            ? -INFINITY
+                           : holds(x, SIGNED_INTEGERS) ? -ldexp(1, bits - 1)
+                                                       : 0);
+}
+
 /* The places are only computed if they are read: the gradient finds the winners again. */
 static void pool_largest(op_call *call) {
-  cw_value *x = images_at(call, 0, FLOATS);
+  cw_value *x = images_at(call, 0, REALS);
   integers shape;
   cw_window window = window_of(call, x, &shape);
   if (variant(call) & BACKWARD) {
@@ -71,8 +74,7 @@ static void pool_largest(op_call *call) {
   shape.at[0] = shape.at[shape.count - 1] = 1;
   cw_value *places =
       reshaped(cw_iota(call->device, CW_INT64, volume(shape, 0, shape.count)), shape);
-  cw_value *is_winner =
-      cw_window_winners(cw_windows(x, &window, cw_scalar_like(x, -INFINITY)), &window);
+  cw_value *is_winner = cw_window_winners(cw_windows(x, &window, lowest_like(x)), &window);
   uint32_t window_axes = ((1U << window.spatial) - 1) << (1 + window.spatial);
   give_images(call, cw_reduce(CW_REDUCE_SUM, where(is_winner, cw_windows(places, &window, NULL)),
                               window_axes, false));
@@ -115,19 +117,22 @@ static void pool_mean(op_call *call) {
 
 /* ---- Adaptive means ---- */
 
-/* Along an axis, part p of `parts` covers p * length / parts to (p + 1) * length / parts, rounded
- * outwards. This takes the parts' means, or for the gradient spreads them. */
+/* Part p of `parts` covers p * length / parts to (p + 1) * length / parts, rounded outwards. */
+static void part_ends(cw_value *part, int64_t length, int64_t parts, cw_value *ends[2]) {
+  ends[0] = times(part, (double)length);
+  ends[1] = plus(ends[0], (double)(length + parts - 1));
+  for (int i = 0; i < 2; i++) ends[i] = with_number(CW_FLOOR_DIVIDE, ends[i], (double)parts);
+}
+
+/* Takes the means of an axis's parts, or for the gradient spreads them. */
 static cw_value *adapted(cw_value *x, int axis, int64_t length, int64_t parts, bool is_backward) {
   integers shape = shape_of(x), grid = with_axis(shape, axis, parts);
   grid.at[axis + 1] = length;
-  cw_value *part = positions(on(x), CW_INT64, grid, axis);
-  cw_value *place = positions(on(x), CW_INT64, grid, axis + 1);
-  cw_value *start = with_number(CW_FLOOR_DIVIDE, times(part, (double)length), (double)parts);
-  cw_value *end = plus(times(plus(part, 1), (double)length), (double)parts - 1);
-  end = with_number(CW_FLOOR_DIVIDE, end, (double)parts);
+  cw_value *place = positions(on(x), CW_INT64, grid, axis + 1), *ends[2];
+  part_ends(positions(on(x), CW_INT64, grid, axis), length, parts, ends);
   cw_value *terms = reshaped(x, with_axis(shape, axis + is_backward, 1));
-  terms = divide(terms, cw_cast(subtract(end, start), dtype_of(x)));
-  terms = where(both(cw_binary(CW_LESS_EQUAL, start, place), less(place, end)), terms);
+  terms = divide(terms, cw_cast(subtract(ends[1], ends[0]), dtype_of(x)));
+  terms = where(both(cw_binary(CW_LESS_EQUAL, ends[0], place), less(place, ends[1])), terms);
   return cw_reduce(CW_REDUCE_SUM, terms, 1U << (axis + !is_backward), false);
 }
 
@@ -136,7 +141,8 @@ static void pool_adaptively(op_call *call) {
   bool is_backward = variant(call) & BACKWARD, divides = true;
   cw_value *y = is_backward ? images_at(call, 1, FLOATS) : x;
   cw_window window = {.spatial = variant(call) & SPATIAL};
-  integers parts = is_backward ? without_axis(shape_of(y), 0) : list_of(call, 1, window.spatial);
+  integers parts = is_backward ? without_axis(shape_of(y), 0) : list(call, 1);
+  REQUIRE(parts.count == window.spatial + is_backward);
   for (int i = 0; i < window.spatial; i++) {
     REQUIRE(parts.at[i] > 0);
     divides &= cw_value_shape(x)[1 + i] % parts.at[i] == 0;
@@ -152,44 +158,113 @@ static void pool_adaptively(op_call *call) {
   give_images(call, cw_cast(y, dtype_of(x)));
 }
 
-/* ---- Resizing ---- */
+/* ---- Maxima of uneven windows, one axis at a time ---- */
 
-enum { OUTPUT_SIZE = 1, INPUT_SIZE, ALIGNS, SCALES };
+/* The images, and the flat places that their elements came from. */
+typedef struct {
+  cw_value *values, *places;
+} maxima;
 
-/* Positions follow the two sizes, so a scale that differs from their ratio is declined. */
-static void resize(op_call *call) {
-  int spatial = variant(call) & SPATIAL;
-  bool is_linear = variant(call) & IS_LINEAR, is_backward = variant(call) & BACKWARD;
-  cw_value *x = images_at(call, 0, is_linear ? FLOATS & ~DTYPE(CW_FLOAT64) : FLOATS);
-  integers shape = shape_of(x), after = list(call, OUTPUT_SIZE);
-  integers before = is_backward ? list(call, INPUT_SIZE) : joined(SHAPE(0), shape);
-  REQUIRE(call->at[0].layout.rank == spatial + 2 && after.count == spatial &&
-          before.count >= spatial + 2);
-  before = part_of(before, 2, 2 + spatial);
-  cw_resizing how = {is_linear ? CW_FILTER_BILINEAR : CW_FILTER_NEAREST, flag(call, ALIGNS)};
-  how.centers_pixels = is_linear ? !how.aligns_corners : variant(call) & IS_EXACT;
-  for (int i = 0; i < spatial; i++) {
-    double ratio = (double)after.at[i] / (double)before.at[i];
-    REQUIRE(how.aligns_corners || real_or(call, SCALES + i, ratio) == ratio);
-  }
-  integers size = is_backward ? before : after;
-  if (spatial == 1) {
-    x = reshaped(x, with_axis(shape, 1, 1));
-    size = with_axis(size, 0, 1);
-  }
-  cw_value *y =
-      cw_cast((is_backward ? cw_resize_gradient : cw_resize)(x, size.at, &how), dtype_of(x));
-  give_images(call, spatial == 1 ? reshaped(y, without_axis(shape_of(y), 1)) : y);
+static maxima maxima_of(cw_value *x) {
+  integers shape = shape_of(x);
+  shape.at[0] = shape.at[shape.count - 1] = 1;
+  cw_value *places = reshaped(cw_iota(on(x), CW_INT64, volume(shape, 0, shape.count)), shape);
+  return (maxima){x, broadcast(places, shape_of(x))};
 }
 
+/* `picks` lists the positions of each window along an axis, as (windows, size). */
+static void keep_largest(op_call *call, maxima *self, int axis, cw_value *picks) {
+  cw_value *values = valid(call, cw_gather(self->values, picks, axis));
+  cw_value *winner = cw_reduce(CW_REDUCE_ARGMAX, values, 2U << axis, true);
+  cw_value *is_winner =
+      equal(winner, positions(call->device, CW_INT64, shape_of(values), axis + 1));
+  self->values = cw_reduce(CW_REDUCE_MAX, values, 2U << axis, false);
+  self->places = cw_reduce(CW_REDUCE_SUM, where(is_winner, cw_gather(self->places, picks, axis)),
+                           2U << axis, false);
+}
+
+/* The parts are those of `adapted`. A short one repeats its last element. */
+static void pool_largest_adaptively(op_call *call) {
+  maxima self = maxima_of(images_at(call, 0, FLOATS));
+  integers counts = list(call, 1);
+  REQUIRE(counts.count == variant(call));
+  for (int axis = counts.count; axis > 0; axis--) {
+    int64_t parts = counts.at[axis - 1], length = size_of(call, self.values, axis);
+    REQUIRE(parts > 0);
+    integers grid = SHAPE(parts, length / parts + (length % parts ? 2 : 0));
+    cw_value *ends[2];
+    part_ends(positions(call->device, CW_INT64, grid, 0), length, parts, ends);
+    cw_value *picks = add(ends[0], positions(call->device, CW_INT64, grid, 1));
+    keep_largest(call, &self, axis, minimum(picks, plus(ends[1], -1)));
+  }
+  give_images(call, self.values);
+  give_images(call, self.places);
+}
+
+/* Adds each of the second argument to the place in its plane that the third names. */
+static void spread_to_places(op_call *call) {
+  cw_value *x = input_in(call, 0, FLOATS), *gradient = input_like(call, 1, x);
+  cw_value *places = input_in(call, 2, DTYPE(CW_INT64));
+  integers shape = shape_of(x), grid = shape_of(gradient);
+  int others = shape.count - variant(call);
+  REQUIRE(others > 0 && same_shape(grid, shape_of(places)) && grid.count == shape.count &&
+          same_shape(part_of(grid, 0, others), part_of(shape, 0, others)));
+  cw_value *planes = cw_iota(call->device, CW_INT64, volume(shape, 0, others));
+  planes = trailed(reshaped(planes, part_of(shape, 0, others)), variant(call));
+  places = flat_index(planes, places, volume(shape, others, shape.count));
+  give(call,
+       reshaped(cw_combine_segments(CW_SEGMENT_SUM, gradient, places, cw_value_count(x), true),
+                shape));
+}
+
+/* ---- Patches as columns, and back ---- */
+
+static cw_window patches_of(op_call *call, cw_value *images, integers *grid) {
+  cw_window window = {.spatial = 2};
+  integers size = list(call, SIZE), stride = list(call, STRIDE), padding = list(call, PADDING),
+           dilation = list(call, DILATION);
+  REQUIRE(size.count == 2 && stride.count == 2 && padding.count == 2 && dilation.count == 2);
+  for (int i = 0; i < 2; i++) {
+    window.size[i] = size.at[i];
+    window.stride[i] = stride.at[i];
+    window.dilation[i] = dilation.at[i];
+    window.before[i] = window.after[i] = padding.at[i];
+  }
+  *grid = shape_of(valid(call, cw_windows(images, &window, NULL)));
+  REQUIRE(volume(*grid, 1, grid->count) > 0);
+  return window;
+}
+
+static void to_columns(op_call *call) {
+  cw_value *x = images_at(call, 0, BOOLEANS | INEXACT);
+  integers grid;
+  cw_window window = patches_of(call, x, &grid);
+  integers shape = SHAPE(grid.at[0], volume(grid, 3, 6), volume(grid, 1, 3));
+  give(call, reshaped(permuted(cw_windows(x, &window, NULL), SHAPE(0, 5, 3, 4, 1, 2)),
+                      part_of(shape, 4 - call->at[0].layout.rank, 3)));
+}
+
+static void from_columns(op_call *call) {
+  cw_value *x = input_in(call, 0, INEXACT);
+  integers size = list(call, SIZE), plane = list(call, CEILING), grid;
+  int rank = cw_value_rank(x);
+  REQUIRE((rank == 2 || rank == 3) && size.count == 2 && plane.count == 2 &&
+          volume(size, 0, 2) > 0);
+  integers shape = SHAPE(rank == 3 ? size_of(call, x, 0) : 1, plane.at[0], plane.at[1],
+                         size_of(call, x, -2) / volume(size, 0, 2));
+  cw_window window = patches_of(call, filled(call->device, dtype_of(x), shape, 0), &grid);
+  REQUIRE(size_of(call, x, -1) == volume(grid, 1, 3) && size_of(call, x, -2) == volume(grid, 3, 6));
+  x = reshaped(x, joined(joined(SHAPE(grid.at[0], grid.at[5]), size), part_of(grid, 1, 3)));
+  x = cw_fold_windows(permuted(x, SHAPE(0, 4, 5, 2, 3, 1)), shape.at, &window);
+  x = permuted(x, SHAPE(0, 3, 1, 2));
+  give(call, reshaped(x, part_of(shape_of(x), 3 - rank, 4)));
+}
+
+#define PATCHES "self kernel_size stride padding output_size dilation"
+#define SPREADING "self grad_output indices kernel_size output_size"
 #define WINDOW                                                                                     \
   "self kernel_size stride padding ceil_mode dilation count_include_pad divisor_override "         \
   "grad_output indices"
-#define SIZES "self|grad_output output_size input_size align_corners scales|scales_h scales_w"
-#define WITH_GRADIENT(name, arguments, function, variant)                                          \
-  {name, arguments, function, variant}, {                                                          \
-    name "_backward", arguments, function, (variant) | BACKWARD                                    \
-  }
 
 const op_row pooling_ops[] = {
     WITH_GRADIENT("max_pool2d_with_indices", WINDOW, pool_largest, 2),
@@ -198,10 +273,12 @@ const op_row pooling_ops[] = {
     WITH_GRADIENT("avg_pool3d", WINDOW, pool_mean, 3),
     WITH_GRADIENT("_adaptive_avg_pool2d", "self output_size|grad_output", pool_adaptively, 2),
     WITH_GRADIENT("_adaptive_avg_pool3d", "self output_size|grad_output", pool_adaptively, 3),
-    WITH_GRADIENT("upsample_nearest1d", SIZES, resize, 1),
-    WITH_GRADIENT("upsample_nearest2d", SIZES, resize, 2),
-    WITH_GRADIENT("_upsample_nearest_exact1d", SIZES, resize, 1 | IS_EXACT),
-    WITH_GRADIENT("_upsample_nearest_exact2d", SIZES, resize, 2 | IS_EXACT),
-    WITH_GRADIENT("upsample_linear1d", SIZES, resize, 1 | IS_LINEAR),
-    WITH_GRADIENT("upsample_bilinear2d", SIZES, resize, 2 | IS_LINEAR),
+    {"adaptive_avg_pool2d.out", "self output_size", pool_adaptively, 2},
+    {"adaptive_avg_pool3d.out", "self output_size", pool_adaptively, 3},
+    {"adaptive_max_pool2d", "self output_size", pool_largest_adaptively, 2},
+    {"adaptive_max_pool3d", "self output_size", pool_largest_adaptively, 3},
+    {"adaptive_max_pool2d_backward fractional_max_pool2d_backward", SPREADING, spread_to_places, 2},
+    {"adaptive_max_pool3d_backward fractional_max_pool3d_backward", SPREADING, spread_to_places, 3},
+    {"im2col", PATCHES, to_columns, 2},
+    {"col2im", PATCHES, from_columns},
     {NULL}};

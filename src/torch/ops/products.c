@@ -3,7 +3,7 @@
 
 /* The variant has the ranks of the two factors. */
 #define RANKS(first, second) ((first) << 2 | (second))
-enum { CONJUGATES = 16 };
+enum { CONJUGATES = 16, SUMS_BATCH = 32 };
 
 static cw_value *factor(op_call *call, int at, int rank) {
   cw_value *x = input_in(call, at, NUMBERS);
@@ -32,12 +32,27 @@ static void multiply_out(op_call *call) { give(call, product(call)); }
 /* A `beta` of zero hides even NaN. */
 static void multiply_and_add(op_call *call) {
   cw_value *x = valid(call, product(call)), *addend = factor(call, 2, -1);
+  if (variant(call) & SUMS_BATCH) x = valid(call, cw_reduce(CW_REDUCE_SUM, x, 1, false));
   cw_dtype dtype = dtype_of(x);
   REQUIRE(dtype_of(addend) == dtype);
   addend = valid(call, broadcast(addend, shape_of(x)));
   x = scaled_by(call, 3, x);
   bool is_hidden = call->at[4].dtype != CW_COMPLEX128 && real(call, 4) == 0;
   give(call, is_hidden ? x : add(x, scaled_by(call, 4, addend)));
+}
+
+static void multiply_bytes(op_call *call) {
+  cw_value *a = input_in(call, 0, DTYPE(CW_INT8)), *b = input_like(call, 1, a);
+  REQUIRE(cw_value_rank(a) == 2 && cw_value_rank(b) == 2);
+  give(call, cw_matmul(cw_cast(a, CW_INT32), cw_cast(b, CW_INT32), false, false));
+}
+
+static void cross(op_call *call) {
+  cw_value *a = input_in(call, 0, NUMBERS), *b = input_like(call, 1, a);
+  int last = cw_value_rank(a) - 1, axis = axis_at(call, 2, a);
+  REQUIRE(last >= 0 && cw_value_rank(b) == last + 1);
+  give(call,
+       moved_axis(cw_cross(moved_axis(a, axis, last), moved_axis(b, axis, last)), last, axis));
 }
 
 const op_row products_ops[] = {
@@ -48,5 +63,8 @@ const op_row products_ops[] = {
     {"vdot", "self other", multiply_out, RANKS(1, 1) | CONJUGATES},
     {"addmm", "mat1 mat2 self alpha beta", multiply_and_add, RANKS(2, 2), IS_LAYER},
     {"baddbmm", "batch1 batch2 self alpha beta", multiply_and_add, RANKS(3, 3)},
+    {"addbmm", "batch1 batch2 self alpha beta", multiply_and_add, RANKS(3, 3) | SUMS_BATCH},
+    {"_int_mm", "self mat2", multiply_bytes},
+    {"linalg_cross", "self other dim", cross, 0, IS_APART},
     {"addmv", "mat vec self alpha beta", multiply_and_add, RANKS(2, 1)},
     {NULL}};

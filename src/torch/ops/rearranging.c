@@ -52,19 +52,41 @@ static void pad_with_number(op_call *call) {
   give_strided(call, restored(x, &by), format_of(&call->at[0]));
 }
 
+/* The gradient of cw_extend. Each end's sum goes to its edge, unless the ends crop or mirror. */
+static cw_value *unextended(cw_value *y, int axis, int64_t before, int64_t after,
+                            cw_border border) {
+  int64_t length = shape_of(y).at[axis], size = length - before - after;
+  if (!y || (border != CW_BORDER_EDGE && before >= 0 && after >= 0))
+    return cw_mirror_gradient(y, axis, before, after, border);
+  if (before < 0 || after < 0) {
+    cw_value *places = cw_extend(cw_iota(on(y), CW_INT64, size), 0, before, after, border);
+    return moved_axis(
+        cw_combine_segments(CW_SEGMENT_SUM, moved_axis(y, axis, 0), places, size, true), 0, axis);
+  }
+  cw_value *head = cw_reduce(CW_REDUCE_SUM, sliced(y, axis, 0, before), 1U << axis, true);
+  cw_value *tail =
+      cw_reduce(CW_REDUCE_SUM, sliced(y, axis, before + size, after), 1U << axis, true);
+  return add(sliced(y, axis, before, size),
+             add(padded(head, axis, 0, size - 1, NULL), padded(tail, axis, size - 1, 0, NULL)));
+}
+
+/* The variant has the border, and above it the number of axes. */
 static void pad_with_border(op_call *call) {
-  cw_value *x = input(call, 0), *y = given(call, 2) ? input_like(call, 2, x) : x;
+  cw_value *x = input_in(call, 0, NUMBERS), *y = given(call, 2) ? input_like(call, 2, x) : x;
+  cw_border border = variant(call) & 15;
   order by = order_of(y);
   integers widths = widths_at(call, 1, x);
   int others = cw_value_rank(x) - widths.count / 2;
-  REQUIRE((others == 1 || others == 2) && by.rank == cw_value_rank(x));
+  REQUIRE((others == 1 || others == 2) && by.rank == cw_value_rank(x) &&
+          widths.count / 2 == variant(call) >> 4 && size_of(call, x, others - 1) > 0);
   y = arranged(y, &by);
   for (int i = 0; i < widths.count; i += 2) {
     int own = by.rank - 1 - i / 2, axis = arranged_axis(own, &by);
     int64_t before = widths.at[i], after = widths.at[i + 1], size = cw_value_shape(x)[own];
     REQUIRE(before + size + after > 0 &&
-            (variant(call) == CW_BORDER_EDGE || (before < size && after < size)));
-    y = (given(call, 2) ? cw_mirror_gradient : cw_extend)(y, axis, before, after, variant(call));
+            (border == CW_BORDER_EDGE || (before < size && after < size)));
+    REQUIRE(size > 0 && (!given(call, 2) || size_of(call, y, axis) == before + size + after));
+    y = (given(call, 2) ? unextended : cw_extend)(y, axis, before, after, border);
   }
   give_strided(call, restored(y, &by), format_of(&call->at[0]));
 }
@@ -74,11 +96,20 @@ static void unslice(op_call *call) {
   cw_value *x = input(call, 0);
   integers whole = list(call, 1);
   int axis = wrapped(call, integer(call, 2), whole.count);
-  REQUIRE(whole.count == cw_value_rank(x) + variant(call) && real_or(call, 4, 1) == 1);
+  REQUIRE(whole.count > 0 && whole.count == cw_value_rank(x) + variant(call));
   if (variant(call)) x = valid(call, reshaped(x, with_axis(shape_of(x), axis, 1)));
   int64_t length = whole.at[axis], start = integer(call, 3), size = cw_value_shape(x)[axis];
   if (start < 0) start = start < -length ? 0 : start + length;
   if (start > length) start = length;
+  if (size > 1 && real_or(call, 4, 1) != 1) {
+    int64_t step = integer(call, 4);
+    integers shape = shape_of(x);
+    REQUIRE(step > 0 && step < length && shape.count < CW_MAX_RANK);
+    x = padded(reshaped(x, with_axis(shape, axis + 1, 1)), axis + 1, 0, step - 1, NULL);
+    shape.at[axis] *= step;
+    size = shape.at[axis] - step + 1;
+    x = sliced(reshaped(x, shape), axis, 0, size);
+  }
   order by = order_of(x);
   x = padded(arranged(x, &by), arranged_axis(axis, &by), start, length - start - size, NULL);
   x = restored(x, &by);
@@ -123,14 +154,21 @@ static void triangle(op_call *call) {
                            : cw_band_part(input(call, 0), -INT64_MAX, diagonal));
 }
 
+#define PADDING(name, border, count)                                                               \
+  {                                                                                                \
+    name " " name "_backward", "self padding grad_output", pad_with_border,                        \
+        CW_BORDER_##border | (count) << 4                                                          \
+  }
+
 const op_row rearranging_ops[] = {
-    {"cat", "tensors dim", concatenate},
+    {"cat", "tensors dim", concatenate, 0, IS_APART},
     {"constant_pad_nd", "self pad value", pad_with_number},
-    {"reflection_pad1d reflection_pad2d reflection_pad3d reflection_pad1d_backward "
-     "reflection_pad2d_backward reflection_pad3d_backward",
-     "self padding grad_output", pad_with_border, CW_BORDER_REFLECT},
-    {"replication_pad1d replication_pad2d replication_pad3d", "self padding grad_output",
-     pad_with_border, CW_BORDER_EDGE},
+    PADDING("reflection_pad1d", REFLECT, 1),
+    PADDING("reflection_pad2d", REFLECT, 2),
+    PADDING("reflection_pad3d", REFLECT, 3),
+    PADDING("replication_pad1d", EDGE, 1),
+    PADDING("replication_pad2d", EDGE, 2),
+    PADDING("replication_pad3d", EDGE, 3),
     {"slice_backward", "grad_output input_sizes dim start step end", unslice},
     {"select_backward", "grad_output input_sizes dim index step", unslice, 1},
     {"flip", "self dims", flip},

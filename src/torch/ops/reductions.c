@@ -1,4 +1,4 @@
-/* Reductions, running totals, sorts and softmax. They work in the engine's order of the axes. */
+/* Reductions, running totals and softmax. They work in the engine's order of the axes. */
 #include "../op.h"
 
 static uint32_t all_axes(cw_value *x) { return (1U << cw_value_rank(x)) - 1; }
@@ -54,6 +54,12 @@ static void total(op_call *call) {
                reduced(&self, variant(call), cw_cast(self.x, total_dtype(call, 3, self.x))));
 }
 
+static void total_of_numbers(op_call *call) {
+  reduction self = reduction_of(call, BOOLEANS | REALS);
+  cw_value *x = cw_cast(without_nan(self.x, 0), total_dtype(call, 3, self.x));
+  give_reduced(call, &self, reduced(&self, CW_REDUCE_SUM, x));
+}
+
 static void mean(op_call *call) {
   reduction self = reduction_of(call, ALL_DTYPES);
   cw_value *x = cw_cast(self.x, dtype_or(call, 3, dtype_of(self.x)));
@@ -64,6 +70,13 @@ static void extreme(op_call *call) {
   reduction self = reduction_of(call, BOOLEANS | REALS);
   REQUIRE(self.count > 0);
   give_reduced(call, &self, reduced(&self, variant(call), self.x));
+}
+
+static void both_extremes(op_call *call) {
+  reduction self = reduction_of(call, BOOLEANS | REALS);
+  REQUIRE(self.count > 0);
+  give_reduced(call, &self, reduced(&self, CW_REDUCE_MIN, self.x));
+  give_reduced(call, &self, reduced(&self, CW_REDUCE_MAX, self.x));
 }
 
 static void place_of_extreme(op_call *call) {
@@ -91,21 +104,33 @@ static void truth(op_call *call) {
   give_reduced(call, &self, cw_cast(reduced(&self, variant(call), self.x), dtype));
 }
 
+static void assertion(op_call *call) {
+  cw_value *x = input(call, 0);
+  const char *message = given(call, 1) ? PyUnicode_AsUTF8AndSize(call->at[1].object, NULL)
+                                       : "Expected Tensor with single nonzero value, but got zero";
+  REQUIRE(message && cw_value_count(x) == 1);
+  require_none(call, cw_unary(CW_LOGICAL_NOT, x), message);
+}
+
 enum { ROOT = 1, WITH_MEAN = 2 };
 
 static void spread(op_call *call) {
-  reduction self = reduction_of(call, FLOATS);
+  reduction self = reduction_of(call, INEXACT);
   double freedom = (double)self.count - real_or(call, 3, 1);
-  REQUIRE(self.count > 0);
-  cw_value *x = widened(self.x), *result = reduced(&self, CW_REDUCE_VARIANCE, x);
+  cw_value *x = widened(self.x);
+  cw_value *result = holds(x, FLOATS)
+                         ? reduced(&self, CW_REDUCE_VARIANCE, x)
+                         : add(reduced(&self, CW_REDUCE_VARIANCE, cw_unary(CW_REAL, x)),
+                               reduced(&self, CW_REDUCE_VARIANCE, cw_unary(CW_IMAG, x)));
   if (freedom != (double)self.count) result = times(result, (double)self.count / fmax(freedom, 0));
   if (variant(call) & ROOT) result = cw_unary(CW_SQRT, result);
-  give_reduced(call, &self, cw_cast(result, dtype_of(self.x)));
+  give_reduced(call, &self, holds(x, FLOATS) ? cw_cast(result, dtype_of(self.x)) : result);
   if (variant(call) & WITH_MEAN) give_reduced(call, &self, reduced(&self, CW_REDUCE_MEAN, self.x));
 }
 
 static void give_norm(op_call *call, const reduction *self, double power, int dtype_at) {
-  cw_dtype dtype = dtype_or(call, dtype_at, dtype_of(self->x));
+  cw_dtype dtype = dtype_of(self->x);
+  if (given(call, dtype_at)) dtype = dtype_or(call, dtype_at, dtype);
   REQUIRE(promoted_pair(dtype, dtype_of(self->x)) == dtype &&
           !(DTYPE(dtype) & COMPLEXES) == !holds(self->x, COMPLEXES));
   REQUIRE(self->count > 0 || (power >= 0 && isfinite(power)));
@@ -138,33 +163,6 @@ static void running(op_call *call) {
   cw_reduction how = options ? CW_REDUCE_SUM : variant(call);
   REQUIRE(!options || holds(x, FLOATS));
   give(call, cw_value_rank(x) ? cw_running(how, x, axis, options) : x);
-}
-
-/* Gives the first `count` of an axis in order, and their places. */
-static void give_sorted(op_call *call, cw_value *x, int axis, int64_t count, bool descending) {
-  int last = cw_value_rank(x) - 1;
-  cw_value *rows = last < 0 ? flattened(x) : moved_axis(x, axis, last), *parts[2] = {0};
-  int inner = last < 0 ? 0 : last;
-  REQUIRE(count >= 0 && count <= shape_of(rows).at[inner]);
-  if (descending) {
-    parts[0] = cw_top_k(rows, count, &parts[1]);
-  } else {
-    parts[1] = sliced(cw_argsort(rows, false), inner, 0, count);
-    parts[0] = cw_gather_batched(rows, parts[1], inner, inner);
-  }
-  for (int i = 0; i < 2; i++)
-    give(call, last < 0 ? reshaped(parts[i], (integers){0}) : moved_axis(parts[i], last, axis));
-}
-
-static void sort(op_call *call) {
-  cw_value *x = input_in(call, 0, BOOLEANS | REALS);
-  int axis = axis_at(call, 1, x);
-  give_sorted(call, x, axis, cw_value_rank(x) ? cw_value_shape(x)[axis] : 1, flag(call, 2));
-}
-
-static void top(op_call *call) {
-  cw_value *x = input_in(call, 0, REALS);
-  give_sorted(call, x, axis_at(call, 1, x), integer(call, 3), flag(call, 2));
 }
 
 enum { SAFE = 4 };
@@ -200,6 +198,8 @@ static void softmax_back(op_call *call) {
 const op_row reductions_ops[] = {
     {"sum", REDUCING " dtype", total, CW_REDUCE_SUM},
     {"prod", REDUCING " dtype", total, CW_REDUCE_PRODUCT},
+    {"nansum", REDUCING " dtype", total_of_numbers},
+    {"aminmax", REDUCING, both_extremes},
     {"mean", REDUCING " dtype", mean},
     {"amax max.default max.unary_out", REDUCING, extreme, CW_REDUCE_MAX},
     {"amin min.default min.unary_out", REDUCING, extreme, CW_REDUCE_MIN},
@@ -209,6 +209,7 @@ const op_row reductions_ops[] = {
     {"min.dim min.dim_min", REDUCING, extreme_and_place, CW_REDUCE_MIN},
     {"any", REDUCING, truth, CW_REDUCE_ANY},
     {"all", REDUCING, truth, CW_REDUCE_ALL},
+    {"_assert_async", "self assert_msg", assertion},
     {"var", REDUCING " correction", spread},
     {"std", REDUCING " correction", spread, ROOT},
     {"var_mean", REDUCING " correction", spread, WITH_MEAN},
@@ -218,8 +219,6 @@ const op_row reductions_ops[] = {
     {"cumsum", "self dim dtype", running, CW_REDUCE_SUM},
     {"cumprod", "self dim dtype", running, CW_REDUCE_PRODUCT},
     {"_logcumsumexp", "self dim dtype", running, -1},
-    {"sort", "self dim descending stable", sort},
-    {"topk", "self dim largest k sorted", top},
     {"_softmax", "self dim half_to_float dtype", softmax},
     {"_safe_softmax", "self dim half_to_float dtype", softmax, SAFE},
     {"_log_softmax", "self dim half_to_float dtype", softmax, CW_SOFTMAX_LOGARITHM},

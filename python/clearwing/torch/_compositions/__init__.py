@@ -1,5 +1,23 @@
 """Ops that are written as other ops, where PyTorch has no decomposition. Importing lists them."""
 
-from clearwing.torch._compositions import masks, transfers
+from clearwing.torch._compositions import (
+    alignments,
+    counting,
+    distances,
+    layers,
+    masks,
+    matrices,
+    special,
+    transfers,
+)
 
-__all__ = ["masks", "transfers"]
+__all__ = [
+    "alignments",
+    "counting",
+    "distances",
+    "layers",
+    "masks",
+    "matrices",
+    "special",
+    "transfers",
+]

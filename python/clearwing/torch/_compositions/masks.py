@@ -4,8 +4,8 @@ from typing import Any
 
 import torch
 
-from clearwing.torch._arrays import to_array, to_tensor
 from clearwing.torch._backend import aten, is_ours
+from clearwing.torch._compositions._arrays import on_arrays
 from clearwing.torch._long_tail import composition
 
 
@@ -13,9 +13,15 @@ from clearwing.torch._long_tail import composition
 def _nonzero(self: torch.Tensor) -> torch.Tensor:
     import clearwing.array as cp
 
-    with cp.cuda.Device(self.get_device()):
-        found = to_tensor(cp.argwhere(to_array(torch.atleast_1d(self != 0))).copy())
-    return found[:, : self.ndim]
+    return on_arrays(cp.argwhere, torch.atleast_1d(self != 0))[:, : self.ndim]
+
+
+@composition(aten.nonzero_static.default)
+def _nonzero_static(self: torch.Tensor, *, size: int, fill_value: int = -1) -> Any:
+    if size < 0:
+        return NotImplemented
+    found = _nonzero(self)[:size]
+    return torch.cat([found, found.new_full((size - len(found), self.ndim), fill_value)])
 
 
 @composition(aten.masked_select.default)
