@@ -34,6 +34,7 @@ def _example(argument):
     return [one] * (argument.N or 1) if kind.startswith("List") else one
 
 
+@pytest.mark.filterwarnings("ignore:An output with")
 def test_a_row_declines_an_undefined_tensor(monkeypatch):
     """Whatever the CPU's kernel would do with it is PyTorch's affair, so that is not run."""
     declined = []
@@ -67,6 +68,7 @@ def test_a_partial_overlap_is_refused():
     assert x.tolist() == [0, 1, 2, 3, 5, 7]
 
 
+@pytest.mark.filterwarnings("ignore:ComplexHalf")
 def test_a_dtype_that_the_device_lacks_is_named(lenient):
     with pytest.raises(TypeError, match="complex32"):
         torch.ones(2, device=DEVICE).chalf()
@@ -95,6 +97,7 @@ def test_resizing_follows_a_factor_that_the_sizes_do_not_show(mode):
     check(resize, torch.randn(1, 2, 5, 7), rtol=1e-4, atol=1e-4)
 
 
+@pytest.mark.filterwarnings("ignore:The PyTorch API of nested")
 @torch.no_grad()
 def test_an_encoder_infers_with_padding():
     layer = torch.nn.TransformerEncoderLayer(8, 2, 16, batch_first=True)

@@ -9,13 +9,15 @@ import torch
 from clearwing.torch import _core, _long_tail
 from clearwing.torch._backend import KEY, aten, has_kernel, library
 
+_REWRITTEN = "CompositeImplicitAutograd"
+
 
 def _overloads(packet_name: str) -> Iterator[Any]:
     """Yield those of an op that PyTorch does not rewrite as others before autograd."""
     packet = getattr(aten, packet_name, None)
     for op in (getattr(packet, name) for name in packet.overloads()) if packet else ():
         is_dispatched = torch._C._dispatch_has_kernel(op.name())
-        if is_dispatched and not has_kernel(op, "CompositeImplicitAutograd"):
+        if is_dispatched and (has_kernel(op, "CPU") or not has_kernel(op, _REWRITTEN)):
             yield op
 
 
