@@ -8,17 +8,19 @@ import pytest
 PROGRAMS = Path(__file__).with_name("with_libraries.py")
 
 
-@pytest.mark.parametrize(
-    "names",
-    [
-        "safetensors lightning keras distilbert",
-        pytest.param("pretrained_distilbert", marks=pytest.mark.long),
-    ],
-)
-def test_training_matches_the_cpu(command, names):
-    variables = {"CLEARWING_STRICT": "1", "KERAS_BACKEND": "torch"}
-    result = command("run", PROGRAMS, *names.split(), timeout=1200, **variables)
-    assert all(f"\n{name} matches\n" in result.stdout for name in names.split())
+def check(command, *names, **variables):
+    variables |= {"CLEARWING_STRICT": "1", "KERAS_BACKEND": "torch"}
+    result = command("run", PROGRAMS, *names, timeout=1200, **variables)
+    assert all(f"\n{name} matches\n" in result.stdout for name in names)
+
+
+def test_training_matches_the_cpu(command):
+    check(command, "safetensors", "lightning", "keras", "distilbert", HF_HUB_OFFLINE="1")
+
+
+@pytest.mark.long
+def test_fine_tuning_pretrained_distilbert_matches_the_cpu(command):
+    check(command, "pretrained_distilbert")
 
 
 @pytest.mark.long

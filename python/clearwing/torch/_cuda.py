@@ -6,6 +6,7 @@ the same paths as with no alias, and never one that leads to cuDNN, NCCL or Trit
 
 import codecs
 import functools
+import os
 from typing import Any
 
 import torch
@@ -113,6 +114,8 @@ def _fill_module() -> None:
 
 def _disown_libraries() -> None:
     """The flags of cuDNN can still be set, and mean nothing."""
+    # Hugging Face's libraries would download binaries for CUDA, and hand them our tensors.
+    os.environ.setdefault("USE_HUB_KERNELS", "0")
     cudnn = torch.backends.cudnn.m
     wrap(cudnn, "is_available")(lambda original: False)
     wrap(cudnn, "version")(lambda original: None)
