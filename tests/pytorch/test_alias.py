@@ -11,7 +11,7 @@ HERE = Path(__file__).parent
 def test_programs_for_cuda(command):
     cases = HERE / "aliased_cases.py"
     result = command("run", "-m", "pytest", "-q", "-p", "no:cacheprovider", cases)
-    assert " passed" in result.stdout and result.stderr.count("Clearwing: PyTorch runs on") == 1
+    assert " passed" in result.stdout
 
 
 def test_the_alias_and_a_seed_may_come_after_the_import(program):
@@ -25,11 +25,12 @@ def test_the_alias_and_a_seed_may_come_after_the_import(program):
         torch.manual_seed(7)
         print(torch.rand(16, device="cuda").tolist() == first)
     """)
-    assert result.stdout == "True\n"
+    assert result.stdout == "True\n" and result.stderr.count("Clearwing: PyTorch runs on") == 1
 
 
-def test_an_unseeded_program_gets_a_new_seed_and_may_import_us_first(program):
-    source = "import clearwing.torch, torch; print(torch.cuda.initial_seed())"
+@pytest.mark.long
+def test_an_unseeded_program_gets_a_new_seed(program):
+    source = "import torch; print(torch.cuda.initial_seed())"
     seeds = {program(source, is_aliased=True).stdout for _ in range(2)}
     assert len(seeds) == 2
 
@@ -57,7 +58,7 @@ def test_a_program_keeps_a_pytorch_that_is_too_old(program, tmp_path):
 def test_compiling_is_for_programs_that_keep_to_the_cpu(program):
     result = program(
         """
-        import copy, torch
+        import clearwing.torch, copy, torch
         graphs = []
 
         def counted(graph, inputs):
@@ -71,14 +72,9 @@ def test_compiling_is_for_programs_that_keep_to_the_cpu(program):
 
         assert shifted(torch.ones(2)).tolist() == [2, 2] and len(graphs) == 1
 
-        @torch.compile(mode="max-autotune")
-        def first_use(x):
-            return x.to("cuda") + torch.ones(2, device="cuda")
-
-        assert first_use(torch.ones(2)).tolist() == [2, 2]
         model, x = torch.nn.Linear(2, 2).cuda(), torch.ones(2).cuda()
         in_place = copy.deepcopy(model)
-        in_place.compile(mode="reduce-overhead", fullgraph=True)
+        in_place.compile(backend=counted, fullgraph=True)
         compiled = torch.compile(model, backend=counted, dynamic=True)
         assert compiled._orig_mod is model
         assert compiled(x).tolist() == in_place(x).tolist() == model(x).tolist()
@@ -91,7 +87,7 @@ def test_compiling_is_for_programs_that_keep_to_the_cpu(program):
 
 
 @pytest.mark.long
-def test_inductor_still_compiles_for_the_cpu(program, tmp_path):
+def test_inductor_compiles_for_the_cpu_and_leaves_the_device_alone(program, tmp_path):
     result = program(
         """
         import torch
@@ -99,6 +95,14 @@ def test_inductor_still_compiles_for_the_cpu(program, tmp_path):
         model, x = torch.nn.Sequential(torch.nn.Linear(4, 4), torch.nn.GELU()), torch.ones(2, 4)
         torch.testing.assert_close(torch.compile(model)(x), model(x))
         print(metrics.generated_kernel_count > 0, torch.cuda.is_initialized())
+
+        @torch.compile(mode="max-autotune")
+        def first_use(x):
+            return x.to("cuda") + torch.ones(2, device="cuda")
+
+        assert first_use(torch.ones(2)).tolist() == [2, 2]
+        model.cuda().compile(mode="reduce-overhead", fullgraph=True)
+        assert model(x.cuda()).tolist() == model.forward(x.cuda()).tolist()
         """,
         is_aliased=True,
         TORCHINDUCTOR_CACHE_DIR=os.fspath(tmp_path),

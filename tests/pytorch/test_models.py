@@ -17,13 +17,11 @@ CLASSIFIERS = {
     **dict.fromkeys(["efficientnet_v2_s", "googlenet", "mnasnet0_5", "mobilenet_v2"], 64),
     **dict.fromkeys(["mobilenet_v3_small", "regnet_y_400mf", "resnet18", "resnext50_32x4d"], 64),
     **dict.fromkeys(["shufflenet_v2_x0_5", "squeezenet1_1", "swin_t", "swin_v2_t"], 64),
-
-        "vgg11_bn": 64,
-        "wide_resnet50_2": 64,
-        "inception_v3": 299,
-        "maxvit_t": 224,
-        "vit_b_32": 224
-    ,
+    "vgg11_bn": 64,
+    "wide_resnet50_2": 64,
+    "inception_v3": 299,
+    "maxvit_t": 224,
+    "vit_b_32": 224,
 }
 
 
