@@ -46,6 +46,7 @@ def test_every_way_to_place_a_tensor(device):
     ]
     assert [index for index, x in enumerate(made) if not is_there(x) or x.tolist() != [1, 1]] == []
     assert there.to(device) is there is there.cuda() and not host.is_cuda
+    assert nn.utils.rnn.pack_sequence([host]).to(device).is_cuda
     assert torch.UntypedStorage(2, device=device).is_cuda and host.untyped_storage().cuda().is_cuda
 
 
@@ -112,6 +113,13 @@ def test_the_module_and_the_flags():
     torch.backends.cuda.matmul.allow_tf32 = False
     assert nn.GRU(2, 2).cuda()(x[:2].view(1, 2))[0].is_cuda
     assert nn.DataParallel(nn.Linear(2, 2).cuda())(torch.ones(1, 2)).is_cuda
+
+
+def test_graphs_are_refused_unless_the_code_can_stand_for_them():
+    layer = nn.Linear(2, 2).cuda()
+    assert torch.cuda.make_graphed_callables(layer, (torch.ones(2).cuda(),)) is layer
+    with pytest.raises(NotImplementedError, match="no CUDA graphs"):
+        torch.cuda.CUDAGraph()
 
 
 class Widened(torch.autograd.Function):

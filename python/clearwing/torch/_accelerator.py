@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from clearwing.torch import _current, _memory, _streams
+from clearwing.torch import _current, _memory, _random, _streams
 from clearwing.torch._patching import wrap
 
 _CALLS: dict[str, Callable[..., Any]] = {
@@ -14,6 +14,7 @@ _CALLS: dict[str, Callable[..., Any]] = {
     "exchangeDevice": _current.exchange_device,
     "maybeExchangeDevice": _current.exchange_device,
     "synchronizeDevice": _current.synchronize,
+    "getDefaultGenerator": _random.DefaultGenerator,
     "getStream": _streams.current_stream,
     "setStream": _streams.set_stream,
     "isAllocatorInitialized": _current.is_available,

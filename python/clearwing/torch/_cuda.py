@@ -7,7 +7,7 @@ the same paths as with no alias, and never one that leads to cuDNN, NCCL or Trit
 import codecs
 import functools
 import os
-from typing import Any
+from typing import Any, NoReturn
 
 import torch
 
@@ -92,6 +92,14 @@ def _redirect_methods() -> None:
     )
     for kind in (torch.UntypedStorage, torch.TypedStorage):
         kind.is_cuda = property(lambda self: self.device.type == NAME and is_asked_by_program())
+    torch.nn.utils.rnn.PackedSequence.is_cuda = property(
+        lambda self: is_ours(self.data) and is_asked_by_program()
+    )
+
+
+def _refuse_graphs(*arguments: Any, **named: Any) -> NoReturn:
+    """Beside a real CUDA device, one would capture nothing of ours, and replay that."""
+    raise NotImplementedError("an OpenCL device has no CUDA graphs; call the code itself")
 
 
 def _fill_module() -> None:
@@ -108,6 +116,8 @@ def _fill_module() -> None:
     torch.cuda.is_available = is_available
     torch.cuda._lazy_init = lambda: _current.init()
     torch.cuda.default_generators = _device.default_generators
+    torch.cuda.CUDAGraph.__new__ = _refuse_graphs
+    wrap(torch.cuda, "make_graphed_callables")(lambda _, callables, *rest, **named: callables)
     for name in ("range_push", "range_pop", "range_start", "range_end", "mark"):
         wrap(torch.cuda.nvtx, name)(lambda original, *given: 0)
 

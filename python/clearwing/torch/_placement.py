@@ -71,5 +71,5 @@ def install() -> None:
     wrap(torch._C._nn, "_parse_to")(_parse_to)
     wrap(torch.Tensor, "new_tensor")(_with_device_placed)
     wrap(torch.Tensor, "new")(_with_device_placed)
-    for name in ("tensor", "as_tensor", "asarray"):
+    for name in ("tensor", "as_tensor", "asarray", "sparse_coo_tensor"):
         wrap(torch, name)(_with_device_placed)

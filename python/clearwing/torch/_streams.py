@@ -92,6 +92,7 @@ class Stream(torch.Stream):
     """A name for a device's queue. Work keeps the order in which the program asked for it."""
 
     priority = 0
+    cuda_stream = 0
 
     def __new__(
         cls, device: Device = None, priority: int = 0, *, stream_id: int | None = None
