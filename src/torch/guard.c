@@ -1,10 +1,12 @@
-/* The `type_` method of the device guard. PyTorch calls it from destructors, while an exception of
- * Python's is on its way out, and a method that finds one set would abort the process. So looking
- * it up gives an object that keeps the exception, and sets it again as it is dropped. */
+/* The `type_` method of the device guard. PyTorch calls it where any exception aborts the process.
+ * One may be on its way out already, and pybind11 lets a signal's handler raise another as it looks
+ * at the caller's frame. So looking the method up gives an object which, for as long as it lives,
+ * keeps the exception aside and gives the thread a state that has no frame. */
 #include "backend.h"
 
 typedef struct {
   PyObject_HEAD PyObject *answer, *kind, *error, *traceback;
+  PyThreadState *own, *frameless;
 } keeper;
 
 static PyTypeObject *keeper_type;
@@ -15,6 +17,11 @@ static PyObject *answer(PyObject *self, PyObject *Py_UNUSED(all), PyObject *Py_U
 
 static void drop(PyObject *object) {
   keeper *self = (keeper *)object;
+  if (self->frameless) {
+    PyThreadState_Swap(self->own);
+    PyThreadState_Clear(self->frameless);
+    PyThreadState_Delete(self->frameless);
+  }
   if (self->kind) PyErr_Restore(self->kind, self->error, self->traceback);
   PyObject_Free(object);
   Py_DECREF((PyObject *)keeper_type);
@@ -25,6 +32,8 @@ static PyObject *look_up(PyObject *device_type, PyObject *Py_UNUSED(guard)) {
   if (!self) return NULL;
   self->answer = device_type;
   PyErr_Fetch(&self->kind, &self->error, &self->traceback);
+  self->frameless = PyThreadState_New(PyInterpreterState_Get());
+  if (self->frameless) self->own = PyThreadState_Swap(self->frameless);
   return (PyObject *)self;
 }
 

@@ -149,19 +149,18 @@ bool step_note_layer(int device, const void *op, const storage *weights) {
   return true;
 }
 
-static PyObject *begin_backward(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
-  backward_passes++;
-  Py_RETURN_NONE;
-}
-
 static PyObject *begin_update(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(nothing)) {
   is_updating = true;
   Py_RETURN_NONE;
 }
 
-static PyObject *end_backward(PyObject *module, PyObject *nothing) {
+/* Calls a function, which is a backward pass. In Python, a signal could upset the count. */
+static PyObject *run_backward(PyObject *Py_UNUSED(module), PyObject *function) {
+  backward_passes++;
+  PyObject *result = PyObject_CallNoArgs(function);
   backward_passes--;
-  return begin_update(module, nothing);
+  is_updating = true;
+  return result;
 }
 
 static PyObject *end_step(PyObject *Py_UNUSED(module), PyObject *index) {
@@ -170,8 +169,7 @@ static PyObject *end_step(PyObject *Py_UNUSED(module), PyObject *index) {
 }
 
 static PyMethodDef functions[] = {
-    {"begin_backward", begin_backward, METH_NOARGS, NULL},
-    {"end_backward", end_backward, METH_NOARGS, NULL},
+    {"run_backward", run_backward, METH_O, NULL},
     {"begin_update", begin_update, METH_NOARGS, NULL},
     {"end_step", end_step, METH_O, NULL},
     {0},

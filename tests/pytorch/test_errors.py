@@ -1,5 +1,7 @@
 """What goes wrong raises PyTorch's usual exception, and the program goes on."""
 
+import signal
+
 import pytest
 import torch
 from matching import DEVICE, assert_matches
@@ -65,6 +67,17 @@ def test_a_bad_call_raises_as_on_the_cpu(call):
         call(torch.ones(3, 4))
     with pytest.raises(expected.type):
         call(torch.ones(3, 4).to(DEVICE))
+
+
+def test_a_signal_interrupts_training():
+    x = torch.ones(3, 3).to(DEVICE).requires_grad_()
+    previous = signal.signal(signal.SIGALRM, fail)
+    for turn in range(300):
+        with pytest.raises(KeyError, match="mine"):
+            signal.setitimer(signal.ITIMER_REAL, 1e-3 + turn * 1e-6)
+            while True:
+                torch.autograd.grad((x * 2).t().sum(), x)
+    signal.signal(signal.SIGALRM, previous)
 
 
 def test_devices_do_not_mix():

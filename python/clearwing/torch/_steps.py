@@ -22,12 +22,8 @@ class _Engine:
         return getattr(self._engine, name)
 
     def run_backward(self, *arguments: Any, **named: Any) -> Any:
-        _core.begin_backward()
-        try:
-            with torch.autograd.set_multithreading_enabled(False):
-                return self._engine.run_backward(*arguments, **named)
-        finally:
-            _core.end_backward()
+        with torch.autograd.set_multithreading_enabled(False):
+            return _core.run_backward(lambda: self._engine.run_backward(*arguments, **named))
 
 
 # How many parameters had state when each optimiser's update began.
