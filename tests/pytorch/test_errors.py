@@ -114,8 +114,8 @@ def test_a_step_that_does_not_fit_changes_nothing(program, optimizer):
         import copy, pytest, torch, clearwing.torch
         from torch import nn
 
-        model = nn.Sequential(nn.Linear(2, 512), nn.BatchNorm1d(512), nn.Tanh(), nn.Linear(512, 512),
-                              nn.Tanh(), nn.Linear(512, 1))
+        model = nn.Sequential(nn.Linear(2, 512), nn.BatchNorm1d(512), nn.Tanh(),
+                              nn.Linear(512, 512), nn.Tanh(), nn.Linear(512, 1))
         twin, model = copy.deepcopy(model), model.to("opencl")
         optimizers = {each: make_optimizer(each.parameters()) for each in (model, twin)}
 
@@ -132,7 +132,7 @@ def test_a_step_that_does_not_fit_changes_nothing(program, optimizer):
             step(twin, x)
             states = [each.state_dict() for each in (model, twin)]
             for state in states:
-                del state["1.num_batches_tracked"]  # the forward pass did count
+                del state["1.num_batches_tracked"]  # forward counted
             torch.testing.assert_close(*states, check_device=False)
         """,
         CLEARWING_MEMORY_LIMIT="64M",
