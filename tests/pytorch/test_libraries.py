@@ -14,8 +14,13 @@ def check(command, *names, **variables):
     assert all(f"\n{name} matches\n" in result.stdout for name in names)
 
 
-def test_training_matches_the_cpu(command):
-    check(command, "safetensors", "lightning", "keras", "distilbert", HF_HUB_OFFLINE="1")
+def test_fine_tuning_a_small_distilbert_matches_the_cpu(command):
+    check(command, "safetensors", "distilbert", HF_HUB_OFFLINE="1")
+
+
+@pytest.mark.long
+def test_lightning_and_keras_match_the_cpu(command):
+    check(command, "lightning", "keras")
 
 
 @pytest.mark.long
