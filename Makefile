@@ -165,6 +165,7 @@ bench-gpu: build
 # Beside CUDA if $(PYTHON)'s PyTorch has that, and otherwise beside its CPU kernels.
 bench-torch: build
 	PYTHONPATH=python $(PYTHON) bench/torch_training.py
+	PYTHONPATH=python $(PYTHON) bench/torch_ops.py
 
 # A diagnostic: the kernels' share of a step. With the recordings copied here, it needs no TensorFlow.
 bench-replays: build $(RECORDINGS)
