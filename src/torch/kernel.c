@@ -36,7 +36,7 @@ static bool has_shape(const cw_layout *layout, cw_value *value) {
 
 /* An expanded tensor takes only what repeats as it does. */
 static cw_value *without_repeats(op_call *call, operand *target, cw_value *value) {
-  for (int axis = 0; axis < target->layout.rank; axis++) {
+  for (int axis = 0; target->held && axis < target->layout.rank; axis++) {
     if (target->layout.shape[axis] < 2 || target->layout.strides[axis] != 0) continue;
     cw_origin origin;
     cw_value_origin(value, &origin);
@@ -67,7 +67,7 @@ static cw_value *fitted(op_call *call, operand *target, cw_value *value, bool ma
   }
   if (!has_shape(&target->layout, value)) {
     REQUIRE(may_resize);
-    for (int axis = 0; axis < target->layout.rank; axis++)
+    for (int axis = 0; target->held && axis < target->layout.rank; axis++)
       REQUIRE(target->layout.shape[axis] < 2 || target->layout.strides[axis] != 0);
     resize(call, target, value);
   }
@@ -80,9 +80,10 @@ static PyObject *new_tensor(const op_call *call, const op_result *made) {
   return tensor_new(call->device_index, dtype_of(made->value), &layout, made->value);
 }
 
-/* As PyTorch does, it sees an overlap only of tensors that have no gaps. */
+/* As PyTorch does, it sees an overlap only of tensors that have no gaps. Single values are
+ * let through, since some of its kernels read those first. */
 static void require_apart(op_call *call, const operand *target, const operand *other) {
-  if (!target->held || other->held != target->held) return;
+  if (!target->held || other->held != target->held || other->layout.rank == 0) return;
   const cw_layout *a = &target->layout, *b = &other->layout;
   order own = order_of_layout(a), others = order_of_layout(b);
   bool is_same = a->offset == b->offset && count_of(a) == count_of(b);

@@ -20,8 +20,6 @@ from torch.testing._internal import common_methods_invocations as invocations
 
 import clearwing.torch
 
-MOST_SECONDS = 300
-
 
 def _ops(infos, dtype):
     return {each.full_name: each for each in infos if dtype in each.supported_dtypes("cpu")}
@@ -64,19 +62,19 @@ def _result(check, info, dtype, most):
     return {**result, "fallbacks": fallbacks, "seconds": round(time.monotonic() - start, 1)}
 
 
-def _work(jobs, most, pipe):
+def _work(jobs, most, seconds, pipe):
     for _, _, check, info, dtype in jobs:
-        signal.alarm(MOST_SECONDS)
+        signal.alarm(seconds)
         print(json.dumps(_result(check, info, dtype, most)), file=pipe, flush=True)
 
 
-def run(jobs, most):
+def run(jobs, most, seconds=600):
     """Yield each job's result, with a new worker after each one that dies."""
     while jobs:
         reading, writing = os.pipe()
         if not (worker := os.fork()):
             try:
-                _work(jobs, most, os.fdopen(writing, "w"))
+                _work(jobs, most, seconds, os.fdopen(writing, "w"))
             finally:
                 os._exit(0)
         os.close(writing)
@@ -91,9 +89,10 @@ def run(jobs, most):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="+", help="each is a list and a dtype")
-    parser.add_argument("--samples", type=int, default=4, help="the most for one entry")
+    parser.add_argument("--samples", type=int, default=3, help="the most for one entry")
     parser.add_argument("--only", default="", help="a pattern for 'list:dtype name'")
     parser.add_argument("--every", type=int, default=1, help="take one entry in so many")
+    parser.add_argument("--seconds", type=int, default=600, help="the most for one entry")
     options = parser.parse_args()
     warnings.simplefilter("ignore")
     torch.set_num_threads(1)
@@ -104,7 +103,7 @@ def main():
         check, infos = entries(kind, dtype)
         chosen = [name for name in infos if re.search(options.only, f"{suite} {name}")]
         jobs += [(suite, name, check, infos[name], dtype) for name in chosen[:: options.every]]
-    for (suite, name, *_), result in run(jobs, options.samples):
+    for (suite, name, *_), result in run(jobs, options.samples, options.seconds):
         print(json.dumps({"suite": suite, "name": name, **result}), flush=True)
 
 

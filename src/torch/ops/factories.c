@@ -48,8 +48,9 @@ static void count_up(op_call *call) {
   bool is_whole = true;
   for (int at = 0; at < 3; at++) is_whole &= !given(call, at) || call->at[at].dtype == CW_INT64;
   cw_dtype dtype = options_at(call, 3, is_whole && !variant(call) ? CW_INT64 : CW_DTYPE_COUNT);
-  REQUIRE(DTYPE(dtype) & (is_whole || variant(call) ? REALS : FLOATS));
   double start = real_or(call, 0, 0), end = real(call, 1), step = real_or(call, 2, 1);
+  bool has_fractions = start != trunc(start) || end != trunc(end) || step != trunc(step);
+  REQUIRE(DTYPE(dtype) & (has_fractions ? FLOATS : REALS));
   double count = variant(call) ? floor((end - start) / step) + 1 : ceil((end - start) / step);
   REQUIRE((end - start) / step >= 0 && isfinite(step) && count < 0x1p48);
   REQUIRE(!is_whole || (fabs(start) < 0x1p52 && fabs(end) < 0x1p52));

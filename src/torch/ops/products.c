@@ -13,6 +13,7 @@ static cw_value *factor(op_call *call, int at, int rank) {
 
 static cw_value *scaled_by(op_call *call, int at, cw_value *x) {
   if (call->at[at].dtype != CW_COMPLEX128 && real(call, at) == 1) return x;
+  x = widened(x);
   return multiply(x, converted(call, &call->at[at], dtype_of(x)));
 }
 
@@ -38,7 +39,7 @@ static void multiply_and_add(op_call *call) {
   addend = valid(call, broadcast(addend, shape_of(x)));
   x = scaled_by(call, 3, x);
   bool is_hidden = call->at[4].dtype != CW_COMPLEX128 && real(call, 4) == 0;
-  give(call, is_hidden ? x : add(x, scaled_by(call, 4, addend)));
+  give(call, cw_cast(is_hidden ? x : add(x, scaled_by(call, 4, addend)), dtype));
 }
 
 static void multiply_bytes(op_call *call) {
