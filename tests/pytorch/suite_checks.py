@@ -232,7 +232,7 @@ def _check_sample(op, sample, dtype, label):
         return _described(op, out, device)
 
     if not compare(with_gradients, dtype, label) and not compare(plain, dtype, label):
-        return False
+        return bool(op.inplace_variant) and compare(in_place, dtype, label)
     if dtype == torch.float32 and op.inplace_variant and not sample.broadcasts_input:
         compare(in_place, dtype, f"in place, {label}")
     if dtype == torch.float32 and op.supports_out:

@@ -21,10 +21,11 @@ def _copy(self: torch.Tensor, source: Any, non_blocking: bool = False) -> torch.
     if self.is_meta:
         return self
     source = torch.as_tensor(source, device=None if torch.is_tensor(source) else "cpu")
+    for each in (self, source):
+        if is_ours(each) and each.dtype not in DTYPES:
+            raise TypeError(f"an OpenCL device has no tensors of the dtype {each.dtype}")
     if source.is_complex() and not self.is_complex():
         return self.copy_(_real_part(source, self.dtype))
-    if not {self.dtype, source.dtype} <= {*DTYPES} and source.is_cpu == self.is_cpu:
-        return NotImplemented
     # This raises for shapes that do not broadcast, and for a target that overlaps itself.
     torch.empty_strided(self.shape, self.stride(), device="meta").copy_(
         torch.empty(source.shape, device="meta")
