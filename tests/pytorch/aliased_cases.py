@@ -50,6 +50,12 @@ def test_every_way_to_place_a_tensor(device):
     assert torch.UntypedStorage(2, device=device).is_cuda and host.untyped_storage().cuda().is_cuda
 
 
+def test_a_lazy_module_moves_before_it_has_weights():
+    there = torch.ones(3).cuda()
+    assert is_there(nn.LazyLinear(2).to("cuda")(there)) and is_there(nn.LazyLinear(2).cuda()(there))
+    assert nn.LazyLinear(2).to("cpu", torch.float64)(there.cpu().double()).is_cpu
+
+
 def test_a_default_device():
     with torch.device("cuda"):
         assert is_there(torch.zeros(2)) and is_there(torch.tensor([1]))

@@ -28,6 +28,17 @@ def test_the_alias_and_a_seed_may_come_after_the_import(program):
     assert result.stdout == "True\n" and result.stderr.count("Clearwing: PyTorch runs on") == 1
 
 
+def test_boxes_stay_boxes_if_torchvision_came_first(program):
+    result = program("""
+        import clearwing
+        from torchvision.tv_tensors import BoundingBoxes
+        clearwing.alias("torch.cuda")
+        boxes = BoundingBoxes([[0, 0, 1, 1]], format="XYXY", canvas_size=(2, 2))
+        print(type(boxes.to("cuda")).__name__)
+    """)
+    assert result.stdout == "BoundingBoxes\n"
+
+
 @pytest.mark.long
 def test_an_unseeded_program_gets_a_new_seed(program):
     source = "import torch; print(torch.cuda.initial_seed())"

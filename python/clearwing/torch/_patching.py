@@ -24,6 +24,17 @@ _get_slot = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_int)(
 )
 
 
+def _introduce(original: Any, replacement: Any) -> None:
+    """Add a replacement to the lists in which subclasses of tensors look its original up."""
+    lazy = torch.nn.parameter.UninitializedTensorMixin._allowed_methods
+    if any(each is original for each in lazy):
+        lazy.append(replacement)
+    vision = sys.modules.get("torchvision.tv_tensors._torch_function_helpers")
+    keeping_type = getattr(vision, "_FORCE_TORCHFUNCTION_SUBCLASS", set())
+    if any(each is original for each in keeping_type):
+        keeping_type.add(replacement)
+
+
 def wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
     """Return a decorator whose function replaces `owner.name`, and gets the original first."""
     original = getattr(owner, name)
@@ -34,6 +45,7 @@ def wrap(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
         op = _builtins and _builtins._find_builtin(original)
         wrap_plainly(owner, name, wrapper)
         wrapped = getattr(owner, name)
+        _introduce(original, wrapped)
         if any(each is original for each in constructors):
             constructors.add(wrapped)
         if op:
