@@ -155,6 +155,12 @@ def test_mixed_precision():
         assert scaler.get_scale() == 1
 
 
+def test_the_state_of_autocast_is_set_by_keywords_too():
+    for enabled in (True, False):
+        torch.set_autocast_enabled(enabled=enabled, device_type="cuda")
+        assert torch.is_autocast_enabled("opencl") == enabled
+
+
 def saved(value):
     torch.save(value, file := io.BytesIO())
     return io.BytesIO(file.getvalue())

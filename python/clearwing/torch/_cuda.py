@@ -134,9 +134,11 @@ def _disown_libraries() -> None:
         torch.distributed.is_nccl_available = lambda: torch.distributed.is_gloo_available()
 
 
-def _set_for_both(original: Original, *arguments: Any) -> None:
+def _set_for_both(original: Original, *arguments: Any, **named: Any) -> None:
     """CUDA's state of autocast follows ours, so every way of asking for it gets the answer."""
-    *device_type, value = arguments
+    if "device_type" in named:
+        arguments = (named.pop("device_type"), *arguments)
+    *device_type, value = (*arguments, *named.values())
     for each in _placement.types if _placement.types.issuperset(device_type) else device_type:
         original(each, value)
 
