@@ -82,6 +82,10 @@ def test_compiling_is_for_programs_that_keep_to_the_cpu(program):
             return y if x.device.type == "cpu" and not x.is_cuda else -y
 
         assert shifted(torch.ones(2)).tolist() == [2, 2] and len(graphs) == 1
+        weights = torch.ones(2, requires_grad=True)
+        weights.grad = torch.ones(2)
+        torch.compile(torch.optim.SGD([weights], 1).step, backend="eager")()
+        assert weights.tolist() == [0, 0]
 
         model, x = torch.nn.Linear(2, 2).cuda(), torch.ones(2).cuda()
         in_place = copy.deepcopy(model)
@@ -94,7 +98,7 @@ def test_compiling_is_for_programs_that_keep_to_the_cpu(program):
         """,
         is_aliased=True,
     )
-    assert result.stdout == "1 [1.0, 1.0]\n"
+    assert result.stdout == "1 [1.0, 1.0]\n" and "clearwing.torch" not in result.stderr
 
 
 @pytest.mark.long

@@ -31,6 +31,8 @@ _known_parameters: weakref.WeakKeyDictionary[Any, int] = weakref.WeakKeyDictiona
 
 
 def _before_update(optimizer: Any, *_: Any) -> None:
+    if torch.compiler.is_compiling():  # for the CPU, and the compiler cannot follow the rest
+        return
     _known_parameters[optimizer] = len(optimizer.state)
     _core.begin_update()
 
