@@ -104,7 +104,8 @@ static void settle(change *taken, bool has_failed) {
   for (change *one; (one = taken);) {
     taken = one->next;
     size_t scope = cw_scope_open();
-    if (has_failed && one->value) (void)tensor_write(&one->target, restored(one->value, &one->by));
+    if (has_failed && one->target.held && one->value)
+      (void)tensor_write(&one->target, restored(one->value, &one->by));
     cw_scope_close(scope);
     release_change(one);
   }
