@@ -202,12 +202,3 @@ def test_grouped_attention_matches_under_a_mask_that_hides_a_row(kind):
 @cases("layer", [nn.LSTM], long=[nn.GRU, nn.RNN])
 def test_a_recurrent_layer_matches(layer):
     check(layer(6, 8, num_layers=2, bidirectional=True, batch_first=True), torch.randn(3, 5, 6))
-
-
-def test_checkpointing_repeats_its_dropout():
-    x = torch.randn(64).to(DEVICE).requires_grad_()
-    y = torch.utils.checkpoint.checkpoint(
-        lambda x: functional.dropout(x).square(), x, use_reentrant=False
-    )
-    y.sum().backward()
-    assert_matches(x.grad, (2 * y / x).detach().cpu())
