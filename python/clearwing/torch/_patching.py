@@ -30,7 +30,7 @@ def _introduce(original: Any, replacement: Any) -> None:
     if any(each is original for each in lazy):
         lazy.append(replacement)
     vision = sys.modules.get("torchvision.tv_tensors._torch_function_helpers")
-    keeping_type = getattr(vision, "_FORCE_TORCHFUNCTION_SUBCLASS", set())
+    keeping_type: set[Any] = getattr(vision, "_FORCE_TORCHFUNCTION_SUBCLASS", set())
     if any(each is original for each in keeping_type):
         keeping_type.add(replacement)
 
