@@ -10,7 +10,7 @@ pytestmark = pytest.mark.long
 
 def test_the_conv_net_learns(command):
     result = command("run", EXAMPLES / "torch_conv_net.py", "--at-least", 87, CLEARWING_STRICT="1")
-    assert "on opencl" in result.stdout
+    assert "on cuda" in result.stdout and "Clearwing: PyTorch runs on" in result.stderr
 
 
 def test_the_language_model_learns_its_text(command):
