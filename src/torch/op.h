@@ -179,6 +179,7 @@ void give_images(op_call *call, cw_value *images);
 /* With a set of dtypes, these make the rule of an elementwise op. */
 enum {
   TO_FLOAT = 1 << 16, /* integers become the default float */
+  IN_RANGE = 1 << 18, /* a number must be one that the dtype holds */
   NARROW = 1 << 17    /* 16-bit floats are not widened for it */
 };
 

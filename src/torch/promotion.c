@@ -55,6 +55,8 @@ operands promoted(op_call *call, int count, unsigned sharing, uint32_t rule) {
     const operand *one = &call->at[i];
     layouts[i] = &one->layout;
     if (one->kind == ABSENT) continue;
+    if (rule & IN_RANGE && one->kind == NUMBER && DTYPE(self.dtype) & INTEGERS)
+      filler(call, i, self.dtype);
     self.at[i] = one->kind == ON_DEVICE || !(sharing >> i & 1)
                      ? input(call, i)
                      : converted(call, one, widens ? CW_FLOAT32 : self.dtype);

@@ -60,6 +60,9 @@ def test_an_error_in_the_backward_pass_arrives(place):
         lambda x: functional.conv1d(x[None], x[None, :2]),
         lambda x: torch.cat([x, x.t()]),
         lambda x: x.long() // 0,
+        lambda x: x.byte().clamp(max=300),
+        lambda x: x.byte().clamp_min(300),
+        lambda x: x.char() ** 300,
     ],
 )
 def test_a_bad_call_raises_as_on_the_cpu(call):
@@ -78,6 +81,23 @@ def test_a_signal_interrupts_training():
             while True:
                 torch.autograd.grad((x * 2).t().sum(), x)
     signal.signal(signal.SIGALRM, previous)
+
+
+@pytest.mark.parametrize("form", ["foreach", "fused"])
+def test_a_gradient_through_updated_weights_is_refused(form):
+    weights = torch.ones(3, device=DEVICE, requires_grad=True)
+    loss = weights.square().sum()
+    loss.backward(retain_graph=True)
+    torch.optim.SGD([weights], **{form: True}).step()
+    with pytest.raises(RuntimeError, match="modified by an inplace operation"):
+        loss.backward()
+
+
+def test_too_many_axes_are_refused():
+    with pytest.raises(RuntimeError, match="at most 16 axes"):
+        torch.ones([1] * 17).to(DEVICE)
+    with pytest.raises(RuntimeError, match="at most 16 axes"):
+        torch.ones(1, device=DEVICE).view([1] * 17).sin()
 
 
 def test_devices_do_not_mix():

@@ -97,6 +97,13 @@ def test_resizing_follows_a_factor_that_the_sizes_do_not_show(mode):
     check(resize, torch.randn(1, 2, 5, 7), rtol=1e-4, atol=1e-4)
 
 
+def test_bicubic_resizing_follows_one_that_leaves_a_size_as_it_was():
+    def resize(x):
+        return torch.nn.functional.interpolate(x, scale_factor=(1.2, 2), mode="bicubic")
+
+    check(resize, torch.randn(1, 2, 3, 7), rtol=1e-4, atol=1e-4)
+
+
 @pytest.mark.filterwarnings("ignore:The PyTorch API of nested")
 @torch.no_grad()
 def test_an_encoder_infers_with_padding():

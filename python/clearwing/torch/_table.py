@@ -31,6 +31,12 @@ def _named(name: str) -> Iterator[Any]:
     yield from _overloads(in_place)
 
 
+def _with_new_versions(kernel: Any, tensors: list[Any], *arguments: Any, **named: Any) -> None:
+    """Autograd leaves it to the kernel of a list to say that the tensors have changed."""
+    torch._C._increment_version(tensors)
+    kernel(tensors, *arguments, **named)
+
+
 def _register(op: Any, row: object, places: list[int], is_for_each: bool) -> None:
     schema = op._schema
     arguments = schema.arguments
@@ -47,7 +53,10 @@ def _register(op: Any, row: object, places: list[int], is_for_each: bool) -> Non
         is_for_each,
         is_in_place,
     )
-    library.impl(op, kernel, KEY)
+    counts_writes = is_for_each and is_in_place
+    library.impl(
+        op, functools.partial(_with_new_versions, kernel) if counts_writes else kernel, KEY
+    )
 
 
 def _places_by_name(op: Any, wanted: list[list[str]]) -> list[int] | None:

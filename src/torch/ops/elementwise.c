@@ -30,7 +30,8 @@ static void direct(op_call *call) {
 /* A plain argument, in the dtype of an operand. */
 static cw_value *number(op_call *call, int at, cw_value *like) {
   REQUIRE(!holds(like, BITS) || can_cast(call->at[at].dtype, CW_INT64));
-  return converted(call, &call->at[at], dtype_of(like));
+  return holds(like, INTEGERS) ? filler(call, at, dtype_of(like))
+                               : converted(call, &call->at[at], dtype_of(like));
 }
 
 static cw_value *scaled_by(op_call *call, int at, cw_value *x) {
@@ -87,7 +88,7 @@ static cw_value *raised(op_call *call, cw_value *a, cw_value *b) {
   return cw_binary(CW_POWER, a, b);
 }
 
-FORMULA(power, 2, 3, NUMBERS, raised(call, a, b))
+FORMULA(power, 2, 3, NUMBERS | IN_RANGE, raised(call, a, b))
 
 /* It starts from the nearer end, so that both ends are exact. */
 static cw_value *between(op_call *call, cw_value *a, cw_value *b, cw_value *weight) {
@@ -157,7 +158,7 @@ static cw_value *logistic(cw_value *x) {
 FORMULA(make_complex, 2, 3, FLOATS & ~NARROW_FLOATS, joined_parts(call, a, b))
 FORMULA(angle, 1, 1, INEXACT | TO_FLOAT, phase(a))
 FORMULA(sigmoid, 1, 1, INEXACT | TO_FLOAT, logistic(a))
-FORMULA(bound, 3, 7, REALS | NARROW, bounded(call, a, b, c))
+FORMULA(bound, 3, 7, REALS | NARROW | IN_RANGE, bounded(call, a, b, c))
 FORMULA(choose, 3, 6, ALL_DTYPES | NARROW, choice(call, a, b, c))
 FORMULA(fill_masked, 2, 1, ALL_DTYPES | NARROW, choice(call, b, filler(call, 2, x.dtype), a))
 FORMULA(extreme_number, 2, 3, ORDERED | NARROW,
@@ -312,8 +313,8 @@ const op_row elementwise_ops[] = {
     UNARY("isinf", ISINF, ALL_DTYPES),
     UNARY("signbit", SIGNBIT, ORDERED),
 
-    {"maximum clamp_min", "self other|min", direct, VARIANT(CW_MAXIMUM, ORDERED | NARROW), HAS_FOREACH},
-    {"minimum clamp_max", "self other|max", direct, VARIANT(CW_MINIMUM, ORDERED | NARROW), HAS_FOREACH},
+    {"maximum clamp_min", "self other|min", direct, VARIANT(CW_MAXIMUM, ORDERED | NARROW | IN_RANGE), HAS_FOREACH},
+    {"minimum clamp_max", "self other|max", direct, VARIANT(CW_MINIMUM, ORDERED | NARROW | IN_RANGE), HAS_FOREACH},
     {"fmax", "self other", extreme_number, CW_MAXIMUM},
     {"fmin", "self other", extreme_number, CW_MINIMUM},
     {"clamp", "self min max", bound},

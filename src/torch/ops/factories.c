@@ -2,8 +2,12 @@
 #include "../op.h"
 
 static cw_layout sizes_at(op_call *call, int at) {
+  if (list_length(call, at) > CW_MAX_RANK) {
+    PyErr_Format(PyExc_RuntimeError, "a tensor on an OpenCL device has at most %d axes",
+                 CW_MAX_RANK);
+    decline(call);
+  }
   integers shape = list(call, at);
-  REQUIRE(shape.count <= CW_MAX_RANK);
   for (int axis = 0; axis < shape.count; axis++) REQUIRE(shape.at[axis] >= 0);
   return cw_layout_packed(shape.count, shape.at);
 }

@@ -10,9 +10,10 @@ static void stretch(op_call *call, cw_resizing *how, int own, int axis, int64_t 
   REQUIRE(before > 0 && after > 0);
   int place = axis + ((variant(call) & SPATIAL) == 2);
   double factor = real_or(call, SCALES + place, 0);
+  bool follows_factor = factor > 0 && (before != after || how->filter > CW_FILTER_BILINEAR);
   double step = how->aligns_corners ? (after > 1 ? (double)(before - 1) / (double)(after - 1) : 0)
-                : factor > 0 && before != after ? 1 / factor
-                                                : (double)before / (double)after;
+                : follows_factor    ? 1 / factor
+                                    : (double)before / (double)after;
   /* A step so small stays on the first pixel, as one of zero would. */
   how->step[own] = fmaxf((float)step, 0x1p-40F);
   how->scale[own] = 1 / how->step[own];

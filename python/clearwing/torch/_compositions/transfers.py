@@ -8,6 +8,8 @@ import torch
 from clearwing.torch._backend import DTYPES, aten, is_ours
 from clearwing.torch._long_tail import composition
 
+_MOST_AXES = 16
+
 
 def _real_part(source: torch.Tensor, dtype: torch.dtype) -> torch.Tensor:
     if dtype == torch.bool:
@@ -24,6 +26,8 @@ def _copy(self: torch.Tensor, source: Any, non_blocking: bool = False) -> torch.
     for each in (self, source):
         if is_ours(each) and each.dtype not in DTYPES:
             raise TypeError(f"an OpenCL device has no tensors of the dtype {each.dtype}")
+    if self.ndim > _MOST_AXES:
+        raise RuntimeError(f"a tensor on an OpenCL device has at most {_MOST_AXES} axes")
     if source.is_complex() and not self.is_complex():
         return self.copy_(_real_part(source, self.dtype))
     # This raises for shapes that do not broadcast, and for a target that overlaps itself.
