@@ -1,9 +1,7 @@
 """CuPy's API on OpenCL. Importing it starts no device."""
 
-import importlib as _importlib
-import typing as _typing
-
 from clearwing.array import (
+    _absent,
     _indexing,
     _methods,
     _types,
@@ -43,10 +41,5 @@ from clearwing.array._types import *
 from clearwing.array.exceptions import *
 
 globals().update(_ufuncs.by_name, **_types.borrowed)
-
-
-def __getattr__(name: str) -> _typing.Any:
-    """Import the larger modules when they are first used."""
-    if name in ("cublas", "fft", "linalg", "random", "testing"):
-        return _importlib.import_module(f"{__name__}.{name}")
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+# The larger modules are imported when they are first used.
+__getattr__ = _absent.other_names(__name__)

@@ -26,6 +26,11 @@ borrowed = {
     "singlecomplex": np.complex64,
     "cfloat": np.complex128,
     "complex_": np.complex128,
+    **dict.fromkeys(("Inf", "Infinity", "PINF", "infty"), np.inf),
+    **dict.fromkeys(("NAN", "NaN"), np.nan),
+    "NINF": -np.inf,
+    "PZERO": 0.0,
+    "NZERO": -0.0,
 }
 # NumPy has these only from its second version.
 _KINDS = {

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import numpy.testing
 
+from clearwing.array import _absent
 from clearwing.array._common import publish
 from clearwing.array._core import ndarray
 from clearwing.array._creation import asarray
@@ -86,3 +87,5 @@ def shaped_random(
 
 
 publish(globals())
+
+__getattr__ = _absent.other_names(__name__)

@@ -4,6 +4,7 @@
 import importlib as _importlib
 from typing import Any as _Any
 
+from clearwing.array import _absent
 from clearwing.array.cuda import compiler, device, driver, memory, nvtx, runtime, stream
 from clearwing.array.cuda.device import Device as Device
 from clearwing.array.cuda.device import get_device_id as get_device_id
@@ -27,7 +28,7 @@ def __getattr__(name: str) -> _Any:
     if name == "pinned_memory" or name in _PINNED:
         module = _importlib.import_module(f"{__name__}.pinned_memory")
         return getattr(module, name, module)
-    raise AttributeError(f"cupy.cuda has no {name!r} on OpenCL")
+    return _absent.other_names(__name__)(name)
 
 
 def is_available() -> bool:

@@ -6,7 +6,7 @@ import threading
 from typing import Any
 
 from clearwing import _library
-from clearwing.array import _core
+from clearwing.array import _absent, _core
 
 __all__ = ["Device", "get_compute_capability", "get_device_id"]
 
@@ -96,3 +96,6 @@ class Device:
     def compute_capability(self) -> str:
         """The oldest that CUDA has had, so that programs assume no optional feature."""
         return "30"
+
+
+__getattr__ = _absent.other_names(__name__)

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from clearwing import _library
-from clearwing.array import _core
+from clearwing.array import _absent, _core
 from clearwing.array._common import publish
 from clearwing.array._core import OutOfMemoryError as OutOfMemoryError
 from clearwing.array._core import ndarray
@@ -211,3 +211,5 @@ def using_allocator(allocator: Any = None) -> Iterator[None]:
 malloc_managed = malloc_async = alloc
 MemoryAsyncPool = MemoryPool
 publish(globals(), but=[default_pool])
+
+__getattr__ = _absent.other_names(__name__)

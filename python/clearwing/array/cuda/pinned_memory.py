@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from clearwing import opencl
-from clearwing.array import _core
+from clearwing.array import _absent, _core
 from clearwing.array._core import ndarray
 from clearwing.opencl._platforms import device_in_use
 
@@ -116,3 +116,6 @@ def mapped(array: ndarray) -> Iterator[np.ndarray[Any, Any]]:
     finally:
         _unmap(queue, buffer, address)
         buffer.release()
+
+
+__getattr__ = _absent.other_names(__name__)

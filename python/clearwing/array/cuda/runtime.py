@@ -4,7 +4,7 @@ from typing import Any
 
 from clearwing import _library
 from clearwing._errors import CUDARuntimeError as CUDARuntimeError
-from clearwing.array import _core
+from clearwing.array import _absent, _core
 from clearwing.array.cuda.device import Device, describe
 
 is_hip = False
@@ -64,3 +64,5 @@ def runtimeGetVersion() -> int:
 
 
 driverGetVersion = runtimeGetVersion
+
+__getattr__ = _absent.other_names(__name__)

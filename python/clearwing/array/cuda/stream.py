@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable
 from typing import Any, ClassVar
 
-from clearwing.array import _core
+from clearwing.array import _absent, _core
 
 
 class Event:
@@ -137,3 +137,6 @@ Stream.ptds = Stream(ptds=True)
 def get_current_stream(device_id: int = -1) -> Stream:
     """Return this thread's current stream on a device."""
     return _streams.current.get(_core.current_device() if device_id < 0 else device_id, Stream.null)
+
+
+__getattr__ = _absent.other_names(__name__)

@@ -1,12 +1,11 @@
 """`cupyx`: what CuPy has beyond NumPy. Its modules are imported when they are first used."""
 
-import importlib
 import math
 from typing import Any
 
 import numpy as np
 
-from clearwing.array import cuda
+from clearwing.array import _absent, cuda
 from clearwing.array._common import integers
 from clearwing.array._indexing import scatter_add, scatter_max, scatter_min
 from clearwing.array._ufuncs import rsqrt
@@ -25,12 +24,7 @@ __all__ = [
     "zeros_like_pinned",
     "zeros_pinned",
 ]
-
-
-def __getattr__(name: str) -> Any:
-    if name not in ("cusolver", "lapack", "linalg", "profiler", "scipy"):
-        raise AttributeError(f"cupyx has no {name!r} on OpenCL")
-    return importlib.import_module(f"{__name__}.{name}")
+__getattr__ = _absent.other_names(__name__)
 
 
 def empty_pinned(shape: Any, dtype: Any = float, order: Any = "C") -> np.ndarray[Any, Any]:

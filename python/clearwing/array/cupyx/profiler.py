@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from clearwing.array import _core
+from clearwing.array import _absent, _core
 
 __all__ = ["benchmark", "profile", "time_range"]
 
@@ -101,3 +101,5 @@ def time_range(*labels: Any, sync: bool = False, **options: Any) -> Iterator[Non
 
 
 profile = time_range
+
+__getattr__ = _absent.other_names(__name__)

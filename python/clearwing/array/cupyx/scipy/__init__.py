@@ -4,13 +4,9 @@ import importlib as _importlib
 from types import ModuleType as _ModuleType
 from typing import Any as _Any
 
-_PARTS = ("fft", "fftpack", "linalg", "ndimage", "sparse", "special")
+from clearwing.array import _absent
 
-
-def __getattr__(name: str) -> _ModuleType:
-    if name not in _PARTS:
-        raise AttributeError(f"cupyx.scipy has no attribute {name!r}; its parts are {_PARTS}")
-    return _importlib.import_module(f"{__name__}.{name}")
+__getattr__ = _absent.other_names(__name__)
 
 
 def get_array_module(*args: _Any) -> _ModuleType:

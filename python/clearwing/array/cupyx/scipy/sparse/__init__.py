@@ -2,6 +2,7 @@
 
 # ruff: noqa: F401, F403, F405
 
+from clearwing.array import _absent
 from clearwing.array.cupyx.scipy.sparse import linalg
 from clearwing.array.cupyx.scipy.sparse._base import SparseEfficiencyWarning, SparseWarning
 from clearwing.array.cupyx.scipy.sparse._base import issparse as issparse
@@ -34,3 +35,6 @@ def isspmatrix_csc(x: object) -> bool:
 def isspmatrix_dia(x: object) -> bool:
     """Return whether `x` is a dia_matrix."""
     return isinstance(x, dia_matrix)
+
+
+__getattr__ = _absent.other_names(__name__)
