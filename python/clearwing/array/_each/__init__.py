@@ -83,21 +83,22 @@ def launch(
 ) -> None:
     """Run `count` work-items of about `cost` operations each, in as many launches as that needs.
 
-    The kernel writes (`access`) its first argument, a packed array. It reads the others, which are
-    None, bytes, or arrays that it sees packed. A macro's value is text, a number, or a dtype that
-    stands for its C type.
+    The kernel writes a first argument, a packed array, for each letter of `access`. It reads the
+    others, which are None, bytes, or arrays that it sees packed. A macro's value is text, a number,
+    or a dtype that stands for its C type.
     """
     if count == 0:
         return
-    result, *others = arguments
+    result, others = arguments[0], arguments[len(access) :]
     kernel = _kernel(result._device, files, name, GROUP=group, **macros)
     others = [_packed(each) for each in others]
     step = max(_launch_cost(result._device) // (max(cost, 1) * group), 64) * group
     for first in range(0, count, step):
         end = min(first + step, count)
-        letters = "r" + ("u" if first else access) + "r" * len(others)
+        letters = "r" + ("u" * len(access) if first else access) + "r" * len(others)
         groups = -(-(end - first) // group)
-        kernel.launch((groups,), (group,), (longs(first, end), result, *others), letters)
+        given = longs(first, end), *arguments[: len(access)], *others
+        kernel.launch((groups,), (group,), given, letters)
 
 
 def evaluate(
