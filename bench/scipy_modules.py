@@ -14,8 +14,9 @@ import clearwing
 
 def cases(array: str, scipy: str, side: int) -> dict[str, Callable[[], Any]]:
     xp = importlib.import_module(array)
-    ndimage, sparse, special = (
-        importlib.import_module(f"{scipy}.{part}") for part in ("ndimage", "sparse", "special")
+    parts = "ndimage", "signal", "sparse", "sparse.linalg", "special"
+    ndimage, signal, sparse, solvers, special = (
+        importlib.import_module(f"{scipy}.{part}") for part in parts
     )
     host, count, rng = np.random.default_rng(0), side * side, xp.random.default_rng(0)
     image = xp.asarray(host.random((side, side), np.float32))
@@ -31,6 +32,12 @@ def cases(array: str, scipy: str, side: int) -> dict[str, Callable[[], Any]]:
     grid = sparse.diags([1.0, 1.0, 4.0, 1.0, 1.0], offsets, (count, count), "csr", np.float32)
     skewed = matrix(np.minimum(host.zipf(1.8, count // 16), count // 4), count)
     regular = matrix([32] * len(panel), len(panel))
+    definite = sparse.diags([-1.0, -1.0, 4.1, -1.0, -1.0], offsets, grid.shape, "csr", np.float32)
+    # Six raised elements give six eigenvalues that stand apart from the rest.
+    raised = np.zeros(count, np.float32)
+    raised[host.choice(count, 6, replace=False)] = range(5, 11)
+    spiked = (definite + sparse.diags(xp.asarray(raised))).tocsr()
+    sections = xp.asarray(signal.butter(8, 0.2, output="sos"), np.float32)
     return {
         "standard_normal": lambda: rng.standard_normal(count, np.float32),
         "integers": lambda: rng.integers(0, 1000, count),
@@ -46,6 +53,12 @@ def cases(array: str, scipy: str, side: int) -> dict[str, Callable[[], Any]]:
         "median_filter, 5 x 5": lambda: ndimage.median_filter(image, 5),
         "rotate, cubic": lambda: ndimage.rotate(image, 25, reshape=False, mode="mirror"),
         "label": lambda: ndimage.label(mask)[0],
+        "fftconvolve, 65 x 65": lambda: signal.fftconvolve(image, image[:65, :65], "same"),
+        "sosfilt, a channel a row": lambda: signal.sosfilt(sections, image),
+        "sosfilt, one channel": lambda: signal.sosfilt(sections, vector),
+        "welch, 1,024": lambda: signal.welch(vector, nperseg=1024)[1],
+        "cg, 5-point": lambda: solvers.cg(definite, vector, rtol=1e-4)[0],
+        "eigsh, 6 largest": lambda: solvers.eigsh(spiked, 6, tol=1e-4)[0],
     }
 
 

@@ -51,6 +51,11 @@ def install() -> None:
             registry.ondemand[target] = functools.partial(_builder, name)
 
 
+def cupyx_names() -> Any:
+    """Return the members of `cupyx.jit`."""
+    return importlib.import_module("clearwing.jit._rawkernel").NAMES
+
+
 def vectorize(function: Any) -> Any:
     """Return a ufunc on the device that takes any dtypes, from whatever serves the target "ocl"."""
     install()

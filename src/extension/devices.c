@@ -57,7 +57,7 @@ static PyObject *flush(PyObject *Py_UNUSED(module), PyObject *index) {
 }
 
 static PyObject *synchronize(PyObject *Py_UNUSED(module), PyObject *index) {
-  return run_on(index, cw_synchronize);
+  return check_not_capturing("wait for the device") ? run_on(index, cw_synchronize) : NULL;
 }
 
 static PyObject *release_idle_memory(PyObject *Py_UNUSED(module), PyObject *index) {

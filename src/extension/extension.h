@@ -14,8 +14,12 @@
 /* A function, whatever its calling convention, as a PyMethodDef wants it. */
 #define METHOD(function) ((PyCFunction)(void (*)(void))(function))
 
-/* Each extension defines this. Borrowed. */
+/* ---- What each extension defines ---- */
+
+/* Borrowed. */
 PyObject *exception_for(cw_status status);
+/* Raises if the thread's ops are making up a graph, in which `action` is not allowed. */
+bool check_not_capturing(const char *action);
 
 /* ---- waiting.c ---- */
 

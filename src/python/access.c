@@ -23,8 +23,8 @@ static bool in_bytes(const array *self, cw_layout *layout) {
 }
 
 /* Taking a part of complex numbers fuses, where reading their memory as floats would not. */
-static bool is_complex_part(const array *self, cw_layout *layout) {
-  cw_dtype whole = cw_cell_dtype(self->cell);
+static bool is_complex_part(const array *self, const cw_cell *cell, cw_layout *layout) {
+  cw_dtype whole = cw_cell_dtype(cell);
   int64_t size = item_size(self->dtype);
   return kind_of(whole) == KIND_COMPLEX && kind_of(self->dtype) == KIND_FLOAT &&
          item_size(whole) == 2 * size &&
@@ -33,16 +33,18 @@ static bool is_complex_part(const array *self, cw_layout *layout) {
 
 cw_value *array_read(array *self) {
   cw_layout layout;
+  cw_cell *cell = cell_of(self, false);
+  if (!cell) return NULL;
   owner_of(self)->was_read = true;
-  if (is_complex_part(self, &layout)) {
+  if (is_complex_part(self, cell, &layout)) {
     return checked(cw_unary(self->layout.offset & item_size(self->dtype) ? CW_IMAG : CW_REAL,
-                            cw_cell_read(self->cell, cw_cell_dtype(self->cell), &layout)));
+                            cw_cell_read(cell, cw_cell_dtype(cell), &layout)));
   }
   if (in_units(self, self->layout.offset, item_size(self->dtype), &layout)) {
-    return checked(cw_cell_read(self->cell, self->dtype, &layout));
+    return checked(cw_cell_read(cell, self->dtype, &layout));
   }
   if (!in_bytes(self, &layout)) return NULL;
-  cw_value *bytes = cw_copy(cw_cell_read(self->cell, CW_UINT8, &layout));
+  cw_value *bytes = cw_copy(cw_cell_read(cell, CW_UINT8, &layout));
   return checked(cw_reshape(cw_bitcast(bytes, self->dtype), self->layout.rank, self->layout.shape));
 }
 
@@ -82,7 +84,8 @@ bool array_write(array *self, cw_value *value) {
     if (fills_cell(self)) value = cw_copy(value);
   }
   owner_of(self)->was_read = false;
-  if (cw_cell_write(self->cell, &layout, value) == CW_OK) return true;
+  cw_cell *cell = cell_of(self, true);
+  if (cell && cw_cell_write(cell, &layout, value) == CW_OK) return true;
   raise_engine_error();
   return false;
 }

@@ -37,6 +37,7 @@ array *array_new(PyTypeObject *type, int device, cw_dtype dtype, const cw_layout
   if (!self) return NULL;
   int64_t bytes = element_count(layout) * item_size(dtype);
   own(self, cw_cell_new(opened, (size_t)bytes), bytes);
+  self->capture = capture_number();
   if (self->cell) return self;
   Py_DECREF(self);
   return raise_engine_error();
@@ -48,8 +49,9 @@ PyObject *array_of(PyTypeObject *type, int device, cw_value *value) {
   cw_layout layout = elements;
   pack(&layout, cw_value_dtype(value), 'C');
   array *self = array_new(type, device, cw_value_dtype(value), &layout);
-  if (!self || cw_cell_write(self->cell, &elements, value) == CW_OK) return (PyObject *)self;
-  Py_DECREF(self);
+  cw_cell *cell = self ? cell_of(self, true) : NULL;
+  if (cell && cw_cell_write(cell, &elements, value) == CW_OK) return (PyObject *)self;
+  Py_XDECREF((PyObject *)self);
   return raise_engine_error();
 }
 

@@ -74,6 +74,7 @@ typedef struct array {
   cw_cell *cell;
   int64_t cell_bytes;
   uint64_t address; /* an owner's: a number, and no pointer, that tells cells apart */
+  uint64_t capture; /* an owner's: the number of the capture that made it, or 0 */
   PyObject *weak_references;
   int device;
   cw_dtype dtype;
@@ -110,6 +111,15 @@ cw_value *array_snapshot(array *self);
 /* Converts and broadcasts `value`, and writes it. */
 bool array_write(array *self, cw_value *value);
 bool array_start(PyObject *module);
+
+/* ---- capture.c ---- */
+
+/* The cell that ops are to use: the array's own, unless the thread is capturing. NULL if it raises.
+ */
+cw_cell *cell_of(array *self, bool writes);
+/* That of the thread's capture, or 0. */
+uint64_t capture_number(void);
+bool capture_start(PyObject *module);
 
 /* ---- operands.c ---- */
 

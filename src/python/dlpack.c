@@ -46,6 +46,7 @@ static bool describe(exported *self, array *source) {
     }
     self->layout.strides[axis] /= size;
   }
+  if (!check_not_capturing("share memory by DLPack")) return false;
   void *buffer = NULL;
   if (source->cell_bytes > 0) {
     PyThreadState *thread = PyEval_SaveThread();
@@ -95,6 +96,7 @@ static PyObject *to_capsule(PyObject *Py_UNUSED(module), PyObject *arguments) {
 }
 
 static PyObject *import_tensor(const tensor *given) {
+  if (!check_not_capturing("share memory by DLPack")) return NULL;
   cw_dtype dtype = dtype_described(given);
   if (given->device_type != DLPACK_OPENCL || dtype == CW_DTYPE_COUNT) {
     return PyErr_Format(

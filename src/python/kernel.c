@@ -56,7 +56,8 @@ static void add_array(argument_list *list, array *given, char access) {
   if (!given) return;
   owner_of(given)->was_read = true;
   argument->dtype = given->dtype;
-  argument->cell = element_count(&given->layout) ? given->cell : NULL;
+  argument->cell =
+      element_count(&given->layout) ? cell_of(given, argument->kind != CW_ARGUMENT_READ) : NULL;
   argument->bytes = (size_t)given->layout.offset;
   size_t bytes = sizeof(int64_t) * (size_t)given->layout.rank;
   if ((access != 'R' && access != 'U') || bytes == 0) return;

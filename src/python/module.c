@@ -14,7 +14,7 @@ PyMODINIT_FUNC PyInit__core(void) {
   bool started = module && errors_start(module, numpy) && devices_start(module) &&
                  dtypes_start(module, numpy) && array_start(module) && ufunc_start(module) &&
                  operators_start(module) && primitives_start(module) && kernel_start(module) &&
-                 dlpack_start(module);
+                 dlpack_start(module) && capture_start(module);
   Py_XDECREF(numpy);
   if (!started) Py_CLEAR(module);
   return module;

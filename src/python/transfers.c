@@ -65,7 +65,7 @@ static PyObject *astype(array *self, PyObject *arguments, PyObject *keywords) {
 /* To row-major memory that the caller has sized. */
 static PyObject *download(array *self, PyObject *address) {
   void *data = PyLong_AsVoidPtr(address);
-  if (PyErr_Occurred()) return NULL;
+  if (PyErr_Occurred() || !check_not_capturing("read an array on the host")) return NULL;
   size_t scope = cw_scope_open();
   cw_value *value = array_read(self);
   bool done = value && WAIT_FOR(cw_download(value, data));

@@ -9,6 +9,9 @@ PyObject *exception_for(cw_status status) {
                                     : PyExc_RuntimeError;
 }
 
+/* PyTorch's ops are never captured. */
+bool check_not_capturing(const char *Py_UNUSED(action)) { return true; }
+
 static PyObject *start(PyObject *module, PyObject *arguments) {
   PyObject *exchange = NULL;
   if (!PyArg_ParseTuple(arguments, "OOOOOOOOOOOO", &exchange, &torch.tensor_type, &torch.dtypes,

@@ -4,6 +4,7 @@ import itertools
 
 import numpy as np
 import pytest
+import scipy.ndimage
 import scipy.signal
 from beside_scipy import HOST, assert_close, cases, check, check_refusal, refusals
 
@@ -49,11 +50,12 @@ sosfiltfilt(butter(4, 0.2, output="sos"), x)
 upfirdn(v, x, 3, 2), resample_poly(x, 2, 3)
 """,
     """
-lfilter(v, 2, cube, 1, cube[:, :6]), lfilter(v, 2, x[:3], zi=w), lfilter(w[:1], [1, -0.5], i)
+lfilter(v, 2, cube, 1), lfilter(w[:1], [1, -0.5], i)
 lfilter([1, 2j], [2, 0.5j, 0.1], z), lfilter(f[0, :2], f[0, :2] * 0 + 1, f[:, :20])
-lfilter([1], np.r_[1, np.zeros(69), -0.5], x, zi=y[:70])
+lfilter([1, 1], np.r_[1, np.zeros(69), -0.5], x, zi=y[:70])
 sosfilt(butter(3, 0.2, output="sos").astype("f"), f), sosfilt(butter(30, 0.4, output="sos"), x)
 [filtfilt(*butter(3, 0.3), cube, 1, kind) for kind in ("odd", "even", "constant", None)]
+[filtfilt(*butter(3, 0.3), cube, 1, method="gust", irlen=n) for n in (None, 40)]
 filtfilt(v, 1, x, padlen=5), sosfiltfilt(butter(3, 0.3, output="sos"), cube, 1)
 [upfirdn(x[:41], w, 2, 3, mode=mode) for mode in ("wrap", "edge", "smooth", "symmetric", "line")]
 [upfirdn(x[:41], w, 2, 3, mode=mode) for mode in ("reflect", "antisymmetric", "antireflect")]
@@ -88,6 +90,30 @@ def test_a_long_line_is_cut_into_chunks_that_agree_with_one_pass(shape, monkeypa
 def test_a_filter_that_never_forgets_carries_its_state_between_launches(monkeypatch):
     monkeypatch.setattr(_kernels, "_LONGEST_TASK", 100)
     check("signal", "lfilter([1, 1, 0], [1, 0, -1], x, zi=w[:2])")
+
+
+@pytest.mark.parametrize(
+    ("inputs", "outputs"),
+    [(2, 2), *(pytest.param(*n, marks=long) for n in ((4, 0), (0, 3), (1, 30)))],
+)
+def test_cupys_state_is_the_last_inputs_and_outputs(inputs, outputs):
+    x, b, a = HOST["x"], HOST["v"][: inputs + 1], np.append(2, HOST["y"][:outputs] / 9)
+    y = scipy.signal.lfilter(b, a, x)
+    state = signal.lfiltic(b, a, y[49::-1], x[49::-1])
+    for part in (slice(50, 51), slice(51, 200)):
+        got, state = signal.lfilter(b, a, cp.asarray(x[part]), zi=state)
+        assert_close(got, y[part])
+    assert_close(state, np.r_[x[200 - inputs :], y[200 - outputs :]])
+    settled = signal.lfilter(b, a, cp.ones(9), zi=signal.lfilter_zi(b, a))[0]
+    assert_close(settled, np.full(9, b.sum() / a.sum()))
+
+
+def test_sections_stream_with_cupys_state():
+    sos, x = scipy.signal.butter(4, 0.2, output="sos"), np.tile(HOST["x"], 100)
+    first, state = signal.sosfilt(sos, cp.asarray(x[:19000]), zi=signal.sosfilt_zi(sos))
+    assert state.shape == (2, 4)
+    y = cp.concatenate([first, signal.sosfilt(sos, cp.asarray(x[19000:]), zi=state)[0]])
+    assert_close(y, scipy.signal.sosfilt(sos, x, zi=scipy.signal.sosfilt_zi(sos))[0])
 
 
 def test_many_channels_take_one_launch():
@@ -194,6 +220,43 @@ def test_design_and_waveforms(source):
     check("signal", source)
 
 
+@cases(
+    "",
+    """
+cspline1d(x), qspline1d(v), cspline1d_eval(v, x * 9, 2, 1), qspline1d_eval(v, x * 9)
+gauss_spline(x, 3)
+symiirorder1(x, 2, 0.5), symiirorder1(f, 2, -0.3, 1e-3), sepfir2d(m, v[:5], w[:3])
+max_len_seq(5), max_len_seq(8, length=700), max_len_seq(4, [0, 1, 1, 0], 9, [1, 2])
+[max_len_seq(bits, length=70)[0] for bits in range(2, 33)]
+lsim(([1, 2], [1, 2, 1]), x, xp.arange(200) / 9 + 1, w[:2])
+lsim(([1], [1, 1]), x, xp.arange(200.0), interp=False)
+s = lti([1], [1, 0.4, 2]); s.impulse(), s.step(N=9), s.bode(t), s.poles, s.to_ss().A
+freqresp(lti([1], [1, 0.4, 2]).to_ss(), n=9)
+s = lti([1], [1, 0.4, 2]).to_discrete(0.1); s.impulse(), s.step(), s.bode(t / 3), s.output(x, None)
+dlsim((k[:, :3] / 3, m[:3, :2], m[:2, :3], m[:2, :2], 0.5), m[:, :2], t, v[:3])
+s = StateSpace(k[:, :3], k[:, :1], k[:1, :3], 1); (s * s - 2 * s).C, isinstance(s, lti)
+decimate(x, 2, ftype=dlti(*butter(3, 0.4)))
+place_poles(k[:, :3], m[:3, :1], [-1, -2, -3]).gain_matrix
+""",
+)
+def test_splines_and_systems(source):
+    check("signal", source)
+
+
+@long
+def test_smoothing_splines_solve_their_equations_on_a_mirrored_image():
+    def band(size, weights):
+        return scipy.ndimage.convolve1d(np.eye(size), weights, 0)
+
+    image, smooth = HOST["m"], np.array([0, 1, 4, 1, 0]) / 6 + 2 * np.array([1, -4, 6, -4, 1])
+    rows, columns = (np.linalg.inv(band(size, smooth)) for size in image.shape)
+    assert_close(signal.cspline2d(cp.asarray(image), 2), rows @ image @ columns.T)
+    values = band(9, [1, 4, 1]) @ rows @ image @ (band(12, [1, 4, 1]) @ columns).T / 36
+    assert_close(signal.spline_filter(cp.asarray(image), 2), values)
+    wide = np.tile(image, (4, 4))
+    check("signal", "cspline2d(wide, 0, 1e-12), qspline2d(wide, 0, 1e-12)", wide=wide)
+
+
 @long
 def test_wavelets():
     """SciPy has dropped these."""
@@ -215,7 +278,6 @@ lfilter([1], [0, 1], x) | ValueError | must not be zero
 lfilter(v, w, x, zi=v) | ValueError | shape for zi
 sosfilt(m[:, :6], x) | ValueError | all ones
 filtfilt(v, w, v) | ValueError | padlen
-filtfilt(v, w, x, method="gust") | NotImplementedError | Gustafsson
 upfirdn(v, x, 0) | ValueError | up and down
 upfirdn(v, x, mode="odd one") | ValueError | Unknown mode
 medfilt(x, 4) | ValueError | odd length

@@ -11,7 +11,7 @@ import clearwing.array as cp
 from clearwing import _library
 from clearwing import jit as cuda
 from clearwing.array import _core
-from clearwing.array.cupyx.scipy import ndimage, sparse, special
+from clearwing.array.cupyx.scipy import ndimage, signal, sparse, special
 
 TILED_PRODUCT = """
 struct tile { float at[16][16]; };
@@ -74,6 +74,18 @@ def library_results(dtype):
     yield matrix @ x[0], matrix @ x, (matrix @ matrix).toarray()
     yield special.erfinv(x / 9), special.gammainc(abs(x), abs(x)), special.j0(x)
     yield ndimage.median_filter(x, 3), ndimage.rotate(x, 30), ndimage.label(x > 0)
+    yield ndimage.distance_transform_edt(x > -1)
+    yield from signal_results(x.ravel())
+
+
+def signal_results(x):
+    """Sections with each form of state, a line in chunks, and a state too large for registers."""
+    sos = np.array([[1, 2, 1, 1, -0.1, 0.01]] * 4, x.dtype)
+    for line in (x, x * 1j):
+        yield signal.sosfilt(sos, line), signal.upfirdn(x[:9], line, 3, 2)
+    yield signal.sosfilt(sos, x, zi=signal.sosfilt_zi(sos))
+    yield signal.lfilter(x[:99], sos[0, 3:], x)
+    yield signal.find_peaks(x, distance=3, width=1)
 
 
 def vkfft_results(dtype):

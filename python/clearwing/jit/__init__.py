@@ -78,6 +78,7 @@ from clearwing.jit._devices import (
     gpus,
     is_available,
     list_devices,
+    profiling,
     select_device,
     synchronize,
 )
@@ -97,12 +98,15 @@ from clearwing.jit._memory import (
 )
 from clearwing.jit._reduction import Reduce
 from clearwing.jit.args import In, InOut, Out
+from clearwing.jit.cudadrv.runtime import runtime
 from clearwing.jit.devicearray import NarrowingWarning
 
 CLK_LOCAL_MEM_FENCE, CLK_GLOBAL_MEM_FENCE = 1, 2
 syncthreads = barrier
 threadfence = threadfence_block = threadfence_system = mem_fence
 reduce = Reduce
+profile_start = profile_stop = synchronize
+is_supported_version = runtime.is_supported_version
 managed_array = mapped_array
 stream = default_stream = legacy_default_stream = per_thread_default_stream = Stream
 event = Event

@@ -142,6 +142,16 @@ def synchronize() -> None:
     clearwing.synchronize()
 
 
+@contextlib.contextmanager
+def profiling() -> Iterator[None]:
+    """Wait before a block and after it. To see inside it, use `clearwing profile`."""
+    synchronize()
+    try:
+        yield
+    finally:
+        synchronize()
+
+
 def close() -> None:
     """Wait for the current device, and give its idle memory back."""
     get_current_device().reset()

@@ -8,6 +8,7 @@ from clearwing.array import _absent
 from clearwing.array.cuda import compiler, device, driver, memory, nvtx, runtime, stream
 from clearwing.array.cuda.device import Device as Device
 from clearwing.array.cuda.device import get_device_id as get_device_id
+from clearwing.array.cuda.graph import Graph as Graph
 from clearwing.array.cuda.memory import *
 from clearwing.array.cuda.stream import Event as Event
 from clearwing.array.cuda.stream import Stream as Stream

@@ -8,6 +8,7 @@ from clearwing.array import _absent, _core
 from clearwing.array.cuda.device import Device, describe
 
 is_hip = False
+streamCaptureModeGlobal, streamCaptureModeThreadLocal, streamCaptureModeRelaxed = range(3)
 
 
 def getDeviceCount() -> int:

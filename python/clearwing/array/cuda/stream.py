@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, ClassVar
 
 from clearwing.array import _absent, _core
+from clearwing.array.cuda.graph import Graph
 
 
 class Event:
@@ -125,9 +126,21 @@ class Stream:
         """The same, for a function that also takes the stream and a status."""
         self.launch_host_func(lambda given: callback(self, 0, given), arg)
 
+    def begin_capture(self, mode: Any = None) -> None:
+        """From here, this thread's array ops are not run, but make up a graph."""
+        if self == Stream.null:
+            raise RuntimeError("cannot capture on the default (legacy) stream")
+        if _core.is_capturing():
+            raise RuntimeError("this thread is capturing a graph already")
+        _core.begin_capture()
+
+    def end_capture(self) -> Graph:
+        """Return the graph."""
+        return Graph._captured()
+
     def is_capturing(self) -> bool:
-        """Return False: there are no CUDA graphs."""
-        return False
+        """Return whether this thread is capturing, which it does on all its streams."""
+        return _core.is_capturing()
 
 
 Stream.null = Stream(null=True)

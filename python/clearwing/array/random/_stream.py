@@ -42,6 +42,8 @@ class Stream:
         return cls(state["key"], state["draw"])
 
     def _next(self) -> tuple[int, int]:
+        if _core.is_capturing():
+            raise NotImplementedError("a graph cannot draw random numbers: it would repeat them")
         with self._lock:
             draw = self._draw
             self._draw = (draw + 1) % 2**64

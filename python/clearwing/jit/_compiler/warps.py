@@ -55,9 +55,13 @@ def _widened(out: Builder, value: Value) -> tuple[Scalar, str]:
     return number, c_type(np.dtype(f"u{number.dtype.itemsize}"))
 
 
-def _shuffle(kind: str, out: Builder, mask: Value, value: Value, operand: Value) -> Value:
+def shuffle(
+    kind: str, width: int, out: Builder, mask: Value, value: Value, operand: Value
+) -> Value:
+    """Emit a shuffle among each `width` lanes."""
     number, bits = _widened(out, value)
-    other = f"cw_warp_read_ulong(lanes, cw_warp_{kind}_ulong({cast(out, operand, INT32).code}, 32))"
+    lane = f"cw_warp_{kind}_ulong({cast(out, operand, INT32).code}, {width})"
+    other = f"cw_warp_read_ulong(lanes, {lane})"
     with _published(out, f"as_{bits}({number.code})"):
         result = out.read(number.dtype, f"as_{c_type(number.dtype)}(({bits}){other})")
     return cast(out, result, as_scalar(value).dtype)
@@ -121,10 +125,10 @@ def _group_or(out: Builder, predicate: Value) -> Value:
     return cast(out, truth(out, _count(out, predicate)), INT32)
 
 
-shfl_sync = Intrinsic(functools.partial(_shuffle, "from"), "shfl_sync")
-shfl_up_sync = Intrinsic(functools.partial(_shuffle, "up"), "shfl_up_sync")
-shfl_down_sync = Intrinsic(functools.partial(_shuffle, "down"), "shfl_down_sync")
-shfl_xor_sync = Intrinsic(functools.partial(_shuffle, "xor"), "shfl_xor_sync")
+shfl_sync = Intrinsic(functools.partial(shuffle, "from", warpsize), "shfl_sync")
+shfl_up_sync = Intrinsic(functools.partial(shuffle, "up", warpsize), "shfl_up_sync")
+shfl_down_sync = Intrinsic(functools.partial(shuffle, "down", warpsize), "shfl_down_sync")
+shfl_xor_sync = Intrinsic(functools.partial(shuffle, "xor", warpsize), "shfl_xor_sync")
 ballot_sync = Intrinsic(_ballot, "ballot_sync")
 all_sync = Intrinsic(_all, "all_sync")
 any_sync = Intrinsic(_any, "any_sync")

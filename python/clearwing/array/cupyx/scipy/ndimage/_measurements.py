@@ -110,6 +110,11 @@ class _Regions:
         order = self.order((-x if x.dtype.kind == "f" else ~x) if largest else x)
         return self.pick(x[order]).reshape(self.shape), self.pick(self.positions[order])
 
+    def parts(self, values: Array) -> list[Array]:
+        """Return each region's own values."""
+        starts = self.starts.tolist()
+        return [values[part] for part in map(slice, starts, starts[1:])]
+
     def tuples(self, columns: list[Array]) -> Any:
         rows = [tuple(row) for row in cp.stack(columns, 1).tolist()]
         return rows if self.shape else rows[0]
@@ -205,6 +210,59 @@ def find_objects(input: Array, max_label: int = 0) -> list[tuple[slice, ...] | N
         bounds.append(list(map(slice, *(end.tolist() for end in ends))))
     present = regions.counts.tolist()
     return [tuple(axis[n] for axis in bounds) if present[n] else None for n in range(len(present))]
+
+
+def histogram(
+    input: Array, min: float, max: float, bins: int, labels: Any = None, index: Any = None
+) -> Any:
+    """Return the counts in equal bins; for several labels, a list, with None for an absent one."""
+    regions = _Regions(input, labels, index)
+    edges = cp.linspace(min, max, bins + 1, dtype=regions.real)
+    values = regions.values.astype(regions.real)
+    places = cp.searchsorted(edges, values, "right") - 1 - (values == edges[-1])
+    keys = (regions.owner * bins + places)[(places >= 0) & (places < bins)]
+    counts = cp.zeros(len(regions.counts) * bins, numpy.int64)
+    cp.add.at(counts, keys, 1)
+    rows = zip(counts.reshape(-1, bins), regions.counts.tolist(), strict=True)
+    found = [row if is_present or labels is None else None for row, is_present in rows]
+    return found if regions.shape else found[0]
+
+
+def labeled_comprehension(
+    input: Array,
+    labels: Any,
+    index: Any,
+    func: Any,
+    out_dtype: Any,
+    default: Any,
+    pass_positions: bool = False,
+) -> Any:
+    """Return `func` of the values under each label, and perhaps of their flat positions."""
+    if labels is None and index is not None:
+        raise ValueError("index without defined labels")
+    regions = _Regions(input, labels, index)
+    given = [regions.values, regions.positions][: 1 + bool(pass_positions)]
+    if index is None:
+        return func(*given) if labels is not None else func(cp.asarray(input), *given[1:])
+    each_region = zip(*map(regions.parts, given), strict=True)
+    results = [func(*parts) if parts[0].size else default for parts in each_region]
+    arrays = [cp.asarray(each).astype(out_dtype).reshape(1) for each in results]
+    return cp.concatenate([cp.zeros(0, out_dtype), *arrays]).reshape(regions.shape)
+
+
+def value_indices(
+    arr: Array, *, ignore_value: Any = None, adaptive_index_dtype: bool = False
+) -> dict[int, tuple[Array, ...]]:
+    """Return, for each integer in an array, what `nonzero` gives for the elements that have it."""
+    arr = cp.asarray(arr)
+    if arr.dtype.kind not in "iu":
+        raise ValueError("Parameter 'arr' must be an integer array")
+    values = cp.unique(arr)
+    regions = _Regions(arr, arr, values)
+    dtype = numpy.min_scalar_type(numpy.max(arr.shape)) if adaptive_index_dtype else numpy.int64
+    columns = (regions.parts(each.astype(dtype)) for each in regions.coordinates(regions.positions))
+    found = zip(values.tolist(), zip(*columns, strict=True), strict=True)
+    return {value: places for value, places in found if value != ignore_value}
 
 
 publish(globals())

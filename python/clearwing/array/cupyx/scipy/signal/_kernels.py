@@ -57,7 +57,7 @@ def _memory(table: bytes, dtype: Any, order: int) -> float:
             if samples > _LONGEST_TASK or not size < 1e30:
                 return math.inf
             power, samples = power @ power, 2 * samples
-        total += samples + order
+        total += samples + 2 * order
     return -(-total // 8) * 8
 
 
@@ -73,19 +73,21 @@ def cascade(x: Array, b: Any, a: Any, axis: int, state: Array) -> tuple[Array, A
     """Return a signal after recursive sections, and their state then.
 
     `b` and `a` are on the host, with a row for each section, and each `a` starts with 1. A state
-    has the signal's other axes, and then one for the sections and one for their delays.
+    has the signal's other axes, and then one for the sections and one for their delays; or,
+    if that is twice as long, for their last inputs and outputs.
     """
-    (sections, order), length = state.shape[-2:], x.shape[axis]
+    (sections, width), order, length = state.shape[-2:], b.shape[1] - 1, x.shape[axis]
     if x.size == 0:
         return x.copy(), state.copy()
     table = numpy.hstack([b, a[:, 1:]]).astype(x.dtype)
     weights, x, result = cp.asarray(table), cp.ascontiguousarray(x), cp.empty(x.shape, x.dtype)
-    lines, inner, states = x.size // length, math.prod(x.shape[axis + 1 :]), sections * order
+    lines, inner, states = x.size // length, math.prod(x.shape[axis + 1 :]), sections * width
     is_small, longest = states * x.itemsize <= _STATE_BYTES, max(_LONGEST_TASK // states, 1)
     memory = _memory(table.tobytes(), x.dtype, order) if is_small else math.inf
     chunk = _chunk_length(lines, length, memory, longest, x._device)
     chunks, warm_up = (-(-length // chunk), int(memory)) if chunk else (1, 0)
     macros: dict[str, Any] = {"T": x.dtype, "COMPLEX": int(x.dtype.kind == "c")}
+    macros["HISTORY"] = int(width > order)
     form: dict[str, Any] = {"SECTIONS": sections * is_small, "ORDER": order * is_small}
     span, piece = (length, chunk) if chunk else (longest, min(longest, length))
     cost = 8 * states * (piece + warm_up)

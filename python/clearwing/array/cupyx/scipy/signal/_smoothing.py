@@ -121,7 +121,7 @@ def detrend(
     if breaks[0] < 0 or breaks[-1] > lines.shape[-1]:
         raise ValueError("Breakpoints must be less than length of data along given axis.")
     parts = [_without_line(lines[..., part]) for part in map(slice, breaks, breaks[1:])]
-    return cp.moveaxis(cp.concatenate(parts, -1), -1, axis) if parts else data.copy()
+    return cp.moveaxis(cp.concatenate(parts, -1), -1, axis).copy() if parts else data.copy()
 
 
 publish(globals())

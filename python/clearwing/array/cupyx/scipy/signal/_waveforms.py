@@ -15,6 +15,11 @@ from ._convolution import convolve
 from ._host import coefficients
 
 _TURN = 2 * math.pi
+# For registers of 2 to 32 bits, the taps that give SciPy's sequences.
+_TAPS = """
+    1 2 3 3 5 6 7,6,1 5 7 9 11,10,4 12,11,8 13,12,2 14 15,13,4 14 11 18,17,14 17 19 21 18 23,22,17
+    22 25,24,20 26,25,22 25 27 29,28,7 28 31,30,10
+"""
 
 
 def _phase_and_share(t: Any, share: Any) -> tuple[Array, Array]:
@@ -112,6 +117,33 @@ def unit_impulse(shape: Any, idx: Any = None, dtype: Any = float) -> Array:
         idx = [length // 2 for length in result.shape]
     result[integers(idx) if numpy.ndim(idx) else (int(idx or 0),) * result.ndim] = 1
     return result
+
+
+def max_len_seq(
+    nbits: int, state: Any = None, length: int | None = None, taps: Any = None
+) -> tuple[Array, Array]:
+    """Return the bits that a linear feedback shift register gives, and its state after them."""
+    if taps is None and not 2 <= nbits <= 32:
+        raise ValueError("nbits must be between 2 and 32 if taps is None")
+    taps = set(map(int, _TAPS.split()[nbits - 2].split(",")) if taps is None else integers(taps))
+    if not taps or min(taps) < 0 or max(taps) > nbits:
+        raise ValueError("taps must be non-empty with values between zero and nbits (inclusive)")
+    length = 2**nbits - 1 if length is None else int(length)
+    if length < 0:
+        raise ValueError("length must be greater than or equal to 0")
+    state = cp.ones(nbits, bool) if state is None else cp.asarray(state, bool)
+    if state.shape != (nbits,) or not state.any():
+        raise ValueError("state must be a 1-D array of size nbits, and not all zeros")
+    bits, known = cp.zeros(length + nbits, numpy.int8), nbits
+    bits[:known], places = state, [0, *(tap % nbits for tap in taps)]
+    while known < len(bits):
+        # Squaring the register's polynomial spreads its taps, so more bits can be found at once.
+        spread = 1 << (known // nbits).bit_length() - 1
+        count = min(spread * (nbits - max(places)), len(bits) - known)
+        starts = (known - spread * (nbits - place) for place in places)
+        bits[known : known + count] = sum(bits[first : first + count] for first in starts) & 1
+        known += count
+    return bits[:length], bits[length:]
 
 
 def qmf(hk: Array) -> Array:

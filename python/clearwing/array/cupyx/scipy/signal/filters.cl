@@ -57,7 +57,7 @@ KERNEL spoil(long2 range, ARRAY(T, result), ARRAY(T, finals), ARRAY(const int, f
   task t = task_of(&g, ITEM);
   if (t.chunk <= first_spoiled[t.line]) return;
   for (long i = t.first; i < t.last; i++) result[t.origin + i * g.inner] = (T)NAN;
-  long states = t.last == g.end ? g.sections * g.order : 0;
+  long states = t.last == g.end ? g.sections * g.order * (1 + HISTORY) : 0;
   for (long k = 0; k < states; k++) finals[t.line * states + k] = (T)NAN;
 }
 
@@ -75,14 +75,27 @@ KERNEL spoil(long2 range, ARRAY(T, result), ARRAY(T, finals), ARRAY(const int, f
 #define DELAYS order
 #endif
 
-/* One sample through transposed direct forms II. A section has b0 to bn, and then a1 to an. */
+#define WIDTH (DELAYS * (1 + HISTORY))
+
+/* One sample through all the sections, each of which has b0 to bn, and then a1 to an. With HISTORY
+ * a state is the last inputs and then the last outputs, oldest first. Otherwise it is that of the
+ * transposed direct form II. */
 static T advance(T x, SPACE T *state, SPACE const T *weights, int sections, int order) {
   UNROLLED for (int s = 0; s < SECTION_COUNT; s++) {
     SPACE const T *b = weights + s * (2 * DELAYS + 1), *a = b + DELAYS;
-    SPACE T *z = state + s * DELAYS;
+    SPACE T *z = state + s * WIDTH;
+#if HISTORY
+    T y = times(b[0], x);
+    UNROLLED for (int k = DELAYS; k > 0; k--) {
+      y += times(b[k], z[DELAYS - k]) - times(a[k], z[WIDTH - k]);
+    }
+    UNROLLED for (int k = 1; k < WIDTH; k++) z[k - 1] = z[k];
+    z[DELAYS - 1] = x, z[WIDTH - 1] = y;
+#else
     T y = z[0] + times(b[0], x);
     UNROLLED for (int k = 1; k < DELAYS; k++) z[k - 1] = z[k] + times(b[k], x) - times(a[k], y);
     z[DELAYS - 1] = times(b[DELAYS], x) - times(a[DELAYS], y);
+#endif
     x = y;
   }
   return x;
@@ -98,16 +111,16 @@ KERNEL recur(long2 range, ARRAY(T, result), ARRAY(T, finals), ARRAY(const T, sou
   OPEN(result), OPEN(finals), OPEN(source), OPEN(initials), OPEN(coefficients);
   task t = task_of(&g, ITEM);
   int sections = g.sections, order = g.order;
-  long inner = g.inner, first_state = t.line * sections * order;
+  long inner = g.inner, first_state = t.line * sections * WIDTH;
 #if SECTIONS
-  T state[SECTIONS * ORDER], weights[SECTIONS * (2 * ORDER + 1)];
+  T state[SECTIONS * WIDTH], weights[SECTIONS * (2 * ORDER + 1)];
   UNROLLED for (int k = 0; k < SECTIONS * (2 * ORDER + 1); k++) weights[k] = coefficients[k];
 #else
   global T *state = finals + first_state;
   global const T *weights = coefficients;
 #endif
   long i = max(t.first - g.warm_up, g.begin);
-  UNROLLED for (int k = 0; k < SECTION_COUNT * DELAYS; k++) {
+  UNROLLED for (int k = 0; k < SECTION_COUNT * WIDTH; k++) {
     state[k] = i == g.begin ? initials[first_state + k] : (T)0;
   }
   source += t.origin, result += t.origin;
@@ -127,7 +140,7 @@ KERNEL recur(long2 range, ARRAY(T, result), ARRAY(T, finals), ARRAY(const T, sou
   }
 #if SECTIONS
   if (t.last < g.end) return;
-  UNROLLED for (int k = 0; k < SECTIONS * ORDER; k++) finals[first_state + k] = state[k];
+  UNROLLED for (int k = 0; k < SECTIONS * WIDTH; k++) finals[first_state + k] = state[k];
 #endif
 }
 

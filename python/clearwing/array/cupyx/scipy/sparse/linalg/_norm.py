@@ -7,6 +7,7 @@ import clearwing.array as cp
 from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy.sparse._base import Sparse, issparse
 from clearwing.array.cupyx.scipy.sparse._reductions import checked_axis, is_whole
+from clearwing.array.cupyx.scipy.sparse.linalg._lanczos import svds
 
 
 def _vector_norms(sizes: Sparse, order: Any, axis: int) -> Array:
@@ -20,7 +21,7 @@ def _vector_norms(sizes: Sparse, order: Any, axis: int) -> Array:
 
 
 def norm(x: Sparse, ord: Any = None, axis: Any = None) -> Array:
-    """Return a matrix norm ("fro", 1, -1, inf or -inf), or any vector norm along one axis."""
+    """Return a matrix norm ("fro", 1, -1, 2, inf or -inf), or any vector norm along one axis."""
     if not issparse(x):
         raise TypeError("the input is not sparse; use linalg.norm")
     sizes = abs((x if x.dtype.kind in "fc" else x.astype(float)).tocsr())
@@ -29,8 +30,12 @@ def norm(x: Sparse, ord: Any = None, axis: Any = None) -> Array:
     axes = axis or (0, 1)
     if ord in (None, "f", "fro"):
         return cp.sqrt(cp.square(sizes.data).sum())
-    if ord in (2, -2):
-        raise NotImplementedError("the spectral norms of a sparse matrix are not implemented")
+    if ord == 2 and min(x.shape) > 1:
+        return svds(x, 1, return_singular_vectors=False)[0]
+    if ord == 2:
+        return norm(x)
+    if ord == -2:
+        raise NotImplementedError("the least singular value of a sparse matrix is not implemented")
     if ord not in (1, -1, math.inf, -math.inf):
         raise ValueError(f"{ord!r} is not a norm of matrices")
     sums = sizes.sum(axes[0] if abs(ord) == 1 else axes[1])

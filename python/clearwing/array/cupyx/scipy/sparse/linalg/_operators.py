@@ -181,3 +181,11 @@ def aslinearoperator(A: Any) -> LinearOperator:
         raise TypeError(f"a {type(A).__name__} is not a device matrix or a linear operator")
     optional = (getattr(A, name, None) for name in ("rmatvec", "matmat", "dtype", "rmatmat"))
     return _Functions(A.shape, A.matvec, *optional)
+
+
+def prepared(A: Any) -> LinearOperator:
+    """Return an operator for many products, with a sparse matrix or with its adjoint."""
+    if not issparse(A):
+        return aslinearoperator(A)
+    rows, adjoint = A.tocsr(), functools.cache(lambda: A.T.conj().tocsr())
+    return _pair(A.shape, A.dtype, lambda x: rows @ x, lambda x: adjoint() @ x)

@@ -12,11 +12,11 @@ import numpy
 import clearwing.array as cp
 from clearwing.array._common import named
 from clearwing.array._each import Array
-from clearwing.array.cupyx.scipy.sparse._base import issparse
-from clearwing.array.cupyx.scipy.sparse.linalg._operators import aslinearoperator
+from clearwing.array.cupyx.scipy.sparse.linalg._operators import prepared
 
 
-def _norm(x: Array) -> Array:
+def length(x: Array) -> Array:
+    """Return a vector's norm."""
     return cp.sqrt(cp.square(abs(x)).sum())
 
 
@@ -26,7 +26,7 @@ def _inner(a: Array, b: Array) -> Array:
 
 class _System:
     def __init__(self, A: Any, M: Any, b: Array, x0: Array, rtol: float, atol: float) -> None:
-        operator = aslinearoperator(A.tocsr() if issparse(A) else A)
+        operator = prepared(A)
         size = operator.shape[0]
         if operator.shape != (size, size):
             raise ValueError(f"the matrix must be square, not {operator.shape}")
@@ -35,9 +35,9 @@ class _System:
                 raise ValueError(f"{name} has the shape {vector.shape}, and A {operator.shape}")
         dtype = numpy.result_type(operator.dtype or b.dtype, b.dtype, numpy.float32)
         self.times = operator.matvec
-        self.precondition: Any = (lambda x: x) if M is None else aslinearoperator(M).matvec
+        self.precondition: Any = (lambda x: x) if M is None else prepared(M).matvec
         self.b = cp.asarray(b, dtype).ravel()
-        self.scale = float(_norm(self.b))
+        self.scale = float(length(self.b))
         self.tolerance = max(rtol * self.scale, atol)
         guess = x0 is not None and self.scale > 0
         self.start = cp.array(x0, dtype).ravel() if guess else cp.zeros(size, dtype)
@@ -49,7 +49,7 @@ class _System:
 
     def verdict(self, residual: Array, done: int, limit: int) -> int | None:
         """Return the solver's status, or None if it is to go on. A breakdown is -1."""
-        size = float(_norm(residual))
+        size = float(length(residual))
         if size <= self.tolerance:
             return 0
         return -1 if not math.isfinite(size) else done if done >= limit else None
@@ -110,42 +110,124 @@ def bicgstab(system: _System, x: Array, residual: Array) -> Iterates:
         halfway = residual - alpha * image
         second = system.precondition(halfway)
         turn = system.times(second)
-        length = _inner(turn, turn)
+        square = _inner(turn, turn)
         # The first half step may have solved the system exactly.
-        omega = cp.where(length == 0, 0, _inner(turn, halfway) / length)
+        omega = cp.where(square == 0, 0, _inner(turn, halfway) / square)
         x, residual = x + alpha * first + omega * second, halfway - omega * turn
         yield x, residual
         beta = _inner(shadow, residual) / rho * (alpha / omega)
         direction = residual + beta * (direction - omega * image)
 
 
-def _gmres_cycle(system: _System, residual: Array, length: int) -> tuple[Array, int]:
+@_solver
+def cgs(system: _System, x: Array, residual: Array) -> Iterates:
+    """Solve a general system by Sonneveld's conjugate gradients squared."""
+    shadow = u = direction = residual
+    while True:
+        rho = _inner(shadow, residual)
+        image = system.times(system.precondition(direction))
+        alpha = rho / _inner(shadow, image)
+        q = u - alpha * image
+        x = x + alpha * system.precondition(u + q)
+        # A residual that is only updated drifts far from the true one here.
+        residual = system.b - system.times(x)
+        yield x, residual
+        beta = _inner(shadow, residual) / rho
+        u = residual + beta * q
+        direction = u + beta * (q + beta * direction)
+
+
+def _check_hermitian(name: str, times: Callable[[Array], Array], v: Array) -> None:
+    image = times(v)
+    square, other = _inner(image, image), _inner(v, times(image))
+    if abs(square - other) > abs(square) * numpy.finfo(v.dtype).eps ** (1 / 3):
+        raise ValueError(f"non-symmetric {name}")
+
+
+def minres(
+    A: Any,
+    b: Array,
+    x0: Array = None,
+    shift: float = 0.0,
+    tol: float = 1e-5,
+    maxiter: int | None = None,
+    M: Any = None,
+    callback: Any = None,
+    check: bool = False,
+    *,
+    rtol: float | None = None,
+) -> tuple[Array, int]:
+    """Solve a Hermitian (A - shift I) x = b by Paige and Saunders's method. `rtol` is `tol`.
+
+    Norms are those that M gives. A singular system ends once x is a least-squares solution.
+    """
+    system = _System(A, M, b, x0, 0, 0)
+    x, limit, tol = system.start, system.limit(maxiter), tol if rtol is None else rtol
+    if check:
+        _check_hermitian("matrix", system.times, system.b)
+        _check_hermitian("preconditioner", system.precondition, system.b)
+
+    def measured(r: Array) -> tuple[Array, float]:
+        z = system.precondition(r)
+        if (square := float(_inner(r, z).real)) < 0:
+            raise ValueError("indefinite preconditioner")
+        return z, math.sqrt(square)
+
+    r = system.b - system.times(x) + shift * x
+    goal, (z, beta) = tol * measured(system.b)[1], measured(r)
+    # Lanczos's tridiagonal is made triangular by a rotation a step. `left` is the residual's norm.
+    cosine, sine, left, near, far, largest = -1.0, 0.0, beta, 0.0, 0.0, 0.0
+    precision = max(float(numpy.finfo(x.dtype).eps) * 10, min(tol, 1e-8))
+    before = older = old = cp.zeros_like(x)
+    for _ in range(limit):
+        if not left > goal:
+            return x, 0 if math.isfinite(left) else -1
+        v, u = z / beta, r / beta
+        r = system.times(v) - shift * v - beta * before
+        on_device = _inner(v, r).real
+        r, before = r - on_device * u, u
+        (z, beta), alpha = measured(r), float(on_device)
+        above, diagonal = cosine * near + sine * alpha, sine * near - cosine * alpha
+        largest = max(largest, math.hypot(alpha, beta))
+        if math.hypot(diagonal, cosine * beta) <= largest * precision:
+            return x, 0
+        pivot = math.hypot(diagonal, beta)
+        older, old = old, (v - far * older - above * old) / pivot
+        far, near = sine * beta, -cosine * beta
+        cosine, sine = diagonal / pivot, beta / pivot
+        x, left = x + cosine * left * old, sine * left
+        if callback is not None:
+            callback(x)
+    return x, 0 if left <= goal else limit
+
+
+def _gmres_cycle(system: _System, residual: Array, most: int) -> tuple[Array, int]:
     """Return the correction that minimises the residual, and the steps that it took.
 
     The images of the directions are kept orthonormal, so no least-squares problem is left to solve.
     """
-    images = cp.zeros((length, len(residual)), residual.dtype)
+    images = cp.zeros((most, len(residual)), residual.dtype)
     directions, correction = cp.zeros_like(images), cp.zeros_like(residual)
     source, steps = residual, 0
-    while steps < length:
+    while steps < most:
         direction = system.precondition(source)
         image = system.times(direction)
-        before = _norm(image)
+        before = length(image)
         # A second pass restores the orthogonality that the first loses to rounding.
         for _ in range(2):
             weights = (images.conj() * image).sum(1)[:, None]
             image = image - (weights * images).sum(0)
             direction = direction - (weights * directions).sum(0)
-        size, steps = _norm(image), steps + 1
+        size, steps = length(image), steps + 1
         if not size > before * numpy.finfo(residual.dtype).eps:
             break
         images[steps - 1], directions[steps - 1] = image / size, direction / size
-        weight, previous = _inner(image, residual) / size**2, _norm(residual)
+        weight, previous = _inner(image, residual) / size**2, length(residual)
         correction, residual = correction + weight * direction, residual - weight * image
-        if _norm(residual) <= system.tolerance:
+        if length(residual) <= system.tolerance:
             break
         # Both span the same space. Jiranek and Rozloznik showed when each is well conditioned.
-        source = cp.where(_norm(residual) < 0.9 * previous, residual, image / size)
+        source = cp.where(length(residual) < 0.9 * previous, residual, image / size)
     return correction, steps
 
 
@@ -178,5 +260,5 @@ def gmres(
         x, done = x + correction, done + steps
         residual = system.b - system.times(x)
         if callback is not None:
-            callback(x if callback_type == "x" else _norm(residual) / system.scale)
+            callback(x if callback_type == "x" else length(residual) / system.scale)
     return x, status

@@ -1,0 +1,131 @@
+"""Filters whose function is a user's kernel, which is given copies of the windows or the lines."""
+
+import functools
+import math
+import operator
+from typing import Any
+
+import numpy
+
+import clearwing.array as cp
+from clearwing.array._common import normal_axes, normal_axis, publish
+from clearwing.array._each import Array, widest_float
+
+from ._arguments import deliver, per_axis
+from ._window import Window
+
+_PADDINGS = {
+    "reflect": "symmetric",
+    "mirror": "reflect",
+    "nearest": "edge",
+    "grid-wrap": "wrap",
+    "grid-constant": "constant",
+}
+# The most elements of windows that are stored at once.
+_ELEMENTS = 1 << 25
+_CALLER = """
+extern "C" __global__ void each_row(double *in, double *out, long rows, int length, int results) {{
+  long row = (long)blockIdx.x * blockDim.x + threadIdx.x;
+  if (row < rows) {name}(in + row * length, length, out + row * results{more});
+}}
+"""
+
+
+@functools.lru_cache(maxsize=64)
+def _caller(code: str, name: str, options: Any, takes_count: bool) -> Any:
+    function = code.replace("__global__", "__device__")
+    caller = _CALLER.format(name=name, more=", results" * takes_count)
+    return cp.RawKernel(function + caller, "each_row", options)
+
+
+def _by_rows(function: Any, rows: Array, results: int, takes_count: bool) -> Array:
+    kernel = _caller(function.code, function.name, tuple(function.options), takes_count)
+    rows, out = cp.ascontiguousarray(rows), cp.zeros((len(rows), results), rows.dtype)
+    sizes = numpy.int64(len(rows)), numpy.int32(rows.shape[1]), numpy.int32(results)
+    kernel((-(-len(rows) // 64),), (64,), (rows, out, *sizes))
+    return out
+
+
+def _surrounded(source: Array, window: Window) -> Array:
+    """Return an array with all that the windows reach beyond its ends."""
+    if source.dtype.kind == "c":
+        raise TypeError("Complex type not supported")
+    source = source.astype(widest_float())
+    for axis, mode, offsets in zip(window.axes, window.modes, window.offsets.T, strict=True):
+        widths = [(0, 0)] * source.ndim
+        widths[axis] = -int(offsets.min(initial=0)), int(offsets.max(initial=0))
+        fill = {"constant_values": window.fill} if mode == "grid-constant" else {}
+        source = cp.pad(source, widths, _PADDINGS[mode], **fill)
+    return source
+
+
+def generic_filter(
+    input: Array,
+    function: Any,
+    size: Any = None,
+    footprint: Any = None,
+    output: Any = None,
+    mode: Any = "reflect",
+    cval: float = 0.0,
+    origin: Any = 0,
+    *,
+    axes: Any = None,
+) -> Array:
+    """Apply a `ReductionKernel` to each window, or a `RawKernel` of (values, count, result)."""
+    if not isinstance(function, cp.ReductionKernel | cp.RawKernel):
+        raise TypeError("function must be a ReductionKernel or a RawKernel, not Python")
+    if size is None and footprint is None:
+        raise RuntimeError("no footprint or filter size provided")
+    source = cp.asarray(input)
+    axes = normal_axes(axes, source.ndim)
+    if footprint is None:
+        footprint = numpy.ones(per_axis(size, len(axes), "size"), bool)
+    window = Window(cp.asnumpy(footprint) != 0, axes, origin, mode, cval)
+    if len(window.offsets) == 0:
+        raise ValueError("All-zero footprint is not supported.")
+    if source.size == 0:
+        return deliver(source.copy(), output, source.dtype)
+    padded, results = _surrounded(source, window), []
+    strides = [math.prod(padded.shape[axis + 1 :]) for axis in range(source.ndim)]
+    taps = (window.offsets - window.offsets.min(0, initial=0)) @ [strides[axis] for axis in axes]
+    corners = cp.arange(padded.size).reshape(padded.shape)[tuple(map(slice, source.shape))].ravel()
+    step = max(_ELEMENTS // len(taps), 1)
+    for first in range(0, source.size, step):
+        rows = padded.ravel()[corners[first : first + step, None] + cp.asarray(taps, numpy.int64)]
+        is_raw = isinstance(function, cp.RawKernel)
+        results.append(
+            _by_rows(function, rows, 1, False)
+            if is_raw
+            else function(rows, cp.empty_like(rows[:, 0]), axis=1)
+        )
+    return deliver(cp.concatenate(results).reshape(source.shape), output, source.dtype)
+
+
+def generic_filter1d(
+    input: Array,
+    function: Any,
+    filter_size: int,
+    axis: int = -1,
+    output: Any = None,
+    mode: str = "reflect",
+    cval: float = 0.0,
+    origin: int = 0,
+) -> Array:
+    """Apply a `RawKernel` of (line, its length, results, their count) to each extended line."""
+    if not isinstance(function, cp.RawKernel):
+        raise TypeError("function must be a RawKernel")
+    if operator.index(filter_size) < 1:
+        raise RuntimeError("invalid filter size")
+    source = cp.asarray(input)
+    axis = normal_axis(axis, source.ndim)
+    window = Window(numpy.ones(filter_size, bool), [axis], origin, mode, cval)
+    if source.size == 0:
+        return deliver(source.copy(), output, source.dtype)
+    lines = cp.moveaxis(_surrounded(source, window), axis, -1)
+    values = _by_rows(function, lines.reshape(-1, lines.shape[-1]), source.shape[axis], True)
+    return deliver(
+        cp.moveaxis(values.reshape(*lines.shape[:-1], -1), -1, axis), output, source.dtype
+    )
+
+
+publish(globals())

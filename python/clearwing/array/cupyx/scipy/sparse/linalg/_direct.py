@@ -1,0 +1,99 @@
+"""Direct solvers. They take a matrix as a band about its diagonal, in the order that it has."""
+
+import warnings
+from collections.abc import Callable
+from typing import Any
+
+import numpy
+
+import clearwing.array as cp
+from clearwing.array._each import Array
+from clearwing.array.cupyx.scipy.linalg._banded import BandedFactors
+from clearwing.array.cupyx.scipy.linalg._factored import lu_factor, lu_solve, solve_triangular
+from clearwing.array.cupyx.scipy.sparse._base import Sparse, issparse
+from clearwing.array.cupyx.scipy.sparse._construct import identity, tril, triu
+from clearwing.array.cupyx.scipy.sparse._entries import Entries
+
+Solver = Callable[[Array], Array]
+
+
+def _square(A: Any) -> Sparse:
+    if not issparse(A):
+        raise TypeError(f"A must be a sparse matrix on the device, not {type(A).__name__}")
+    if A.shape[0] != A.shape[1]:
+        raise ValueError(f"A must be a square matrix, not {A.shape}")
+    return A
+
+
+def _columns(b: Any, A: Sparse) -> Array:
+    if not isinstance(b, cp.ndarray):
+        raise TypeError(f"b must be an array on the device, not {type(b).__name__}")
+    if b.ndim not in (1, 2) or len(b) != A.shape[0]:
+        raise ValueError(f"dimension mismatch: A has the shape {A.shape}, and b {b.shape}")
+    return b[:, None] if b.ndim == 1 else b
+
+
+def _factored(A: Sparse, dtype: Any, is_lower: bool | None = None) -> Solver | None:
+    """Return a solver of a matrix's columns, or None if A is singular. It may be a triangle."""
+    entries, size = A.astype(dtype, copy=False).tocoo(), A.shape[0]
+    if size == 0:
+        return cp.copy
+    offsets = cp.where(entries.data != 0, entries.col - entries.row, 0)
+    lower, upper = (-int(offsets.min()), int(offsets.max())) if len(offsets) else (0, 0)
+    lower, upper = max(lower, 0), max(upper, 0)
+    # The reduction takes about eight times the band's memory.
+    if 8 * (lower + upper + 1) < size:
+        places = entries.row, offsets + lower
+        bands = Entries(*places, entries.data, (size, lower + upper + 1)).dense()
+        # Scaling the columns changes no solution, and lets a small pivot mean a singular matrix.
+        sizes = abs(entries).max(0).toarray().ravel()
+        sizes = cp.where(sizes > 0, sizes, 1)
+        padded = cp.pad(sizes, (lower, upper), constant_values=1)
+        windows = cp.lib.stride_tricks.sliding_window_view(padded, bands.shape[1])
+        factors = BandedFactors(bands / windows, lower)
+        return None if factors.is_singular() else lambda b: factors.solve(b) / sizes[:, None]
+    dense = entries.toarray()
+    if is_lower is not None:
+        return lambda b: solve_triangular(dense, b, lower=is_lower)
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", RuntimeWarning)
+        lu = lu_factor(dense, check_finite=False)
+    return (lambda b: lu_solve(lu, b, check_finite=False)) if lu[0].diagonal().all() else None
+
+
+def _float(*arrays: Any) -> Any:
+    return numpy.result_type(*(each.dtype for each in arrays), numpy.float32)
+
+
+def spsolve(A: Sparse, b: Array) -> Array:
+    """Solve A x = b for a vector or a matrix. A singular A gives a warning, and NaNs."""
+    columns, dtype = _columns(b, _square(A)), _float(A, b)
+    if (solve := _factored(A, dtype)) is None:
+        warnings.warn("Matrix is singular", RuntimeWarning, stacklevel=2)
+        return cp.full(b.shape, numpy.nan, dtype)
+    return solve(columns.astype(dtype, copy=False)).reshape(b.shape)
+
+
+def factorized(A: Sparse) -> Solver:
+    """Return a function that solves A x = b, with factors that are found once."""
+    if (solve := _factored(_square(A), _float(A))) is None:
+        raise RuntimeError("Factor is singular")
+    return lambda b: solve(_columns(b, A).astype(_float(A, b), copy=False)).reshape(b.shape)
+
+
+def spsolve_triangular(
+    A: Sparse,
+    b: Array,
+    lower: bool = True,
+    overwrite_A: bool = False,
+    overwrite_b: bool = False,
+    unit_diagonal: bool = False,
+) -> Array:
+    """Solve the same with only one triangle of A."""
+    columns, dtype, skipped = _columns(b, _square(A)), _float(A, b), int(unit_diagonal)
+    triangle = tril(A, -skipped) if lower else triu(A, skipped)
+    if unit_diagonal:
+        triangle = triangle + identity(A.shape[0], dtype)
+    if not triangle.diagonal().all() or not (solve := _factored(triangle, dtype, bool(lower))):
+        raise numpy.linalg.LinAlgError("A is singular")
+    return solve(columns.astype(dtype, copy=False)).reshape(b.shape)

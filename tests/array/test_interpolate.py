@@ -1,0 +1,98 @@
+"""cupyx.scipy.interpolate against SciPy."""
+
+import numpy as np
+import pytest
+from beside_scipy import cases, check, check_refusal, refusals
+
+# Points inside and outside `t`, and a grid's.
+AT = {
+    "q": np.linspace(-0.5, 7, 12).reshape(3, 4),
+    "p": np.random.default_rng(1).uniform(0, 6, (20, 2)),
+}
+
+
+@cases(
+    """
+PPoly(m[:4, :8], t)(q)
+""",
+    """
+s = PPoly(m[:4, :8], t); s(q, 2, False), s(q, 0, "periodic"), s.derivative(2).c
+PPoly(m[:4, :8], t).antiderivative(2).c
+s = PPoly(cube[:, :8], t[::-1]); s(q), s(q, 1, False)
+s = PPoly(cube[:, :8], t); s.integrate(1, 9), s.integrate(9, -8, "periodic")
+s = BPoly(cube[:, :8], t); s(q), s(q, 1), s.antiderivative()(q), s.integrate(1, 2)
+s = BPoly(m[:4, :8], t); s.extend(k[:, :2], t[:2] + 9); s(q * 2), PPoly.from_bernstein_basis(s).c
+s = PPoly(m[:4, :8], t); s.extend(k[:, :2], t[:2] - 9); s(q), BPoly.from_power_basis(s).c
+BPoly.from_derivatives(t, m[:, :3]).c, PPoly.from_spline(BSpline(t, v, 2))(q)
+s = NdPPoly(x[:96].reshape(2, 3, 8, 2), (t, t[:3])); s(p, (0, 1)), s.integrate([(0, 2), (1, 3)])
+CubicHermiteSpline(t, m, m * 2)(q), pchip(t, m.T, 1)(q), pchip_interpolate(t[:2], v[:2], q, [0, 1])
+Akima1DInterpolator(t, m)(q), Akima1DInterpolator(t, i, method="makima", extrapolate=True)(q)
+[CubicSpline(t[:n], m[:n], 0, ends).c for n in (2, 4, 9) for ends in ("natural", "clamped")]
+[CubicSpline(t[:n], z[:n])(q) for n in (2, 3, 9)]
+CubicSpline(t, x[:9], bc_type=((2, 1), "not-a-knot")).c
+r = xp.arange; [CubicSpline(r(n) ** 1.1, x[r(n) % (n - 1)], 0, "periodic")(q) for n in (2, 3, 99)]
+""",
+)
+def test_pieces(source):
+    check("interpolate", source, **AT)
+
+
+@cases(
+    """
+BSpline(t, v[:6], 2)(q)
+""",
+    """
+s = BSpline(t, m.T, 2, "periodic", 1); s(q), s(q, 1, False), s(q, 3), s.integrate(-3, 9)
+s = BSpline(t, v[:5], 3); s.derivative(2)(q), s.antiderivative(2)(q), s.integrate(-1, 9, False)
+BSpline.basis_element(t[:4])(q), BSpline.design_matrix(q[1], t, 2, True).toarray()
+[make_interp_spline(t, m, degree)(q) for degree in range(6)]
+[make_interp_spline(t, z[:9], 3, bc_type=ends).c for ends in ("natural", ([(1, 2)], [(2, 1)]))]
+[make_interp_spline(t, m[xp.arange(9) % 8], degree, bc_type="periodic")(q) for degree in (2, 3)]
+make_interp_spline(xp.arange(200) ** 1.1, x)(q * 9), splder(BSpline(t, v, 2)).t
+make_lsq_spline(xp.linspace(t[2], t[6], 200), f.T + x[0], t, 2, abs(y)).c
+s = NdBSpline((t, t[:6]), cube[0, :6], (2, 1)); s(p), s(p, nu=(1, 0), extrapolate=False)
+""",
+)
+def test_bsplines(source):
+    check("interpolate", source, **AT)
+
+
+@cases(
+    """
+interpn((t, t), m[:, :9], p, fill_value=None, bounds_error=False)
+""",
+    """
+[interp1d(t, m, kind, 0, fill_value="extrapolate")(q) for kind in ("linear", "nearest")]
+[interp1d(t, m, kind, 0, fill_value="extrapolate")(q) for kind in ("previous", "next")]
+[interp1d(t[::-1], m.T, kind, -1, True, False, (1, 2))(q) for kind in ("zero", "cubic")]
+[interpn((-t, -t), m[:, :9], -p, how, False, 9) for how in ("linear", "nearest", "pchip")]
+RegularGridInterpolator((t[:3], xp.arange(90)), cube, bounds_error=False)((q / 3, q * 9))
+barycentric_interpolate(t, m, q), barycentric_interpolate(t, m.T, t, 1)
+krogh_interpolate(t[[0, 0, 0, 1, 2, 2]], m[:6], q, [0, 2]), KroghInterpolator(t, m.T, 1)(q)
+NearestNDInterpolator(m[:, :2] * 3, z[:9], True)(p[:, 0], p[:, 1])
+[RBFInterpolator(m[:, :2], m, None, 0.1, n, 0.7)(p) for n in ("thin_plate_spline", "gaussian")]
+RBFInterpolator(p, z[:20], 9, kernel="quintic")(m[:, :2] + 3)
+""",
+)
+def test_grids_and_scattered_points(source):
+    check("interpolate", source, **AT)
+
+
+@pytest.mark.long
+def test_a_spline_on_a_grid_is_a_spline_along_each_axis():
+    """SciPy's own solves for it only to a loose tolerance."""
+    ours = 'RegularGridInterpolator((t, t), m[:, :9], "cubic", False, None)(p[0])'
+    theirs = "make_interp_spline(t, make_interp_spline(t, m[:, :9])(p[0, 0]))(p[0, 1:])"
+    check("interpolate", f"{theirs} if xp is np else {ours}", **AT)
+
+
+@refusals("""
+CubicSpline(t, x) | ValueError | as long as
+BSpline(t, v, 4) | ValueError | at least 10 knots
+PPoly(m, t) | ValueError | do not suit
+interp1d(t, t, "wiggly") | NotImplementedError | wiggly
+RBFInterpolator(m, t, kernel="gaussian") | ValueError | epsilon
+interpn((t, t), m, m) | ValueError | shapes
+""")
+def test_bad_input_is_named(source, error, words):
+    check_refusal("interpolate", source, error, words)
