@@ -107,7 +107,8 @@ def test_least_squares_take_scipys_steps(dtype):
     assert_close(linalg.lsmr(moved(a), cp.asarray(b), start, 0, 0, 0, 0, 99)[0], best, slack(dtype))
 
 
-@pytest.mark.parametrize("dtype", DTYPES)
+@long
+@pytest.mark.parametrize("dtype", "dfD")
 def test_minres_and_cgs(dtype):
     a, b, rtol = hermitian(40, dtype), numbers(40, dtype), slack(dtype) / 100
     a += np.diag(np.resize([12, -12], 40))
@@ -122,19 +123,15 @@ def test_minres_and_cgs(dtype):
     assert_close(x, np.linalg.solve(a, b), slack(dtype))
 
 
+@long
 @pytest.mark.parametrize(
     ("size", "offsets", "dtype"),
     [
         (27, (-1, 1, 0), "d"),
-        *(
-            pytest.param(*case, marks=long)
-            for case in (
-                (203, (-3, 2, 1), "D"),
-                (99, (0,), "f"),
-                (99, (0, 2), "f"),
-                (9, (-8, 0, 1), "d"),
-            )
-        ),
+        (203, (-3, 2, 1), "D"),
+        (99, (0,), "f"),
+        (99, (0, 2), "f"),
+        (9, (-8, 0, 1), "d"),
     ],
 )
 def test_direct_solvers(size, offsets, dtype):

@@ -14,7 +14,8 @@ from clearwing.array import (
 )
 from clearwing.array._about import *
 from clearwing.array._calculus import *
-from clearwing.array._core import ndarray, ufunc
+from clearwing.array._core import ndarray as ndarray
+from clearwing.array._core import ufunc
 from clearwing.array._creation import *
 from clearwing.array._custom import *
 from clearwing.array._einsum import *

@@ -19,7 +19,7 @@ from clearwing.jit._dispatcher import Dispatcher, Launcher, _shape
 class RawKernel(Dispatcher):
     """`kernel(grid, block, arguments)` launches it, and so does `kernel[grid, block](...)`."""
 
-    def __call__(  # type: ignore[override]
+    def __call__(
         self, grid: Any, block: Any, args: Any, shared_mem: int = 0, stream: Any = None
     ) -> None:
         self[grid, block, stream, shared_mem or 0](*args)

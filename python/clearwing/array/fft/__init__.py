@@ -19,4 +19,24 @@ from ._transforms import (
     rfftn,
 )
 
-__all__ = [name for name in dir() if not name.startswith("_")]
+__all__ = [
+    "config",
+    "fft",
+    "fft2",
+    "fftfreq",
+    "fftn",
+    "fftshift",
+    "hfft",
+    "ifft",
+    "ifft2",
+    "ifftn",
+    "ifftshift",
+    "ihfft",
+    "irfft",
+    "irfft2",
+    "irfftn",
+    "rfft",
+    "rfft2",
+    "rfftfreq",
+    "rfftn",
+]

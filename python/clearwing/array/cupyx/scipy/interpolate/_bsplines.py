@@ -154,7 +154,8 @@ class BSpline:
     def derivative(self, nu: int = 1) -> Any:
         """Return a derivative."""
         extrapolate = False if nu < 0 and self.extrapolate == "periodic" else self.extrapolate
-        return self.construct_fast(*splder(self.tck, nu), extrapolate, self.axis)
+        t, c, k = splder(self.tck, nu)
+        return self.construct_fast(t, c, k, extrapolate, self.axis)
 
     def antiderivative(self, nu: int = 1) -> Any:
         """Return an antiderivative."""

@@ -10,6 +10,7 @@ import clearwing.array as cp
 from clearwing.array._common import normal_axis, replaced
 from clearwing.array._each import Array, widest_float
 from clearwing.array.cupyx.scipy import sparse
+from clearwing.array.cupyx.scipy.sparse.linalg._direct import factorized
 
 # For each point, the coefficients that matter along an axis, and the weight of each.
 Stencil = tuple[Array, Array]
@@ -115,7 +116,7 @@ def solved(matrix: Any, values: Array, is_cyclic: bool = False) -> Array:
         )
         return solved(folded, values[order.argsort()])[order]
     try:
-        return sparse.linalg.factorized(matrix)(columns).reshape(values.shape)
+        return factorized(matrix)(columns).reshape(values.shape)
     except RuntimeError as error:
         if "singular" not in str(error):
             raise

@@ -68,7 +68,7 @@ class RegularGridInterpolator:
 
     def _spline(self, k: int) -> NdBSpline:
         if k not in self._splines:
-            c, knots = self.values, []
+            c, knots = self.values, list[Array]()
             for axis, line in enumerate(self.grid):
                 spline = make_interp_spline(line, c, k, axis=axis, check_finite=False)
                 c, knots = cp.moveaxis(spline.c, 0, axis), [*knots, spline.t]

@@ -293,7 +293,7 @@ class NdPPoly:
         return cls(c, x, extrapolate)
 
     def _each_axis(self, given: Any, name: str) -> tuple[Any, ...]:
-        if not numpy.iterable(given) or len(given) != len(self.x):
+        if not numpy.iterable(given) or len(list(given)) != len(self.x):
             raise ValueError(f"{name} must have an item for each of {len(self.x)} axes")
         return tuple(given)
 

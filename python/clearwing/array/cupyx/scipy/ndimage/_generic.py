@@ -92,12 +92,10 @@ def generic_filter(
     step = max(_ELEMENTS // len(taps), 1)
     for first in range(0, source.size, step):
         rows = padded.ravel()[corners[first : first + step, None] + cp.asarray(taps, numpy.int64)]
-        is_raw = isinstance(function, cp.RawKernel)
-        results.append(
-            _by_rows(function, rows, 1, False)
-            if is_raw
-            else function(rows, cp.empty_like(rows[:, 0]), axis=1)
-        )
+        if isinstance(function, cp.RawKernel):
+            results.append(_by_rows(function, rows, 1, takes_count=False))
+        else:
+            results.append(function(rows, cp.empty_like(rows[:, 0]), axis=1))
     return deliver(cp.concatenate(results).reshape(source.shape), output, source.dtype)
 
 

@@ -46,9 +46,9 @@ def real_dtype(dtype: Any) -> numpy.dtype[Any]:
     return numpy.empty(0, dtype).real.dtype
 
 
-def ramp(*limits: int) -> Array:
+def ramp(count: int) -> Array:
     """Return `arange` in the device's widest float."""
-    return cp.arange(*limits, dtype=widest_float())
+    return cp.arange(count, dtype=widest_float())
 
 
 def bin_frequencies(length: int, rate: float, one_sided: bool = False) -> Array:

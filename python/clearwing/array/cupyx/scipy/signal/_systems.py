@@ -11,7 +11,7 @@ from ._host import downloaded, scipy_signal, uploaded
 
 def _wrapped(result: Any) -> Any:
     if isinstance(result, scipy_signal().lti | scipy_signal().dlti):
-        system = object.__new__(_CLASSES[type(result).__name__])
+        system: Any = object.__new__(_CLASSES[type(result).__name__])
         vars(system)["_on_host"] = result
         return system
     return uploaded(result)

@@ -211,7 +211,7 @@ def taylor(M: int, nbar: int = 4, sll: float = 30, norm: bool = True) -> Array:
     return _cosines(2 * math.pi / M * _offsets(M), weights / (weights.sum() if norm else 1))
 
 
-_OTHER_NAMES = {
+_OTHER_NAMES: dict[Window, str] = {
     barthann: "brthan bth",
     bartlett: "bart brt",
     blackman: "black blk",
