@@ -22,7 +22,7 @@ s = PPoly(cube[:, :8], t[::-1]); s(q), s(q, 1, False)
 s = PPoly(cube[:, :8], t); s.integrate(1, 9), s.integrate(9, -8, "periodic")
 s = BPoly(cube[:, :8], t); s(q), s(q, 1), s.antiderivative()(q), s.integrate(1, 2)
 s = BPoly(m[:4, :8], t); s.extend(k[:, :2], t[:2] + 9); s(q * 2), PPoly.from_bernstein_basis(s).c
-s = PPoly(m[:4, :8], t); s.extend(k[:, :2], t[:2] - 9); s(q), BPoly.from_power_basis(s).c
+s = PPoly(m[:3, :8], t); s.extend(k[:, :2], t[:2] - 9); s(q), BPoly.from_power_basis(s).c
 BPoly.from_derivatives(t, m[:, :3]).c, PPoly.from_spline(BSpline(t, v, 2))(q)
 s = NdPPoly(x[:96].reshape(2, 3, 8, 2), (t, t[:3])); s(p, (0, 1)), s.integrate([(0, 2), (1, 3)])
 CubicHermiteSpline(t, m, m * 2)(q), pchip(t, m.T, 1)(q), pchip_interpolate(t[:2], v[:2], q, [0, 1])
@@ -67,6 +67,7 @@ interpn((t, t), m[:, :9], p, fill_value=None, bounds_error=False)
 [interp1d(t[::-1], m.T, kind, -1, True, False, (1, 2))(q) for kind in ("zero", "cubic")]
 [interpn((-t, -t), m[:, :9], -p, how, False, 9) for how in ("linear", "nearest", "pchip")]
 RegularGridInterpolator((t[:3], xp.arange(90)), cube, bounds_error=False)((q / 3, q * 9))
+x[3] = np.nan; interp1d(t, x[:9])(t), BSpline(t, v, 2)([[t[3], t[4]]])
 barycentric_interpolate(t, m, q), barycentric_interpolate(t, m.T, t, 1)
 krogh_interpolate(t[[0, 0, 0, 1, 2, 2]], m[:6], q, [0, 2]), KroghInterpolator(t, m.T, 1)(q)
 NearestNDInterpolator(m[:, :2] * 3, z[:9], True)(p[:, 0], p[:, 1])

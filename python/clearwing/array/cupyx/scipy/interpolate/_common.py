@@ -16,9 +16,15 @@ from clearwing.array.cupyx.scipy.sparse.linalg._direct import factorized
 Stencil = tuple[Array, Array]
 
 
+def _has_arrays(given: Any) -> bool:
+    return isinstance(given, list | tuple) and any(
+        isinstance(each, cp.ndarray) or _has_arrays(each) for each in given
+    )
+
+
 def precise(given: Any) -> Array:
     """Return real or complex numbers in the device's widest float."""
-    if isinstance(given, list | tuple) and any(isinstance(each, cp.ndarray) for each in given):
+    if _has_arrays(given):
         return cp.stack([precise(each) for each in given])
     least = "F" if numpy.iscomplexobj(given) else "f"
     return cp.asarray(given, numpy.promote_types(widest_float(), least))

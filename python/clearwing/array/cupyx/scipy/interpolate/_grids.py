@@ -13,6 +13,7 @@ from ._cubics import PchipInterpolator
 from ._fitting import make_interp_spline
 
 _DEGREES = {"linear": 0, "nearest": 0, "slinear": 1, "cubic": 3, "quintic": 5, "pchip": 3}
+_DEGREES |= {f"{name}_legacy": _DEGREES[name] for name in ("slinear", "cubic", "quintic")}
 # The most elements that pchip's passes hold at once.
 _PCHIP_ELEMENTS = 1 << 24
 

@@ -70,8 +70,9 @@ class interp1d:
         if kind == "linear":
             high = cp.searchsorted(x, at).clip(1, len(x) - 1)
             low = cp.maximum(high - 1, 0)
-            share = cp.where(at == x[low], 0, (at - x[low]) / (x[high] - x[low]))
-            return y[low] + (y[high] - y[low]) * down(share, y)
+            share = (at - x[low]) / (x[high] - x[low])
+            between = blanked(y[low] + (y[high] - y[low]) * down(share, y), at != x[low], y[low])
+            return blanked(between, at != x[high], y[high])
         edges = x[1:] / 2 + x[:-1] / 2 if kind.startswith("nearest") else x
         places = cp.searchsorted(edges, at, _SIDES[kind]) - (kind == "previous")
         return blanked(y[places], (places >= 0) & (places < len(x)))

@@ -79,11 +79,13 @@ def _widths(x: Array, peaks: Array, rel_height: float, data: Any) -> tuple[Array
         raise ValueError("`rel_height` must be greater or equal to 0.0")
     levels = x[peaks] - data[0] * float(rel_height)
     ends = _walked("find_crossings", x, levels, peaks, cp.stack(data[1:], 1))
-    places = []
-    for end, inwards in (ends[:, 0], 1), (ends[:, 1], -1):
-        share = (levels - x[end]) / (x[end + inwards] - x[end])
-        places.append(end.astype(x.dtype) + inwards * cp.where(x[end] < levels, share, 0))
-    return places[1] - places[0], levels, *places
+    inwards = 2 * cp.arange(1, -1, -1) - 1
+    shares = (levels[:, None] - x[ends]) / (x[ends + inwards] - x[ends])
+    shares = cp.where(x[ends] < levels[:, None], shares, 0)
+    # A difference of the places would lose a narrow peak's digits far along a float32 signal.
+    widths = (ends[:, 1] - ends[:, 0]).astype(x.dtype) - shares.sum(1)
+    places = ends.astype(x.dtype)
+    return widths, levels, places[:, 0] + shares[:, 0], places[:, 1] - shares[:, 1]
 
 
 def peak_widths(

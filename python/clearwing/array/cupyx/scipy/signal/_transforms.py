@@ -12,6 +12,7 @@ from clearwing.array._each import Array, widest_float
 
 from ._arguments import common_float, floats, ramp, stood_along
 from ._convolution import fftconvolve
+from ._host import coefficients
 
 
 def _analytic(x: Any, lengths: Any, axes: tuple[int, ...], keeps_highest: bool) -> Array:
@@ -94,9 +95,9 @@ class ZoomFFT(CZT):
         self, n: int, fn: Any, m: int | None = None, *, fs: float = 2, endpoint: bool = False
     ) -> None:
         self.n, self.m = _size(n, "data"), _size(n if m is None else m, "output")
-        if numpy.size(fn) not in (1, 2):
+        if (fn := coefficients(fn)).size not in (1, 2):
             raise ValueError("fn must be a scalar or 2-length sequence")
-        self.f1, self.f2 = [0.0, *cp.asnumpy(fn).ravel().tolist()][-2:]
+        self.f1, self.f2 = [0.0, *fn.ravel().tolist()][-2:]
         self.fs, turn = fs, 2j * math.pi / fs
         step = (self.f2 - self.f1) / max(self.m - endpoint, 1)
         self._prepare(-turn * step, turn * self.f1, cp.arange(max(self.n, self.m)) ** 2)
