@@ -74,7 +74,7 @@ def savgol_filter(
     """Return the value, or a derivative, of the polynomial that fits the window at each sample."""
     if mode not in ("mirror", "constant", "nearest", "interp", "wrap"):
         raise ValueError("mode must be 'mirror', 'constant', 'nearest', 'wrap' or 'interp'")
-    x = floats(x)
+    x, delta = floats(x), float(delta)
     axis, half = normal_axis(axis, x.ndim), operator.index(window_length) // 2
     taps = scipy_signal().savgol_coeffs(window_length, polyorder, deriv, delta)
     y = ndimage.convolve1d(x, taps, axis, mode="constant" if mode == "interp" else mode, cval=cval)

@@ -58,7 +58,7 @@ def symiirorder2(input: Array, r: float, omega: float, precision: float = -1.0) 
     y = extended(x, x.ndim - 1, margin, margin, "symmetric")
     for _ in range(2):
         y = lfilter(feedback.sum(keepdims=True), feedback, y)[..., ::-1]
-    return y[..., margin : margin + x.shape[-1]]
+    return y[..., margin : margin + x.shape[-1]].copy()
 
 
 def _smoothed(x: Array, weight: float) -> Array:
@@ -98,12 +98,12 @@ def _image(signal: Any) -> Array:
 def cspline2d(signal: Array, lamb: float = 0.0, precision: float = -1.0) -> Array:
     """Return the coefficients of the cubic spline through an image, which `lamb` smooths."""
     lamb = lamb if lamb > 1 / 144 else 0
-    return cspline1d(cspline1d(_image(signal), lamb).T, lamb).T
+    return cspline1d(cspline1d(_image(signal), lamb).T, lamb).T.copy()
 
 
 def qspline2d(signal: Array, lamb: float = 0.0, precision: float = -1.0) -> Array:
     """Return those of the quadratic spline."""
-    return qspline1d(qspline1d(_image(signal), max(lamb, 0)).T).T
+    return qspline1d(qspline1d(_image(signal), max(lamb, 0)).T).T.copy()
 
 
 def _evaluated(cj: Any, newx: Any, dx: float, x0: float, degree: int) -> Array:
