@@ -269,6 +269,20 @@ def test_wavelets():
     assert_close(signal.qmf(cp.array([1, 2, 3, 4])), np.array([4, -3, 2, -1]))
 
 
+def test_scipys_own_functions_hand_our_arrays_over(command, tmp_path):
+    (tmp_path / "program.py").write_text("""
+import cupy, numpy, scipy.signal
+for call in (
+    lambda x: scipy.signal.fftconvolve(x[:58], x[:7], "same"),
+    lambda x: scipy.signal.welch(x, 8, nperseg=64)[1],
+    lambda x: scipy.signal.lfilter(x[:7], 2, x),
+):
+    x = numpy.sin(numpy.arange(200) ** 2)
+    numpy.testing.assert_allclose(call(cupy.asarray(x)).get(), call(x), 0, 1e-12)
+""")
+    command("run", "program.py", SCIPY_ARRAY_API="1")
+
+
 @refusals("""
 convolve(x, m) | ValueError | dimensionality
 convolve(m, m.T, "valid") | ValueError | at least as large
