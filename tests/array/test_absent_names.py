@@ -52,7 +52,9 @@ def test_they_import_under_the_alias(command, tmp_path):
     (tmp_path / "program.py").write_text(
         "import cupyx.jit.cub, cupyx.scipy.signal.windows, cupy.cuda.memory_hooks.debug_print\n"
         "from cupyx.scipy.spatial import Delaunay\n"
-        "from cupyx.cusparse import *\n"
+        "from cupyx.distributed import *\n"
+        "from cupyx.cusparse import check_availability, spmv\n"
+        "assert not check_availability('spmv')\n"
         "import importlib.util, sys\n"
         "assert importlib.util.find_spec('cupyx.no_such_module') is None\n"
         "assert not {'scipy', 'numba'} & set(sys.modules)\n"

@@ -91,7 +91,7 @@ class RBFInterpolator:
         choices = itertools.combinations_with_replacement(range(rank + 1), max(degree, 0))
         powers = [[each.count(axis) for axis in range(rank)] for each in choices if degree >= 0]
         self.powers = reals(powers).reshape(len(powers), rank)
-        self.neighbors = None if neighbors is None else min(int(neighbors), count)
+        self.neighbors = None if neighbors is None else int(min(neighbors, count))
         if len(powers) > (self.neighbors or count):
             raise ValueError(f"At least {len(powers)} data points are required for degree {degree}")
         self.d, self.d_shape = d.reshape(count, -1), d.shape[1:]
