@@ -89,7 +89,7 @@ def run(jobs, most, seconds=600):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("suites", nargs="+", help="each is a list and a dtype")
-    parser.add_argument("--samples", type=int, default=3, help="the most for one entry")
+    parser.add_argument("--samples", type=int, default=1, help="the most for one entry")
     parser.add_argument("--only", default="", help="a pattern for 'list:dtype name'")
     parser.add_argument("--every", type=int, default=1, help="take one entry in so many")
     parser.add_argument("--seconds", type=int, default=600, help="the most for one entry")

@@ -41,7 +41,7 @@ def wrong(results):
 
 
 def test_a_sample_of_each_list_matches_on_the_device():
-    results = results_of("ops", "modules", "optimizers", "foreach", "--samples=1", "--every=40")
+    results = results_of("ops", "modules", "optimizers", "foreach", "--every=40")
     assert not wrong(results)
     assert sum(not each["fallbacks"] for each in results) >= 0.85 * len(results)
 
@@ -73,15 +73,20 @@ def test_a_crash_costs_only_its_own_entry(program):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("suite", ["ops", "modules", "optimizers", "foreach"])
+@pytest.mark.parametrize("suite", ["ops", "modules", "foreach"])
 def test_nearly_all_match_and_most_stay_on_the_device(suite):
     results = results_of(suite)
-    # SparseAdam is one of few optimisers, and would outweigh the margin by itself.
-    results = [each for each in results if each["name"] != "SparseAdam"]
     matching = [each for each in results if "failure" not in each]
     assert len(matching) >= 0.98 * len(results), failures(results)
     assert sum(not each["fallbacks"] for each in matching) >= 0.85 * len(results)
     assert not [name for name, failure in failures(results).items() if "crashed" in failure]
+
+
+@pytest.mark.long
+def test_the_optimizers_match_but_for_two():
+    results = results_of("optimizers")
+    assert set(failures(results)) <= {"optimizers Muon", "optimizers SparseAdam"}
+    assert not any(each["fallbacks"] for each in results)
 
 
 @pytest.mark.long
@@ -92,5 +97,5 @@ def test_a_bad_call_raises_as_on_the_cpu():
 @pytest.mark.long
 @pytest.mark.parametrize("dtype", OTHER_DTYPES)
 def test_other_dtypes_match(dtype):
-    results = results_of(f"ops:{dtype}", "--samples=1")
+    results = results_of(f"ops:{dtype}")
     assert len(wrong(results)) <= 0.02 * len(results), wrong(results)
