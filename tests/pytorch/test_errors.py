@@ -60,7 +60,7 @@ def test_an_error_in_the_backward_pass_arrives(place):
         lambda x: functional.conv1d(x[None], x[None, :2]),
         lambda x: torch.cat([x, x.t()]),
         lambda x: x.long() // 0,
-        lambda x: x.byte().clamp(max=300),
+        lambda x: x.byte().clamp(min=300),
         lambda x: x.byte().clamp_min(300),
         lambda x: x.char() ** 300,
     ],
