@@ -69,6 +69,12 @@ def test_svds(shape, dtype):
 
 
 @long
+def test_the_spectral_norm_of_integers():
+    a = np.array([[1, 2], [0, -3]])
+    assert_allclose(linalg.norm(moved(a), 2).get(), np.linalg.norm(a, 2))
+
+
+@long
 @pytest.mark.parametrize(("size", "dtype"), [(60, "d"), (60, "D"), (60, "f"), (7, "d")])
 def test_lobpcg(size, dtype):
     a, weights = hermitian(size, dtype), np.diag(np.linspace(1, 2, size)).astype(dtype)

@@ -24,7 +24,8 @@ def norm(x: Sparse, ord: Any = None, axis: Any = None) -> Array:
     """Return a matrix norm ("fro", 1, -1, 2, inf or -inf), or any vector norm along one axis."""
     if not issparse(x):
         raise TypeError("the input is not sparse; use linalg.norm")
-    sizes = abs((x if x.dtype.kind in "fc" else x.astype(float)).tocsr())
+    x = x if x.dtype.kind in "fc" else x.astype(float)
+    sizes = abs(x.tocsr())
     if not is_whole(axis):
         return _vector_norms(sizes, 2 if ord is None else ord, checked_axis(axis))
     axes = axis or (0, 1)
