@@ -149,6 +149,16 @@ def test_direct_solvers(size, offsets, dtype):
     assert abs(residual).max() < 100 * np.finfo(dtype).eps * abs(x).max()
 
 
+@pytest.mark.parametrize("axis", [0, 1])
+def test_one_large_row_or_column_costs_a_band_no_digits(axis):
+    """A spline's end condition is such a row, if its samples are close together."""
+    a, x = 4 * np.eye(27) + np.eye(27, k=1) - np.eye(27, k=-1), numbers(27)
+    scales = np.where(np.arange(27) == 9, 1e14, 1)
+    scaled, b = (a * scales, a @ x) if axis else (a * scales[:, None], a @ x * scales)
+    got = linalg.spsolve(moved(scaled), cp.asarray(b)).get()
+    assert_allclose(got * scales if axis else got, x, 0, 1e-13)
+
+
 @long
 def test_triangles_factors_and_singular_matrices():
     a, b = sum(np.diag(numbers(60 - abs(k)) / 4 + 2 * (k == 0), k) for k in (-2, 0, 1)), numbers(60)

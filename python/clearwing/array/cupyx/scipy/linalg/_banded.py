@@ -12,6 +12,7 @@ import numpy
 
 import clearwing.array as cp
 from clearwing.array._each import Array
+from clearwing.array.lib.stride_tricks import sliding_window_view
 from clearwing.array.linalg._stacks import adjoint
 
 from ._factored import solve_triangular
@@ -32,16 +33,45 @@ def _blocks(bands: Array, width: int) -> Array:
     return skewed.reshape(-1, width, 2 * width)
 
 
+def _largest(sizes: Array) -> Array:
+    largest = sizes.max(1, keepdims=True)
+    return cp.where(largest > 0, largest, 1)
+
+
+def _balanced(bands: Array, lower: int) -> tuple[Array, Array, Array]:
+    """Return bands whose rows and columns each peak at 1, and what those were divided by.
+
+    If columns go first, one large row swamps its neighbours, and the other way round likewise. So
+    the order is the one that leaves the larger determinant.
+    """
+    sizes, last = abs(bands), bands.shape[1] - 1
+    offsets = cp.arange(last + 1)
+
+    def of_columns(sizes: Array) -> Array:
+        padded = cp.pad(sizes, [(last - lower, lower), (0, 0)])
+        return _largest(padded[cp.arange(len(sizes))[:, None] + last - offsets, offsets])
+
+    def in_bands(columns: Array) -> Array:
+        padded = cp.pad(columns[:, 0], (lower, last - lower), constant_values=1)
+        return sliding_window_view(padded, last + 1)
+
+    rows, columns = _largest(sizes), of_columns(sizes)
+    later_rows, later_columns = _largest(sizes / in_bands(columns)), of_columns(sizes / rows)
+    gains = cp.log(columns) - cp.log(later_columns) + cp.log(later_rows) - cp.log(rows)
+    rows_go_first = gains.sum() > 0
+    rows = cp.where(rows_go_first, rows, later_rows)
+    columns = cp.where(rows_go_first, later_columns, columns)
+    return bands / rows / in_bands(columns), rows, columns
+
+
 class BandedFactors:
     """Factors the square matrix whose element (i, i + j - lower) is `bands[i, j]`."""
 
     def __init__(self, bands: Array, lower: int) -> None:
         self.size, self.lower, self.width = len(bands), lower, max(bands.shape[1] - 1, 1)
         self.dtype, width = bands.dtype, self.width
-        # Rows of one size keep the rounding of the large from swamping the small.
-        largest = abs(bands).max(1, keepdims=True)
-        self.scales = cp.where(largest > 0, largest, 1)
-        bands = cp.pad(bands / self.scales, [(0, -self.size % width), (0, 0)])
+        bands, self.row_scales, self.column_scales = _balanced(bands, lower)
+        bands = cp.pad(bands, [(0, -self.size % width), (0, 0)])
         bands[self.size :, lower] = 1
         blocks, self.levels = _blocks(bands, width), list[_Level]()
         while pairs := len(blocks) // 2:
@@ -68,7 +98,8 @@ class BandedFactors:
         width, columns, tops = self.width, b.shape[1], []
         if columns == 0:
             return b.astype(numpy.result_type(self.dtype, b.dtype))
-        b = cp.pad(b / self.scales, [(0, -self.size % width), (0, 0)]).reshape(-1, width, columns)
+        b = cp.pad(b / self.row_scales, [(0, -self.size % width), (0, 0)])
+        b = b.reshape(-1, width, columns)
         for level in self.levels:
             paired = 2 * len(level.turn)
             turned = level.turn @ b[:paired].reshape(-1, 2 * width, columns)
@@ -82,4 +113,4 @@ class BandedFactors:
             removed = solve_triangular(level.triangle, top - level.ties @ around)
             woven = cp.stack([z[:pairs], removed], 1).reshape(-1, width, columns)
             z = cp.concatenate([woven, z[pairs:]])
-        return z.reshape(-1, columns)[self.lower : self.lower + self.size]
+        return z.reshape(-1, columns)[self.lower : self.lower + self.size] / self.column_scales

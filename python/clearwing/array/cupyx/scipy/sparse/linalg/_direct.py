@@ -45,13 +45,8 @@ def _factored(A: Sparse, dtype: Any, is_lower: bool | None = None) -> Solver | N
     if 8 * (lower + upper + 1) < size:
         places = entries.row, offsets + lower
         bands = Entries(*places, entries.data, (size, lower + upper + 1)).dense()
-        # Scaling the columns changes no solution, and lets a small pivot mean a singular matrix.
-        sizes = abs(entries).max(0).toarray().ravel()
-        sizes = cp.where(sizes > 0, sizes, 1)
-        padded = cp.pad(sizes, (lower, upper), constant_values=1)
-        windows = cp.lib.stride_tricks.sliding_window_view(padded, bands.shape[1])
-        factors = BandedFactors(bands / windows, lower)
-        return None if factors.is_singular() else lambda b: factors.solve(b) / sizes[:, None]
+        factors = BandedFactors(bands, lower)
+        return None if factors.is_singular() else factors.solve
     dense = entries.toarray()
     if is_lower is not None:
         return lambda b: solve_triangular(dense, b, lower=is_lower)
