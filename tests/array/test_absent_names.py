@@ -42,7 +42,8 @@ def test_a_stand_in_can_be_mentioned_but_is_no_value():
     with pytest.raises(NotImplementedError, match=r"cupy\.cuda\.MemoryHook"):
         Hook()
     assert not isinstance(1, cp.cuda.texture.TextureObject | None)
-    assert issubclass(cp.cuda.nccl.NcclError, Exception)
+    for error in (cp.cuda.nccl.NcclError, cp.cuda.compiler.NVCCException):
+        assert issubclass(error, Exception)
     for use in (bool, range):
         with pytest.raises(NotImplementedError, match="memcpyDefault"):
             use(cp.cuda.runtime.memcpyDefault)

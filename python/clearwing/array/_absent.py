@@ -46,8 +46,7 @@ class Absent(type):
 
 @functools.cache
 def _stand_in(module: str, name: str) -> Absent:
-    kinds = {"Warning": Warning, "Error": Exception, "Synchronized": Exception}
-    bases = tuple(base for ending, base in kinds.items() if name.endswith(ending))
+    bases = (Exception,) if name.endswith(("Error", "Exception", "Synchronized")) else ()
     members = {"_full_name": f"{module}.{name}", "__module__": own_name(module)}
     return Absent(name, bases, members | {"__doc__": "Clearwing does not implement this."})
 
