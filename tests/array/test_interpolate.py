@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from beside_scipy import cases, check, check_refusal, refusals
 
+from clearwing.array.cupyx.scipy.interpolate import _scattered
+
 # Points inside and outside `t`, and a grid's.
 AT = {
     "q": np.linspace(-0.5, 7, 12).reshape(3, 4),
@@ -97,3 +99,16 @@ interpn((t, t), m, m) | ValueError | shapes
 """)
 def test_bad_input_is_named(source, error, words):
     check_refusal("interpolate", source, error, words)
+
+
+def test_nearest_points_are_found_a_few_at_a_time(monkeypatch):
+    shapes, measure = [], _scattered.distance.minkowski
+
+    def noted(*arguments):
+        shapes.append((result := measure(*arguments)).shape)
+        return result
+
+    monkeypatch.setattr(_scattered, "_ELEMENTS", 90)
+    monkeypatch.setattr(_scattered.distance, "minkowski", noted)
+    check("interpolate", "NearestNDInterpolator(m[:, :2] * 3, x[:9])(p)", **AT)
+    assert max(map(np.prod, shapes)) == 90

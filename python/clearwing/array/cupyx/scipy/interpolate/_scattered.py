@@ -32,6 +32,13 @@ _SCALE_FREE = ("linear", "thin_plate_spline", "cubic", "quintic")
 _ELEMENTS = 1 << 24
 
 
+def _in_parts(function: Callable[[Array], Array], points: Array, cost: int) -> Array:
+    """Apply a function to a few points at a time, for each of which it stores `cost` elements."""
+    step = max(_ELEMENTS // cost, 1)
+    firsts = range(0, max(len(points), 1), step)
+    return cp.concatenate([function(points[first : first + step]) for first in firsts])
+
+
 class NearestNDInterpolator:
     """The value of the nearest point."""
 
@@ -49,7 +56,9 @@ class NearestNDInterpolator:
         """Return the values at points, or NaN where none is near enough in the p-norm."""
         points, shape = point_rows(args, self.points.shape[1])
         points, known = points / self.scale, self.points / self.scale
-        nearest = distance.minkowski(points[:, None], known, p).argmin(1)
+        nearest = _in_parts(
+            lambda part: distance.minkowski(part[:, None], known, p).argmin(1), points, len(known)
+        )
         is_near = distance.minkowski(points, known[nearest], p) < distance_upper_bound
         values = self.values if self.values.dtype.kind in "fc" else precise(self.values)
         return placed(blanked(values[nearest], is_near), shape, 0)
@@ -133,9 +142,8 @@ class RBFInterpolator:
             raise ValueError("`x` must be a 2-dimensional array.")
         if x.shape[1] != self.y.shape[1]:
             raise ValueError(f"Expected the second axis of `x` to have length {self.y.shape[1]}.")
-        step = max(_ELEMENTS // max(len(self.y), (self.neighbors or 0) ** 2), 1)
-        parts = [self._values(x[first : first + step]) for first in range(0, max(len(x), 1), step)]
-        return cp.concatenate(parts).reshape(len(x), *self.d_shape)
+        cost = max(len(self.y), (self.neighbors or 0) ** 2)
+        return _in_parts(self._values, x, cost).reshape(len(x), *self.d_shape)
 
 
 publish(globals())
