@@ -41,11 +41,6 @@ def floats(x: Any) -> Array:
     return cp.asarray(x, common_float(x))
 
 
-def real_dtype(dtype: Any) -> numpy.dtype[Any]:
-    """Return the float that a complex dtype is made of."""
-    return numpy.empty(0, dtype).real.dtype
-
-
 def ramp(count: int) -> Array:
     """Return `arange` in the device's widest float."""
     return cp.arange(count, dtype=widest_float())

@@ -9,8 +9,9 @@ import numpy
 import clearwing.array as cp
 from clearwing.array._common import along, normal_axis, publish
 from clearwing.array._each import Array
+from clearwing.array.linalg._stacks import real_dtype
 
-from ._arguments import bin_frequencies, common_float, extended, floats, ramp, real_dtype
+from ._arguments import bin_frequencies, common_float, extended, floats, ramp
 from ._filtering import filtfilt, lfilter, sosfilt, sosfiltfilt
 from ._host import coefficients, downloaded, scipy_signal
 from ._kernels import polyphase

@@ -10,8 +10,9 @@ import clearwing.array as cp
 from clearwing.array._common import along, integers, normal_axis, publish
 from clearwing.array._each import Array, widest_float
 from clearwing.array.cupyx.scipy import ndimage
+from clearwing.array.linalg._stacks import real_dtype
 
-from ._arguments import common_float, floats, real_dtype
+from ._arguments import common_float, floats
 from ._convolution import correlate
 from ._host import scipy_signal
 

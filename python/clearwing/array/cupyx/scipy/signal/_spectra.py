@@ -11,9 +11,10 @@ from clearwing.array._common import normal_axis, publish
 from clearwing.array._each import Array, widest_float
 from clearwing.array._ufuncs import join_parts
 from clearwing.array.lib.stride_tricks import sliding_window_view
+from clearwing.array.linalg._stacks import real_dtype
 
 from . import _smoothing
-from ._arguments import bin_frequencies, common_float, extended, overlap_added, ramp, real_dtype
+from ._arguments import bin_frequencies, common_float, extended, overlap_added, ramp
 from .windows import get_window
 
 _BOUNDARIES = {"even": "even", "odd": "odd", "constant": "edge", "zeros": "constant"}

@@ -9,8 +9,9 @@ import clearwing.array as cp
 from clearwing.array._common import publish
 from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy import ndimage
+from clearwing.array.linalg._stacks import real_dtype
 
-from ._arguments import common_float, extended, floats, real_dtype
+from ._arguments import common_float, extended, floats
 from ._filtering import lfilter
 
 # The pole of the filter that gives each degree's coefficients, and its gain.
