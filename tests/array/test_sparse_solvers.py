@@ -56,6 +56,14 @@ def test_eigsh_goes_on_past_an_invariant_space_and_warns_if_it_stops_early():
         linalg.eigsh(moved(hermitian(80)), 4, ncv=15, maxiter=1)
 
 
+@pytest.mark.parametrize("scale", [1e-25, 1e25])
+def test_eigsh_takes_values_whose_squares_float32_cannot_hold(scale):
+    """`svds` gives it the squares of singular values."""
+    a = (np.diag(np.arange(1, 7)) * scale).astype("f")
+    found = linalg.eigsh(cp.asarray(a), 2, v0=cp.ones(6, "f"), return_eigenvectors=False)
+    assert_close(found, a.diagonal()[-2:])
+
+
 @long
 @pytest.mark.parametrize("shape", [(50, 30), (30, 50)])
 @pytest.mark.parametrize("dtype", "dF")

@@ -18,14 +18,20 @@ _KEYS: dict[str, Any] = {"LM": lambda w: -abs(w), "SM": abs, "LA": lambda w: -w,
 
 
 class _Krylov:
-    """Orthonormal rows, of which the unused are zero, and the operator's projection on them."""
+    """Orthonormal rows, of which the unused are zero, and the operator's projection on them.
+
+    The operator is divided by `scale`, so that the squares in a norm stay within the dtype's range.
+    """
 
     def __init__(self, operator: LinearOperator, size: int, dtype: Any, v0: Any) -> None:
         self.operator, self.size, self.random = operator, size, cp.random.default_rng(0)
         self.rows = cp.zeros((size + 1, operator.shape[0]), dtype)
         self.projection = numpy.zeros((size + 1, size + 1))
         self.precision = numpy.finfo(dtype)
-        self._begin(0, None if v0 is None else cp.asarray(v0, dtype))
+        self._begin(0)
+        self.scale = float(abs(operator.matvec(self.rows[0].copy())).max()) or 1.0
+        if v0 is not None:
+            self._begin(0, cp.asarray(v0, dtype))
 
     def _orthogonal(self, w: Array, count: int) -> Array:
         # Rows are taken by eights, so that the steps share plans.
@@ -44,7 +50,7 @@ class _Krylov:
         elements: list[Array] = []
         for row in range(first, self.size):
             v = self.rows[row].copy()
-            w = self.operator.matvec(v)
+            w = self.operator.matvec(v) / self.scale
             alpha = (v.conj() * w).sum().real
             if row == first:
                 w = self._orthogonal(w, row + 1)
@@ -119,13 +125,14 @@ def eigsh(
         if size == n or is_found[best[:k]].all():
             break
         if products >= (maxiter or max(10 * n, 1000)):
-            message = f"eigsh has not converged: a residual is still {errors[best[:k]].max():.3g}"
+            worst = errors[best[:k]].max() * space.scale
+            message = f"eigsh has not converged: a residual is still {worst:.3g}"
             warnings.warn(message, RuntimeWarning, stacklevel=2)
             break
         kept = k + (size - k) // 3
         space.restart(values[best[:kept]], vectors[:, best[:kept]])
     chosen = numpy.sort(best[:k])
-    found = cp.asarray(values[chosen], space.precision.dtype)
+    found = cp.asarray(values[chosen] * space.scale, space.precision.dtype)
     return (found, space.combined(vectors[:, chosen]).T) if return_eigenvectors else found
 
 
