@@ -185,6 +185,12 @@ static PyObject *is_capturing(PyObject *Py_UNUSED(module), PyObject *Py_UNUSED(n
   return PyBool_FromLong(current != NULL);
 }
 
+/* Nothing in a graph fills an empty array, so a launch reads it as it does an older one. */
+static PyObject *left_unfilled(PyObject *Py_UNUSED(module), PyObject *fresh) {
+  if (is_array(fresh)) owner_of((array *)fresh)->capture = 0;
+  return Py_NewRef(fresh);
+}
+
 bool check_not_capturing(const char *action) {
   if (current) PyErr_Format(PyExc_RuntimeError, "a graph that is being captured cannot %s", action);
   return !current;
@@ -194,6 +200,7 @@ static PyMethodDef functions[] = {
     {"begin_capture", begin, METH_NOARGS, NULL},
     {"end_capture", end, METH_NOARGS, NULL},
     {"launch_captured", launch, METH_O, NULL},
+    {"left_unfilled", left_unfilled, METH_O, NULL},
     {"is_capturing", is_capturing, METH_NOARGS, NULL},
     {0},
 };

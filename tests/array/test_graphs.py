@@ -89,3 +89,10 @@ def test_a_capture_needs_a_stream_and_a_beginning():
         cp.cuda.Stream.null.begin_capture()
     with pytest.raises(RuntimeError, match="no graph"):
         cp.cuda.Stream().end_capture()
+
+
+def test_an_empty_array_that_was_made_in_the_capture_is_an_input():
+    graph, (given, doubled) = captured(lambda: (given := cp.empty(4, "f"), given * 2))
+    given[...] = cp.arange(4, dtype="f")
+    graph.launch()
+    assert_array_equal(doubled.get(), [0, 2, 4, 6])

@@ -215,7 +215,7 @@ def empty(
     shape: Any, dtype: Any = float, order: str = "C", *, device: Any = None, like: Any = None
 ) -> ndarray:
     """Return an array whose elements are unspecified."""
-    return zeros(shape, dtype, order, device=device)
+    return _core.left_unfilled(zeros(shape, dtype, order, device=device))
 
 
 def _filled(result: ndarray, value: Any) -> ndarray:
@@ -282,7 +282,7 @@ def empty_like(
     device: Any = None,
 ) -> ndarray:
     """Return unspecified elements with the shape, dtype and order of `prototype`."""
-    return zeros_like(prototype, dtype, order, subok, shape, device=device)
+    return _core.left_unfilled(zeros_like(prototype, dtype, order, subok, shape, device=device))
 
 
 def ones_like(
