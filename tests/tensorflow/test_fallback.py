@@ -14,7 +14,7 @@ pytestmark = pytest.mark.versions
 
 @pytest.mark.usefixtures("lenient")
 def test_a_fallback_is_right_reported_once_and_counted(monkeypatch):
-    monkeypatch.setattr(_fallback, "_accounts", {})  # as in a new process
+    monkeypatch.setattr(_fallback._accounts, "_totals", {})  # as in a new process
     matrix = normal(4, 4) + 5 * np.eye(4, dtype=np.float32)
     with tf.device("CPU"):
         expected = tf.linalg.sqrtm(matrix * 2)
