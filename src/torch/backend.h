@@ -19,8 +19,9 @@ typedef struct {
   PyObject *devices; /* the index of each of ours, or None for the current one */
   PyObject *strided, *memory_error, *fault_error;
   PyObject *default_dtype, *is_grad_enabled;
-  PyObject *resize_output; /* (tensor, shape) */
-  PyObject *draw_key;      /* (generator): 64 bits from one of the CPU's */
+  PyObject *resize_output;      /* (tensor, shape) */
+  PyObject *draw_key;           /* (generator): 64 bits from one of the CPU's */
+  PyObject *factors_transposes; /* (is_solving): whether the CPU's solve, or else det, does */
 } torch_objects;
 
 extern torch_objects torch;

@@ -14,10 +14,10 @@ bool check_not_capturing(const char *Py_UNUSED(action)) { return true; }
 
 static PyObject *start(PyObject *module, PyObject *arguments) {
   PyObject *exchange = NULL;
-  if (!PyArg_ParseTuple(arguments, "OOOOOOOOOOOO", &exchange, &torch.tensor_type, &torch.dtypes,
+  if (!PyArg_ParseTuple(arguments, "OOOOOOOOOOOOO", &exchange, &torch.tensor_type, &torch.dtypes,
                         &torch.formats, &torch.devices, &torch.strided, &torch.memory_error,
                         &torch.fault_error, &torch.default_dtype, &torch.is_grad_enabled,
-                        &torch.resize_output, &torch.draw_key)) {
+                        &torch.resize_output, &torch.draw_key, &torch.factors_transposes)) {
     return NULL;
   }
   Py_INCREF(arguments); /* which holds them for good */

@@ -1,5 +1,6 @@
 """Makes the device known to PyTorch, and holds the registrations of its kernels."""
 
+import functools
 import warnings
 from collections.abc import Callable
 from types import ModuleType
@@ -85,6 +86,14 @@ def _draw_key(generator: torch.Generator) -> int:
     return int(torch.empty((), dtype=torch.int64, device="cpu").random_(generator=generator))
 
 
+@functools.cache
+def _factors_transposes(is_solving: bool) -> bool:
+    """Releases differ in which LU factors `solve` and `det` save for their gradients."""
+    matrix = torch.tensor([[1, 1], [0, 1]], dtype=torch.float32, device="cpu")
+    saved = aten._linalg_solve_ex(matrix, matrix) if is_solving else aten._linalg_det(matrix)
+    return bool(saved[1][1, 0])
+
+
 def install(device_module: ModuleType) -> None:
     """Add the device, with no ops yet, and its module `torch.opencl`."""
     from torch.utils.backend_registration import _setup_privateuseone_for_python_backend
@@ -108,6 +117,7 @@ def install(device_module: ModuleType) -> None:
         torch.is_grad_enabled,
         resize_output,
         _draw_key,
+        _factors_transposes,
     )
 
     class Guard(torch._C._acc.DeviceGuard):

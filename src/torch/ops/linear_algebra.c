@@ -123,14 +123,24 @@ static void unpack(op_call *call) {
   for (int i = 0; i < 2 && !flag(call, 2); i++) give_nothing_like(call, lu);
 }
 
-/* Its gradient expects the factors of the transpose, if the matrices are real and contiguous. */
+/* For real, contiguous matrices, an op's gradient may expect the factors of their transposes. */
+static void give_saved_factors(op_call *call, bool is_solving, const three *own) {
+  cw_value *a = matrices_at(call, 0);
+  order rows = plain_order(cw_value_rank(a));
+  PyObject *answer = PyObject_CallFunction(torch.factors_transposes, "i", is_solving);
+  REQUIRE(answer);
+  Py_DECREF(answer);
+  if (answer == Py_True && holds(a, FLOATS) && is_packed_in_order(&call->at[0].layout, &rows)) {
+    give_factors(call, computed(call, CW_LU, (three){{transposed(a)}}, 0));
+  } else {
+    give_factors(call, own ? *own : of_first(call, CW_LU, 0));
+  }
+}
+
 static void determinant(op_call *call) {
   three parts = of_first(call, CW_DETERMINANT, 0);
   for (int i = variant(call); i <= 2 * variant(call); i++) give(call, parts.at[i]);
-  cw_value *a = matrices_at(call, 0);
-  order rows = plain_order(cw_value_rank(a));
-  if (holds(a, FLOATS) && is_packed_in_order(&call->at[0].layout, &rows)) a = transposed(a);
-  give_factors(call, computed(call, CW_LU, (three){{a}}, 0));
+  give_saved_factors(call, false, NULL);
 }
 
 /* ---- Solving ---- */
@@ -154,7 +164,7 @@ static void solve(op_call *call) {
   cw_value *x = valid(call, solved(call, CW_SOLVE_LU, from, 0, flag(call, 2)));
   is_vector ? give(call, reshaped(x, without_axis(shape_of(x), cw_value_rank(x) - 1)))
             : give_matrices(call, x);
-  give_factors(call, lu);
+  give_saved_factors(call, true, &lu);
   give_status(call, with_number(CW_EQUAL, lu.at[0], 0), 3);
 }
 
