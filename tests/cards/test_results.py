@@ -34,7 +34,7 @@ def on_llvmpipe(mesa, *command):
 
 
 @pytest.mark.parametrize("mesa", MESAS)
-@pytest.mark.parametrize("program", [*PROGRAMS, "engine_reductions"])
+@pytest.mark.parametrize("program", [*PROGRAMS, "engine_reductions", "engine_attention"])
 def test_the_kernels_on_mesas_software_device(mesa, program):
     on_llvmpipe(mesa, BUILD / f"test_{program}")
 

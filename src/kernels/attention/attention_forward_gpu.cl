@@ -79,14 +79,14 @@ KERNEL void NAME(PARAMETERS) {
     } while (turn < KEY_TILES);
 
     float all[ITEM_ROWS];
-    float4 zeros = 0;
+    float4 everything = 0;
     EACH_ROW(all[r] = totals[r])
     combine_rows(item_in(ARGUMENTS, votes), exchange, true, all);
     if (!is_exact) {
       EACH_ROW(totals[r] = all[r]; const float share = cw_divide(1.0f, all[r]);
-               EACH_RUN(sums[run][r] *= share; zeros += 0 * sums[run][r]))
+               EACH_RUN(sums[run][r] *= share; everything += sums[run][r]))
     }
-    goes_on = anyone(&ballot, &votes, is_spoilt(zeros));
+    goes_on = anyone(&ballot, &votes, is_spoilt(everything));
     is_exact = true;
   } while (goes_on);
 

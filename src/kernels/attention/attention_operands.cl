@@ -25,5 +25,6 @@ INLINE lanes operand(PARAMETERS, const int which, int batch, int line, int colum
   return found;
 }
 
-/* Zero times this is not zero, so a hidden tile that holds it still counts. */
+/* Zero times this is not zero, so a hidden tile that holds it still counts. On a GPU it is given a
+ * sum of the terms, and not of zero times each: Mesa's compiler takes such a product for zero. */
 INLINE bool is_spoilt(lanes x) { return any(!(fabs(x) < INFINITY)); }

@@ -3,16 +3,16 @@
 INLINE void run_item(PARAMETERS, int item) {
   const int batch = item / SIGNS, sign = item - batch * SIGNS;
   const int first = sign / SIGN_COLUMNS * SIGN_LINES, column = sign % SIGN_COLUMNS * 4;
-  float4 zeros = 0;
+  float4 everything = 0;
 #pragma unroll 4
   for (int line = first; line < first + SIGN_LINES; line++) {
 #if IS_FORWARD
-    zeros += 0 * operand(ARGUMENTS, VALUE, batch, line, column);
+    everything += operand(ARGUMENTS, VALUE, batch, line, column);
 #else
-    zeros += 0 * operand(ARGUMENTS, QUERY_FACTOR, batch, line, column) +
-             0 * operand(ARGUMENTS, KEY_FACTOR, batch, line, column) +
-             0 * operand(ARGUMENTS, OUTPUT_FACTOR, batch, line, column);
+    everything += operand(ARGUMENTS, QUERY_FACTOR, batch, line, column) +
+                  operand(ARGUMENTS, KEY_FACTOR, batch, line, column) +
+                  operand(ARGUMENTS, OUTPUT_FACTOR, batch, line, column);
 #endif
   }
-  *SPOILT_AT(item) = is_spoilt(zeros);
+  *SPOILT_AT(item) = is_spoilt(everything);
 }
