@@ -86,7 +86,8 @@ static real bessel_i(int order, bool scaled, real x) {
     value = cw_divide(cw_divide(sums[0] - sums[1] + sums[2] - sums[3], sqrt(2 * PI)), sqrt(size));
     if (!scaled) value = value * exp(size / 2) * exp(size / 2);
   }
-  return order ? copysign(value, x) : value;
+  /* Mesa's software device miscompiles copysign here. */
+  return order && signbit(x) ? -value : value;
 }
 
 /* K, times exp(x) if `scaled`. Above 1 it is the trapezoid rule on the integral over all u of
