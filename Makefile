@@ -31,7 +31,7 @@ C_FILES = $(shell find include src tests bench examples -name '*.[ch]' -o -name 
 .PHONY: test-long test-version test-versions bench bench-cpu bench-gpu bench-replays
 .PHONY: recordings docs
 .PHONY: test-threads test-posing test-endurance test-cards test-torch bench-torch
-.PHONY: dist test-installs test-c-install
+.PHONY: dist test-installs test-c-install wine mingw
 .NOTPARALLEL:
 
 demo: setup
@@ -146,6 +146,27 @@ test-installs: dist
 dist: tools
 	@scripts/install-packages git
 	scripts/build-dist $(BUILD)/dist
+
+WINDOWS = $(BUILD)/windows
+WITH_WINE = BUILD=$(BUILD) scripts/with-wine
+
+# The cross compiler, and Windows Python for its headers. This needs micromamba.
+mingw: tools $(WINDOWS)/python/python.exe
+	@scripts/install-packages gcc-mingw-w64-x86-64-win32
+
+$(WINDOWS)/python/python.exe:
+	micromamba create --quiet --yes --prefix $(abspath $(@D)) --platform win-64 \
+	  --override-channels --channel conda-forge python=3.11
+	@rm -r $(@D)/lib # Linux's place for pip, which Windows could not tell from Lib
+
+wine: $(WINDOWS)/python/python.exe $(WINDOWS)/prefix/ready
+	@scripts/install-packages pocl-opencl-icd
+
+# A new prefix poses as Windows 7.
+$(WINDOWS)/prefix/ready:
+	@scripts/install-packages wine wine64
+	mkdir -p $(@D) && $(WITH_WINE) winecfg -v win10
+	@touch $@
 
 # Each figure of docs/performance.md beside its peers: those on an NVIDIA GPU, or else TensorFlow.
 bench: bench-$(if $(shell command -v nvidia-smi),gpu,cpu)
