@@ -50,7 +50,7 @@ endforeach()
 
 file(GLOB mock_sources CONFIGURE_DEPENDS tests/driver/mock/*.c)
 add_library(mock_driver MODULE ${mock_sources})
-target_link_libraries(mock_driver PRIVATE ${system_libraries})
+target_link_libraries(mock_driver PRIVATE clearwing_platform)
 add_dependencies(support_driver mock_driver)
 add_dependencies(test_kernels_matrix_units mock_driver)
 # The sweeps fail the library's allocations, and nobody else's.

@@ -20,7 +20,11 @@
 extern "C" {
 #endif
 
+#if !defined(CW_API) && defined(__GNUC__)
 #define CW_API __attribute__((visibility("default")))
+#elif !defined(CW_API)
+#define CW_API
+#endif
 #define CW_MAX_RANK 16
 #define CW_MAX_SPATIAL 3
 

@@ -22,7 +22,9 @@ typedef struct {
   struct _cl_platform_id *platform;
   struct _cl_device_id *device;
   struct _cl_context *context;
-  const void *functions; /* the driver's cl_icd_dispatch, so that no loader is needed */
+  /* The driver's cl_icd_dispatch, so that no loader is needed. On Windows it is NULL: call
+   * OpenCL.dll. */
+  const void *functions;
 } cw_opencl_handles;
 
 CW_API const cw_opencl_handles *cw_opencl_describe(const cw_device *device);

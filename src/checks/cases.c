@@ -119,7 +119,7 @@ static cw_status check_reduction(void) {
         expected[row] = at;
     }
   }
-  cw_value *rows = operand_of(1, SHAPE(4L * COLUMNS, 512));
+  cw_value *rows = operand_of(1, SHAPE(4LL * COLUMNS, 512));
   TRY(compare("the place of a row's maximum", cw_reduce(CW_REDUCE_ARGMAX, rows, 2, false), 0));
   return check_rows();
 }

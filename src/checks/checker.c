@@ -1,20 +1,21 @@
 /* Opens the parent's device with a variant's profile, and says how the cases went. */
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "checks/checks.h"
 #include "driver/discovery.h"
 #include "engine/state.h"
 #include "support/error.h"
+#include "support/platform/platform.h"
 
 enum { PATIENCE_SECONDS = 300 };
 
-static cw_status open_device(int channel, const char *library, int position, cw_device **device) {
+static cw_status open_device(process_channel channel, const char *library, int position,
+                             cw_device **device) {
   static const char *const parents_settings[] = {"CLEARWING_DEVICE", "CLEARWING_DUMP_DIR",
                                                  "CLEARWING_FUSION", "CLEARWING_MEMORY_LIMIT"};
   for (size_t i = 0; i < sizeof parents_settings / sizeof *parents_settings; i++)
-    unsetenv(parents_settings[i]);
-  setenv("CLEARWING_CHECKS", "0", 1);
+    environment_set(parents_settings[i], NULL);
+  environment_set("CLEARWING_CHECKS", "0");
   size_t bytes = 0;
   const device_report *report = message_receive(channel, &bytes);
   if (!report || bytes != sizeof *report)
@@ -31,8 +32,8 @@ static cw_status choose_variant(cw_device *device, family which, int variant) {
   return variant_apply(state->tuning, variant);
 }
 
-bool checks_answer(int channel, const char *library, int position, const char *task) {
-  alarm(PATIENCE_SECONDS);
+bool checks_answer(process_channel channel, const char *library, int position, const char *task) {
+  process_limit_life(PATIENCE_SECONDS);
   char *rest = NULL;
   family which = (family)strtol(task, &rest, 10);
   cw_device *device = NULL;

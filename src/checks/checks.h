@@ -4,10 +4,11 @@
 #define CW_CHECKS_CHECKS_H
 
 #include "kernels/variants.h"
+#include "support/platform/platform.h"
 
 /* `task` has the numbers of the family and the variant. It reads the device's report from
  * `channel`, and answers there with one message. */
-bool checks_answer(int channel, const char *library, int position, const char *task);
+bool checks_answer(process_channel channel, const char *library, int position, const char *task);
 
 /* Profile lines that make the small cases take the paths of large ones. */
 const char *cases_profile(family which);

@@ -3,6 +3,8 @@
 #ifndef CW_CUDA_CUDA_H
 #define CW_CUDA_CUDA_H
 
+#include "clearwing.h"
+
 typedef enum { CUDA_DOUBLE_NATIVE, CUDA_DOUBLE_REFUSED, CUDA_DOUBLE_AS_FLOAT } cuda_double;
 
 typedef struct {
@@ -30,8 +32,7 @@ typedef struct {
   char *source, *report;
 } cuda_result;
 
-#define CUDA_API __attribute__((visibility("default")))
-CUDA_API cuda_status cuda_translate(const cuda_request *request, cuda_result *result);
-CUDA_API void cuda_result_release(cuda_result *result);
+CW_API cuda_status cuda_translate(const cuda_request *request, cuda_result *result);
+CW_API void cuda_result_release(cuda_result *result);
 
 #endif

@@ -1,7 +1,6 @@
 /* Keeps launches for later, with everything that they refer to. */
 #include "driver/backlog.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -9,6 +8,7 @@
 #include "driver/queue.h"
 #include "support/error.h"
 #include "support/numbers.h"
+#include "support/platform/platform.h"
 
 typedef struct {
   list_link link;
@@ -19,14 +19,13 @@ typedef struct {
 } waiting_launch;
 
 struct backlog {
-  pthread_mutex_t lock;
+  mutex lock;
   list_link launches;
 };
 
 backlog *backlog_new(void) {
-  backlog *fresh = malloc(sizeof *fresh);
+  backlog *fresh = calloc(1, sizeof *fresh);
   if (!fresh) return NULL;
-  pthread_mutex_init(&fresh->lock, NULL);
   list_clear(&fresh->launches);
   return fresh;
 }
@@ -79,10 +78,10 @@ bool backlog_add(cw_device *device, const driver_launch *launch, size_t done) {
     waiting_release(device, waiting, i);
     return false;
   }
-  pthread_mutex_lock(&device->backlog->lock);
+  mutex_lock(&device->backlog->lock);
   list_append(&device->backlog->launches, &waiting->link);
   device->is_behind = true;
-  pthread_mutex_unlock(&device->backlog->lock);
+  mutex_unlock(&device->backlog->lock);
   return true;
 }
 
@@ -110,8 +109,8 @@ static cw_status launch_waiting(cw_device *device) {
 cw_status driver_catch_up(cw_device *device) {
   TRY(driver_check_process());
   if (!device->is_behind) return CW_OK;
-  pthread_mutex_lock(&device->backlog->lock);
+  mutex_lock(&device->backlog->lock);
   cw_status status = launch_waiting(device);
-  pthread_mutex_unlock(&device->backlog->lock);
+  mutex_unlock(&device->backlog->lock);
   return status == CW_OK ? driver_submit(device) : status;
 }

@@ -2,18 +2,18 @@
 #include "driver/batches.h"
 
 #include <math.h>
-#include <sched.h>
 #include <stdatomic.h>
 
 #include "driver/pace.h"
 #include "support/counters.h"
 #include "support/error.h"
 #include "support/numbers.h"
+#include "support/platform/platform.h"
 #include "support/wait_limit.h"
 
 /* OpenCL has no wait with a time limit, so a callback wakes those who need one. */
-static pthread_mutex_t wake_lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t woken = PTHREAD_COND_INITIALIZER;
+static mutex wake_lock;
+static condition_variable woken;
 static _Atomic uint64_t wake_count;
 
 static cl_event end_of(const batch *commands) {
@@ -81,27 +81,31 @@ bool batch_may_be_long(const cw_device *device, const batch *commands) {
 
 static void wake(cl_event event, int state, void *unused) {
   (void)event, (void)state, (void)unused;
-  pthread_mutex_lock(&wake_lock);
+  mutex_lock(&wake_lock);
   wake_count++;
-  pthread_cond_broadcast(&woken);
-  pthread_mutex_unlock(&wake_lock);
+  condition_wake_all(&woken);
+  mutex_unlock(&wake_lock);
+}
+
+static bool ask_for_callback(const cw_device *device, batch *commands) {
+  if (!commands->has_callback) {
+    commands->has_callback = device->opencl.cl.SetEventCallback(end_of(commands), OCL_COMPLETE,
+                                                                wake, NULL) == OCL_SUCCESS;
+  }
+  return commands->has_callback;
 }
 
 /* Sleeps until some batch ends, or the thread's time is up. */
 static void doze(cw_device *device, batch *commands) {
   queue *q = device->queue;
   uint64_t seen = wake_count;
-  if (!commands->has_callback) {
-    commands->has_callback = device->opencl.cl.SetEventCallback(end_of(commands), OCL_COMPLETE,
-                                                                wake, NULL) == OCL_SUCCESS;
-  }
   if (state_of(device, end_of(commands)) > OCL_COMPLETE) {
-    pthread_mutex_unlock(&q->lock);
-    pthread_mutex_lock(&wake_lock);
+    mutex_unlock(&q->lock);
+    mutex_lock(&wake_lock);
     while (wake_count == seen && wait_for_signal(&woken, &wake_lock, INFINITY)) {
     }
-    pthread_mutex_unlock(&wake_lock);
-    pthread_mutex_lock(&q->lock);
+    mutex_unlock(&wake_lock);
+    mutex_lock(&q->lock);
   }
   batches_retire_finished(device);
 }
@@ -116,21 +120,22 @@ static void block(cw_device *device, const batch *commands) {
   bool is_telling = !commands->is_unpredictable;
   /* Without a reference of its own, another thread could free the event. */
   bool is_retained = cl->RetainEvent(end) == OCL_SUCCESS;
-  if (is_retained) pthread_mutex_unlock(&q->lock);
+  if (is_retained) mutex_unlock(&q->lock);
   int64_t started = clock_nanoseconds();
   int code = cl->WaitForEvents(1, &end);
   double seconds = 1e-9 * (double)(clock_nanoseconds() - started);
   pace_observe(device, nominal_seconds, is_telling ? seconds : 0);
   if (is_retained) {
     cl->ReleaseEvent(end);
-    pthread_mutex_lock(&q->lock);
+    mutex_lock(&q->lock);
   }
   if (q->oldest == number) retire_oldest(device);
   batches_note_failure(q, code);
 }
 
-/* For GPUs, whose callbacks can come late. It asks without pause at first, and then sleeps for a
- * 64th of the time that it has waited, so the batch's end is noticed at most that much later. */
+/* For GPUs, whose callbacks can come late, and for Wine, which has none. It asks without pause at
+ * first, and then sleeps for a 64th of the time that it has waited, so the batch's end is noticed
+ * at most that much later. */
 static void watch(cw_device *device, batch *commands) {
   enum { EAGER_NANOSECONDS = 5000000, LONGEST_SLEEP_NANOSECONDS = 10000000 };
   if (state_of(device, end_of(commands)) <= OCL_COMPLETE) {
@@ -139,13 +144,13 @@ static void watch(cw_device *device, batch *commands) {
   }
   if (!commands->awaited_since) commands->awaited_since = clock_nanoseconds();
   int64_t waited = clock_nanoseconds() - commands->awaited_since;
-  pthread_mutex_unlock(&device->queue->lock);
+  mutex_unlock(&device->queue->lock);
   if (waited < EAGER_NANOSECONDS) {
-    sched_yield();
+    thread_yield();
   } else {
-    nanosleep(&(struct timespec){0, smaller(waited / 64, LONGEST_SLEEP_NANOSECONDS)}, NULL);
+    thread_sleep(smaller(waited / 64, LONGEST_SLEEP_NANOSECONDS));
   }
-  pthread_mutex_lock(&device->queue->lock);
+  mutex_lock(&device->queue->lock);
 }
 
 cw_status batches_await_oldest(cw_device *device) {
@@ -158,7 +163,7 @@ cw_status batches_await_oldest(cw_device *device) {
   }
   if (!wait_is_limited() || !batch_may_be_long(device, commands)) {
     block(device, commands);
-  } else if (device->has_watchdog) {
+  } else if (device->has_watchdog || !ask_for_callback(device, commands)) {
     watch(device, commands);
   } else {
     doze(device, commands);

@@ -3,9 +3,8 @@
 #ifndef CW_DRIVER_BATCHES_H
 #define CW_DRIVER_BATCHES_H
 
-#include <pthread.h>
-
 #include "driver/queue.h"
+#include "support/platform/platform.h"
 
 enum { BATCH_COMMANDS = 64, BATCH_SLOTS = 64 };
 
@@ -18,7 +17,7 @@ typedef struct {
 } batch;
 
 struct queue {
-  pthread_mutex_t lock;
+  mutex lock;
   cl_command_queue handle;
   /* Some drivers show a failure only in that command's event. NVIDIA's spreads it to all later
    * ones, and makes events dear, so there a batch has one, from a marker. */

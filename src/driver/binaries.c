@@ -94,18 +94,18 @@ static void *request_binary(const driver_program *program, child *compiler, size
 cw_status program_compile_in(driver_program *program, child *compiler) {
   size_t bytes = 0;
   unsigned char *binary = request_binary(program, compiler, &bytes);
-  int killer = binary ? 0 : child_finish(compiler);
+  const char *crash = binary ? NULL : process_finish(compiler).crash;
   bool is_loaded = binary && bytes > 0 && load_binary(program, binary, bytes);
   if (is_loaded) {
     counter_add(COUNTER_compiles, 1);
     store_binary(program, binary, bytes);
   }
   free(binary);
-  if (killer) {
+  if (crash) {
     return fail(CW_ERROR_BUILD,
                 "the driver's compiler crashed on kernel '%s' (%s); update the driver, or choose "
                 "another with CLEARWING_DEVICE",
-                program->name, strsignal(killer));
+                program->name, crash);
   }
   /* Compiling it here either works or gives the compiler's log. */
   return is_loaded ? CW_OK : program_compile(program);

@@ -11,6 +11,7 @@
 #include "support/progress.h"
 #include "support/wait_limit.h"
 
+/* A caller's own stack may be too small for a compiler. */
 enum { COMPILER_STACK_BYTES = 16 << 20 };
 
 typedef enum { FROM_CACHE, FROM_SOURCE, FROM_CHILD } build_route;
@@ -25,17 +26,17 @@ typedef struct {
   driver_program *programs[]; /* retained */
 } request;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static pthread_cond_t request_ended = PTHREAD_COND_INITIALIZER;
+static mutex lock;
+static condition_variable request_ended;
 static _Atomic uint64_t requests_begun, requests_ended, stops;
 /* Since the last time that no request was open. */
 static _Atomic int compiles_wanted, compiles_done;
 static _Atomic int helper_count;
 
 static cw_status build(driver_program *program, build_route route, child *compiler) {
-  static pthread_mutex_t simulator = PTHREAD_MUTEX_INITIALIZER;
+  static mutex simulator;
   bool takes_turns = driver_has(program->device, TRAIT_IS_SIMULATOR);
-  if (takes_turns) pthread_mutex_lock(&simulator);
+  if (takes_turns) mutex_lock(&simulator);
   cw_status status = CW_OK;
   if (route == FROM_CACHE) {
     program->is_built = program_load(program);
@@ -44,7 +45,7 @@ static cw_status build(driver_program *program, build_route route, child *compil
     program->is_built = status == CW_OK;
     compiles_done++;
   }
-  if (takes_turns) pthread_mutex_unlock(&simulator);
+  if (takes_turns) mutex_unlock(&simulator);
   return status;
 }
 
@@ -59,33 +60,23 @@ static void *build_remaining(void *argument) {
     program->failure = strdup(cw_last_error());
     r->has_failed = true;
   }
-  child_finish(&compiler);
+  process_finish(&compiler);
   return NULL;
-}
-
-/* A caller's own stack may be too small for a compiler. */
-static bool start_thread(pthread_t *thread, void *(*work)(void *), request *r) {
-  pthread_attr_t attributes;
-  pthread_attr_init(&attributes);
-  pthread_attr_setstacksize(&attributes, COMPILER_STACK_BYTES);
-  bool has_started = pthread_create(thread, &attributes, work, r) == 0;
-  pthread_attr_destroy(&attributes);
-  return has_started;
 }
 
 /* All requests share one allowance of helpers. */
 static void run_pass(request *r, build_route route, int64_t threads) {
-  pthread_t helpers[MOST_CHILDREN];
+  thread_handle helpers[MOST_CHILDREN];
   int count = 0;
   r->route = route;
   r->next = 0;
   while (count + 1 < threads && helper_count + 1 < child_most_at_once() &&
-         start_thread(&helpers[count], build_remaining, r)) {
+         thread_start(&helpers[count], build_remaining, r, COMPILER_STACK_BYTES)) {
     count++;
     helper_count++;
   }
   build_remaining(r);
-  for (; count > 0; helper_count--) pthread_join(helpers[--count], NULL);
+  for (; count > 0; helper_count--) thread_join(helpers[--count]);
 }
 
 static void *serve(void *argument) {
@@ -99,15 +90,15 @@ static void *serve(void *argument) {
                      child_most_at_once() > 1;
   run_pass(r, in_children ? FROM_CHILD : FROM_SOURCE,
            smaller(in_children ? left / 2 : left, MOST_CHILDREN));
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   for (size_t i = 0; i < r->count; i++) {
     r->programs[i]->is_claimed = false;
     driver_program_release(r->programs[i]);
   }
   free(r);
   if (++requests_ended == requests_begun) compiles_wanted = compiles_done = 0;
-  pthread_cond_broadcast(&request_ended);
-  pthread_mutex_unlock(&lock);
+  condition_wake_all(&request_ended);
+  mutex_unlock(&lock);
   return NULL;
 }
 
@@ -153,12 +144,12 @@ cw_status driver_programs_request(driver_program *const *programs, size_t count,
   while (built < count && programs[built]->is_built) built++;
   if ((*are_built = built == count)) return CW_OK;
   request *r = NULL;
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   cw_status status = claim(programs, count, &r);
-  pthread_mutex_unlock(&lock);
-  pthread_t thread;
-  if (r && start_thread(&thread, serve, r)) {
-    pthread_detach(thread);
+  mutex_unlock(&lock);
+  thread_handle thread;
+  if (r && thread_start(&thread, serve, r, COMPILER_STACK_BYTES)) {
+    thread_detach(thread);
   } else if (r) {
     serve(r);
   }
@@ -171,14 +162,14 @@ bool driver_is_building(void) { return requests_ended < requests_begun; }
 
 cw_status driver_builds_await(uint64_t ended, double seconds) {
   cw_status status = CW_OK;
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   while (requests_ended == ended && seconds > 0 && (status = wait_limit_check()) == CW_OK) {
     if (wait_for_signal(&request_ended, &lock, fmin(seconds, PROGRESS_SECONDS))) continue;
     seconds -= PROGRESS_SECONDS;
     if (compiles_wanted) progress_show("compiling kernels", compiles_done, compiles_wanted);
   }
   if (requests_ended != ended) progress_end();
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
   return status;
 }
 
@@ -192,8 +183,8 @@ cw_status driver_programs_build(driver_program *const *programs, size_t count) {
 }
 
 void builds_stop(void) {
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   stops++;
-  while (driver_is_building()) pthread_cond_wait(&request_ended, &lock);
-  pthread_mutex_unlock(&lock);
+  while (driver_is_building()) condition_wait(&request_ended, &lock, -1);
+  mutex_unlock(&lock);
 }

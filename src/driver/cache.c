@@ -2,21 +2,17 @@
  * the data. The least recently used entries go when the folder outgrows its limit. */
 #include "driver/cache.h"
 
-#include <dirent.h>
-#include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/uio.h>
-#include <unistd.h>
 
 #include "driver/folders.h"
+#include "support/arena.h"
 #include "support/error.h"
 #include "support/numbers.h"
+#include "support/platform/platform.h"
 #include "support/settings.h"
 
 #define ENTRY_PREFIX "entry-"
@@ -31,10 +27,10 @@ typedef struct {
 } entry_header;
 
 typedef struct {
-  char text[PATH_MAX + ENTRY_NAME_BYTES];
+  char text[PATH_BYTES + ENTRY_NAME_BYTES];
 } entry_path;
 
-static char folder[PATH_MAX]; /* empty when there is no cache */
+static char folder[PATH_BYTES]; /* empty when there is no cache */
 static uint64_t limit;
 static _Atomic int64_t bytes_until_trim;
 
@@ -47,92 +43,84 @@ cw_status cache_configure(void) {
 
 bool cache_is_usable(void) { return folder[0] != '\0'; }
 
-static entry_path path_of(const char *key, const char *suffix) {
+static entry_path path_of(const char *key) {
   entry_path path;
-  snprintf(path.text, sizeof path.text, "%s/" ENTRY_PREFIX "%016" PRIx64 "%s", folder,
-           hash_words(key, strlen(key)), suffix);
+  snprintf(path.text, sizeof path.text, "%s/" ENTRY_PREFIX "%016" PRIx64, folder,
+           hash_words(key, strlen(key)));
   return path;
 }
 
-static void *read_entry(int file, const char *key, size_t *bytes) {
+static bool is_whole(const char *entry, size_t bytes, const char *key) {
   size_t key_bytes = strlen(key);
   entry_header header;
-  struct stat status;
-  if (fstat(file, &status) != 0 || status.st_uid != geteuid() ||
-      read(file, &header, sizeof header) != sizeof header) {
-    return NULL;
-  }
-  size_t rest = (size_t)status.st_size - sizeof header;
-  if (memcmp(header.format, format, sizeof format) != 0 || header.key_bytes != key_bytes ||
-      rest < key_bytes || header.data_bytes != rest - key_bytes) {
-    return NULL;
-  }
-  char *data = malloc(rest);
-  if (!data || read(file, data, rest) != (ssize_t)rest || memcmp(data, key, key_bytes) != 0 ||
-      hash_words(data + key_bytes, header.data_bytes) != header.checksum) {
-    free(data);
-    return NULL;
-  }
-  *bytes = header.data_bytes;
-  return memmove(data, data + key_bytes, header.data_bytes);
+  if (bytes < sizeof header + key_bytes) return false;
+  memcpy(&header, entry, sizeof header);
+  return memcmp(header.format, format, sizeof format) == 0 && header.key_bytes == key_bytes &&
+         header.data_bytes == bytes - sizeof header - key_bytes &&
+         memcmp(entry + sizeof header, key, key_bytes) == 0 &&
+         hash_words(entry + sizeof header + key_bytes, header.data_bytes) == header.checksum;
 }
 
 void *cache_read(const char *key, size_t *bytes) {
   if (!cache_is_usable()) return NULL;
-  entry_path path = path_of(key, "");
-  int file = open(path.text, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
-  if (file < 0) return NULL;
-  void *data = read_entry(file, key, bytes);
-  if (data) futimens(file, NULL);
-  close(file);
-  return data;
+  entry_path path = path_of(key);
+  size_t entry_bytes = 0, start = sizeof(entry_header) + strlen(key);
+  char *entry = file_take_up(path.text, &entry_bytes);
+  if (entry && is_whole(entry, entry_bytes, key)) {
+    *bytes = entry_bytes - start;
+    return memmove(entry, entry + start, *bytes);
+  }
+  free(entry);
+  return NULL;
 }
 
 typedef struct {
-  const char *name;
-  int64_t used_at;
-  uint64_t bytes;
+  char name[ENTRY_NAME_BYTES];
+  file_facts facts;
 } listed_entry;
 
-static int is_entry(const struct dirent *file) {
-  return strncmp(file->d_name, ENTRY_PREFIX, strlen(ENTRY_PREFIX)) == 0;
+typedef struct {
+  listed_entry *entries;
+  size_t count, capacity;
+} listing;
+
+static entry_path path_named(const char *name) {
+  entry_path path;
+  snprintf(path.text, sizeof path.text, "%s/%s", folder, name);
+  return path;
+}
+
+static void list_entry(const char *name, void *context) {
+  listing *all = context;
+  if (strncmp(name, ENTRY_PREFIX, strlen(ENTRY_PREFIX)) != 0 || strlen(name) >= ENTRY_NAME_BYTES ||
+      !ARRAY_GROW(all->entries, all->count, all->capacity)) {
+    return;
+  }
+  listed_entry *entry = &all->entries[all->count++];
+  entry_path path = path_named(memcpy(entry->name, name, strlen(name) + 1));
+  file_describe(path.text, &entry->facts);
 }
 
 static int newest_first(const void *a, const void *b) {
-  int64_t first = ((const listed_entry *)a)->used_at;
-  int64_t second = ((const listed_entry *)b)->used_at;
+  int64_t first = ((const listed_entry *)a)->facts.changed_at;
+  int64_t second = ((const listed_entry *)b)->facts.changed_at;
   return (first < second) - (first > second);
-}
-
-static void remove_oldest(int directory, struct dirent **files, int count) {
-  listed_entry *entries = calloc((size_t)count + 1, sizeof *entries);
-  if (!entries) return;
-  for (int i = 0; i < count; i++) {
-    struct stat status = {0};
-    fstatat(directory, files[i]->d_name, &status, AT_SYMLINK_NOFOLLOW);
-    int64_t used_at = status.st_mtim.tv_sec * INT64_C(1000000000) + status.st_mtim.tv_nsec;
-    entries[i] = (listed_entry){files[i]->d_name, used_at, (uint64_t)status.st_size};
-  }
-  qsort(entries, (size_t)count, sizeof *entries, newest_first);
-  uint64_t total = 0;
-  for (int i = 0; i < count; i++) {
-    total += entries[i].bytes;
-    if (total > limit - limit / TRIMS_PER_LIMIT) unlinkat(directory, entries[i].name, 0);
-  }
-  free(entries);
 }
 
 /* Leaves room for what this process may write before it looks again. */
 static void trim(void) {
   bytes_until_trim = (int64_t)(limit / TRIMS_PER_LIMIT);
-  int directory = open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
-  if (directory < 0) return;
-  struct dirent **files = NULL;
-  int count = scandir(folder, &files, is_entry, NULL);
-  if (count > 0) remove_oldest(directory, files, count);
-  for (int i = 0; i < count; i++) free(files[i]);
-  free(files);
-  close(directory);
+  listing all = {0};
+  folder_list(folder, list_entry, &all);
+  if (all.count > 0) qsort(all.entries, all.count, sizeof *all.entries, newest_first);
+  uint64_t total = 0;
+  for (size_t i = 0; i < all.count; i++) {
+    total += all.entries[i].facts.bytes;
+    if (total <= limit - limit / TRIMS_PER_LIMIT) continue;
+    entry_path path = path_named(all.entries[i].name);
+    file_remove(path.text);
+  }
+  free(all.entries);
 }
 
 void cache_write(const char *key, const void *data, size_t bytes) {
@@ -140,21 +128,14 @@ void cache_write(const char *key, const void *data, size_t bytes) {
   entry_header header = {
       .key_bytes = strlen(key), .data_bytes = bytes, .checksum = hash_words(data, bytes)};
   memcpy(header.format, format, sizeof format);
-  const struct iovec parts[] = {
-      {&header, sizeof header}, {(void *)key, header.key_bytes}, {(void *)data, bytes}};
-  ssize_t total = (ssize_t)(sizeof header + header.key_bytes + bytes);
-  entry_path path = path_of(key, "");
-  entry_path temporary = path_of(key, ".XXXXXX");
-  int file = mkostemp(temporary.text, O_CLOEXEC);
-  if (file < 0) return;
-  bool written = writev(file, parts, COUNT_OF(parts)) == total;
-  if (close(file) != 0 || !written || rename(temporary.text, path.text) != 0) {
-    unlink(temporary.text);
-  }
+  const file_part parts[] = {{&header, sizeof header}, {key, header.key_bytes}, {data, bytes}};
+  int64_t total = (int64_t)(sizeof header + header.key_bytes + bytes);
+  entry_path path = path_of(key);
+  file_replace(path.text, parts, COUNT_OF(parts));
   if (atomic_fetch_sub(&bytes_until_trim, total) < total) trim();
 }
 
 void cache_remove(const char *key) {
-  entry_path path = path_of(key, "");
-  if (cache_is_usable()) unlink(path.text);
+  entry_path path = path_of(key);
+  if (cache_is_usable()) file_remove(path.text);
 }

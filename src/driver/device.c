@@ -1,12 +1,9 @@
 /* Opens the chosen devices, once, and looks after them at fork and exit. */
 #include "driver/device.h"
 
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 #include "driver/barriers/cure.h"
 #include "driver/pace.h"
@@ -14,33 +11,33 @@
 #include "driver/queue.h"
 #include "support/error.h"
 #include "support/numbers.h"
+#include "support/platform/platform.h"
 #include "support/settings.h"
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static mutex lock;
 static cw_device devices[DRIVER_MAX_DEVICES];
 static _Atomic int device_count; /* 0 until they are open */
 static int chosen_count;
 /* Devices that are open but not in use fill the array from its end. */
 static _Atomic int first_extra = DRIVER_MAX_DEVICES;
 static bool has_loaded_driver, is_forked;
-static _Atomic bool is_exiting;
+static _Atomic uintptr_t exiting_thread;
 
 const char *cw_version(void) { return CW_VERSION; }
 
 static void note_fork(void) {
-  if (has_loaded_driver || pthread_mutex_trylock(&lock) != 0) {
+  if (has_loaded_driver || !mutex_try_lock(&lock)) {
     is_forked = true;
   } else {
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
   }
 }
 
 bool device_is_forked(void) { return is_forked; }
 
-static bool is_main_thread(void) { return syscall(SYS_gettid) == getpid(); }
-
 cw_status driver_check_process(void) {
-  if (is_exiting && !is_main_thread()) return fail(CW_ERROR_DRIVER, "the process is exiting");
+  if (exiting_thread && exiting_thread != thread_identity())
+    return fail(CW_ERROR_DRIVER, "the process is exiting");
   if (!is_forked) return CW_OK;
   return fail(CW_ERROR_DRIVER,
               "this process was forked after its parent began to use OpenCL, which drivers do not "
@@ -49,9 +46,9 @@ cw_status driver_check_process(void) {
 
 /* A driver's threads crash if its destructors run under them, so other threads may start no more
  * work. Nothing is released, and backlogs are dropped. */
-static void wait_for_devices(void) {
+static void wait_for_devices(bool is_exiting) {
   if (is_forked) return;
-  if (is_main_thread()) is_exiting = true;
+  if (is_exiting) exiting_thread = thread_identity();
   builds_stop();
   for (int i = 0; i < DRIVER_MAX_DEVICES; i++) {
     if (i >= device_count && i < first_extra) continue;
@@ -59,32 +56,21 @@ static void wait_for_devices(void) {
   }
 }
 
-static void wait_as_thread_ends(void *unused) {
-  (void)unused;
-  wait_for_devices();
-}
-
-/* glibc's hook for C++'s thread_local destructors. */
-/* NOLINTNEXTLINE(bugprone-reserved-identifier) */
-int __cxa_thread_atexit_impl(void (*destructor)(void *), void *object, void *address_in_library);
-
-/* A driver's compiler keeps registering destructors, which exit() runs before any older atexit
- * handler. Only the exiting thread's own destructors come sooner, and the thread that loads the
- * library is nearly always that one; atexit covers the others. */
 __attribute__((constructor)) static void watch_process(void) {
-  pthread_atfork(NULL, NULL, note_fork);
-  __cxa_thread_atexit_impl(wait_as_thread_ends, NULL, &lock);
+  process_at_fork(NULL, NULL, note_fork);
+  process_at_exit(wait_for_devices);
 }
 
-/* A card usually drives the desktop too, and overfilling it makes amdgpu page, not fail. An
- * integrated GPU may claim nearly all of the machine's memory, which the program needs as well. */
+/* A card usually drives the desktop too, and overfilling it makes amdgpu and Windows page, not
+ * fail. An integrated GPU may claim nearly all of the machine's memory, which the program needs as
+ * well. */
 static uint64_t default_budget(const cw_device_info *info) {
   int64_t memory = (int64_t)info->memory_bytes;
   if (info->kind == CW_CPU || info->kind == CW_OTHER_DEVICE) return info->memory_bytes;
   int64_t reserve = smaller(larger(memory / 8, 256 << 20), 1 << 30);
   int64_t budget = memory - smaller(reserve, memory / 4);
   if (info->kind == CW_DISCRETE_GPU) return (uint64_t)budget;
-  return (uint64_t)smaller(budget, sysconf(_SC_PHYS_PAGES) / 2 * sysconf(_SC_PAGESIZE));
+  return (uint64_t)smaller(budget, (int64_t)machine_memory_bytes() / 2);
 }
 
 static cw_status find_again(const candidate *found, opencl_device *device) {
@@ -111,8 +97,9 @@ static cw_status find_again(const candidate *found, opencl_device *device) {
 static cw_status open_device(cw_device *device) {
   if (!device->opencl.id) TRY(find_again(device->found, &device->opencl));
   if (!device->context) TRY(opencl_context_new(&device->opencl, &device->context));
-  device->handles = (cw_opencl_handles){device->opencl.platform, device->opencl.id, device->context,
-                                        *(void **)device->opencl.platform};
+  device->handles =
+      (cw_opencl_handles){device->opencl.platform, device->opencl.id, device->context,
+                          this_system.opencl_loader ? NULL : *(void **)device->opencl.platform};
   if (!device->queue) TRY(queue_new(device, &device->queue));
   pace_init(device);
   if (!device->backlog) device->backlog = backlog_new();
@@ -152,25 +139,25 @@ static cw_status open_devices(void) {
   chosen_count = 0; /* after a failure, the next attempt may choose others */
   for (int i = 0; i < count; i++) TRY(open_device(&devices[i]));
   device_count = chosen_count = count;
-  atexit(wait_for_devices);
+  process_at_exit(wait_for_devices);
   return CW_OK;
 }
 
 const cw_device_info *cw_chosen_info(int index) {
   if (driver_check_process() != CW_OK) return NULL;
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   bool exists = choose_devices() == CW_OK && index >= 0 && index < chosen_count;
   const cw_device_info *info = exists ? &devices[index].found->info : NULL;
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
   return info;
 }
 
 int cw_device_count(void) {
   if (driver_check_process() != CW_OK) return 0;
   if (device_count == 0) {
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     open_devices();
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
   }
   return device_count;
 }
@@ -189,9 +176,9 @@ cw_device *cw_device_get(int index) {
 static int list_discovered(const candidate **list) {
   int count = 0;
   if (driver_check_process() != CW_OK) return 0;
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   discovery_list(list, &count);
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
   return count;
 }
 
@@ -223,7 +210,7 @@ static cw_status open_discovered(const cw_device_info *info, cw_device **device)
   TRY(assign(first_extra - 1, (const candidate *)info));
   TRY(open_device(&devices[first_extra - 1]));
   *device = &devices[--first_extra];
-  atexit(wait_for_devices);
+  process_at_exit(wait_for_devices);
   return CW_OK;
 }
 
@@ -231,9 +218,9 @@ cw_device *cw_opencl_open(int index) {
   const cw_device_info *info = cw_discovered_info(index);
   if (!info) return NULL;
   cw_device *device = NULL;
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   cw_status status = open_discovered(info, &device);
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
   return status == CW_OK ? device : NULL;
 }
 

@@ -40,10 +40,11 @@ static candidate empty_candidate(const char *library, const char *problem) {
   return (candidate){.info = info, .library = library};
 }
 
-/* Lower is better. A software renderer is the last resort of its kind. */
+/* Lower is better. A software renderer or a translation is the last resort of its kind. */
 static int rank_of(const candidate *found) {
   const cw_device_info *info = &found->info;
-  bool is_last_resort = found->report && (found->report->traits & TRAIT(IS_SOFTWARE_RENDERER));
+  bool is_last_resort = found->report && (found->report->traits &
+                                          (TRAIT(IS_SOFTWARE_RENDERER) | TRAIT(IS_TRANSLATION)));
   return (info->problem ? 100 : 0) + 2 * (int)info->kind + is_last_resort;
 }
 
@@ -127,7 +128,7 @@ static bool matches(int index, const char *wish) {
   }
   if (strcmp(wish, "cpu") == 0) return info->kind == CW_CPU;
   if (strcmp(wish, "pocl") == 0) wish = POCL_PLATFORM;
-  return strcasestr(info->name, wish) || strcasestr(info->platform, wish);
+  return has_in_any_case(info->name, wish) || has_in_any_case(info->platform, wish);
 }
 
 /* The best usable match that is not taken yet, so that "gpu,gpu" gives two. */
@@ -150,15 +151,13 @@ cw_status discovery_choose(const candidate *chosen[DRIVER_MAX_DEVICES], int *cou
   TRY(look());
   *count = 0;
   if (candidate_count == 0 || candidates[0].info.problem) {
-    fail(CW_ERROR_NO_DEVICE,
-         "there is no usable OpenCL device; install a driver (on Debian or Ubuntu: mesa-opencl-icd "
-         "for AMD, that or intel-opencl-icd for Intel, pocl-opencl-icd for the CPU).");
+    fail(CW_ERROR_NO_DEVICE, "there is no usable OpenCL device; %s.", this_system.driver_remedy);
     return append_findings();
   }
   char wishes[1024];
   if (setting_word("CLEARWING_DEVICE", wishes, sizeof wishes)) {
     for (char *rest = wishes; rest;) {
-      const char *wish = trimmed(strsep(&rest, ","));
+      const char *wish = next_listed(&rest, ',');
       if (*wish) TRY(grant(wish, chosen, count));
     }
   }

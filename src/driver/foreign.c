@@ -1,6 +1,5 @@
 /* Builds kernels that users wrote, whose parameters may be of any type. */
 #include <ctype.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -8,11 +7,12 @@
 #include "driver/program.h"
 #include "embedded.h"
 #include "support/error.h"
+#include "support/platform/platform.h"
 #include "support/text.h"
 
 enum { MOST_SOURCE_BYTES = 4 << 20 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static mutex lock;
 
 static cw_status ask_kernel(const driver_program *program, uint32_t property, uint64_t *number) {
   const opencl_device *device = &program->device->opencl;
@@ -29,13 +29,13 @@ static cw_status ask_device(const cw_device *device, uint32_t property, uint64_t
 
 /* A launch's local arguments would count as the kernel's own memory, so that is asked only once. */
 static cw_status ask_own_local_bytes(driver_program *program, uint64_t *bytes) {
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   cw_status status = program->is_measured
                          ? CW_OK
                          : ask_kernel(program, OCL_KERNEL_LOCAL_MEM_SIZE, &program->local_bytes);
   program->is_measured = status == CW_OK;
   *bytes = program->local_bytes;
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
   return status;
 }
 
@@ -43,9 +43,9 @@ static const char *preface_for(const cw_device *device) {
   return device->has_watchdog ? source_foreign_slices : "";
 }
 
-static long count_added_lines(const driver_program *program) {
+static int64_t count_added_lines(const driver_program *program) {
   const char *end = program->own_source + strlen(preface_for(program->device));
-  long count = 0;
+  int64_t count = 0;
   for (const char *at = program->source; at < end; at++) count += *at == '\n';
   return count;
 }
@@ -53,14 +53,14 @@ static long count_added_lines(const driver_program *program) {
 /* The log's places, "file:line:column:", are made to count from the start of the user's source.
  * A #line directive would not do: some drivers ignore it. */
 static cw_status fail_with_log(const driver_program *program, const char *log) {
-  long added = strstr(program->own_source, "\n#line") ? 0 : count_added_lines(program);
+  int64_t added = strstr(program->own_source, "\n#line") ? 0 : count_added_lines(program);
   text shifted = {0};
   for (const char *at = log; *at;) {
     char *end = NULL;
     bool is_place = at[0] == ':' && isdigit((unsigned char)at[1]) && strncmp(at - 2, ".h", 2) != 0;
-    long line = is_place ? strtol(at + 1, &end, 10) : 0;
+    int64_t line = is_place ? strtoll(at + 1, &end, 10) : 0;
     if (is_place && line > added && end[0] == ':' && isdigit((unsigned char)end[1])) {
-      text_print(&shifted, ":%ld:", line - added);
+      text_print(&shifted, ":%jd:", line - added);
       at = end + 1;
     } else {
       text_append(&shifted, at++, 1);

@@ -1,5 +1,4 @@
 /* Checks, keeps and launches the calls of foreign kernels. */
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -8,6 +7,7 @@
 #include "support/counters.h"
 #include "support/error.h"
 #include "support/numbers.h"
+#include "support/platform/platform.h"
 
 /* Nothing says how long a foreign kernel runs, so one of this many work-items is submitted by
  * itself: it starts at once on every driver, and no batch of them meets a watchdog. */
@@ -26,7 +26,7 @@ struct driver_invocation {
   } arguments[]; /* followed by their data */
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static mutex lock;
 
 /* Some drivers abort the process on these. */
 static cw_status check_launch(const cw_kernel *kernel, const cw_range *range, int count,
@@ -139,7 +139,7 @@ static void review_pace(const driver_launch *launch) {
     memcpy(words + count, parameter->data, bytes);
     count += (size_t)divide_up((int64_t)bytes, sizeof *words);
   }
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   bool exceeds[2] = {false, false};
   for (size_t i = 0; i < 2 * count; i++)
     exceeds[i % 2] |= words[i / 2] / 2 > program->paced_words[i % 2][i / 2];
@@ -150,7 +150,7 @@ static void review_pace(const driver_launch *launch) {
     program->earlier_pace = was_long ? 0 : program->pace;
   }
   if (exceeds[0] && exceeds[1]) program->pace = 0;
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
 }
 
 cw_status driver_invoke(const driver_invocation *invocation, const driver_block *operands,

@@ -1,42 +1,27 @@
-/* Loads a vendor's OpenCL library directly, as an ICD loader would, and wraps the calls that both
- * the library and the probe make. */
+/* Loads a vendor's OpenCL library directly, as an ICD loader would, or else the system's loader,
+ * and wraps the calls that both the library and the probe make. */
 #include "driver/opencl.h"
 
-#include <dlfcn.h>
-#include <gnu/lib-names.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "driver/folders.h"
 #include "support/error.h"
+#include "support/numbers.h"
+#include "support/settings.h"
 
 enum { MAX_PLATFORMS = 8 };
 
 typedef int platform_lister(uint32_t, cl_platform_id *, uint32_t *);
 
-/* True under a sanitizer or a preloaded allocator such as tcmalloc. */
-static bool allocator_is_replaced(void) {
-  void *libc = dlopen(LIBC_SO, RTLD_NOW | RTLD_NOLOAD);
-  if (!libc) return false;
-  bool replaced = dlsym(libc, "malloc_usable_size") != dlsym(RTLD_DEFAULT, "malloc_usable_size");
-  dlclose(libc);
-  return replaced;
-}
-
-/* TensorFlow exports its own LLVM to the whole process, and a driver that binds to it crashes, so
- * the driver must prefer its own dependencies. That would also bind it to libc's free() while libc
- * allocates with a replacement, so there it is loaded plainly. */
-static void *open_library(const char *library) {
-  return dlopen(library, RTLD_NOW | (allocator_is_replaced() ? 0 : RTLD_DEEPBIND));
-}
-
 bool opencl_shares_llvm(void *handle) {
-  return dlsym(handle, "_ZN4llvm11LLVMContextC1Ev") != NULL; /* llvm::LLVMContext's constructor */
+  /* That is llvm::LLVMContext's constructor. */
+  return shared_library_symbol(handle, "_ZN4llvm11LLVMContextC1Ev") != NULL;
 }
 
 cw_status opencl_check_isolation(const char *library) {
-  if (!allocator_is_replaced() || !opencl_shares_llvm(RTLD_DEFAULT) ||
-      dlopen(library, RTLD_NOW | RTLD_NOLOAD)) {
+  if (shared_libraries_can_be_isolated() || !opencl_shares_llvm(NULL) ||
+      shared_library_find(library)) {
     return CW_OK;
   }
   return fail(CW_ERROR_NO_DEVICE,
@@ -47,17 +32,29 @@ cw_status opencl_check_isolation(const char *library) {
 
 static platform_lister *find_platform_lister(void *handle) {
   static const char name[] = "clIcdGetPlatformIDsKHR";
-  void *(*find)(const char *) = dlsym(handle, "clGetExtensionFunctionAddress");
+  if (this_system.opencl_loader) return shared_library_symbol(handle, "clGetPlatformIDs");
+  void *(*find)(const char *) = shared_library_symbol(handle, "clGetExtensionFunctionAddress");
   void *lister = find ? find(name) : NULL;
-  return lister ? lister : dlsym(handle, name);
+  return lister ? lister : shared_library_symbol(handle, name);
 }
 
-/* Every object of an installable driver starts with a pointer to its dispatch table. */
-static opencl_functions functions_of(cl_platform_id platform) {
-  void *const *table = *(void *const **)platform;
-#define OPENCL_SLOT(slot, result, name, ...) .name = table[slot],
-  return (opencl_functions){OPENCL_FUNCTIONS(OPENCL_SLOT)};
-#undef OPENCL_SLOT
+/* Every object of an installable driver starts with a pointer to its dispatch table. A loader is
+ * called by name instead. Gives the name of a function that is missing, or NULL. */
+static const char *find_functions(void *handle, cl_platform_id platform, opencl_functions *cl) {
+#define OPENCL_PLACE(slot, result, name, ...) {slot, "cl" #name, offsetof(opencl_functions, name)},
+  static const struct {
+    int slot;
+    const char *name;
+    size_t offset;
+  } places[] = {OPENCL_FUNCTIONS(OPENCL_PLACE)};
+#undef OPENCL_PLACE
+  for (int i = 0; i < COUNT_OF(places); i++) {
+    void *function = this_system.opencl_loader ? shared_library_symbol(handle, places[i].name)
+                                               : (*(void *const **)platform)[places[i].slot];
+    if (!function && this_system.opencl_loader) return places[i].name;
+    memcpy((char *)cl + places[i].offset, &function, sizeof function);
+  }
+  return NULL;
 }
 
 /* Warnings are off because some drivers print them to the program's standard error. */
@@ -68,9 +65,9 @@ static const char *build_options(const opencl_device *device) {
              : "-cl-std=CL1.2 -w";
 }
 
-static void list_devices(cl_platform_id platform, opencl_device *devices, int *count) {
+static void list_devices(opencl_functions cl, cl_platform_id platform, opencl_device *devices,
+                         int *count) {
   const uint64_t types = OCL_DEVICE_TYPE_CPU | OCL_DEVICE_TYPE_GPU | OCL_DEVICE_TYPE_ACCELERATOR;
-  opencl_functions cl = functions_of(platform);
   cl_device_id ids[OPENCL_MAX_DEVICES];
   uint32_t found = 0;
   if (cl.GetDeviceIDs(platform, types, OPENCL_MAX_DEVICES, ids, &found) != OCL_SUCCESS) return;
@@ -81,28 +78,35 @@ static void list_devices(cl_platform_id platform, opencl_device *devices, int *c
   }
 }
 
+static void prepare_environment(const char *library) {
+  if (has_in_any_case(library, "rusticl")) {
+    /* rusticl hides its GPUs, and their float64, unless it is asked for them. */
+    setting_default("RUSTICL_ENABLE", "radeonsi,iris");
+    setting_default("RUSTICL_FEATURES", "fp64");
+  }
+  bool is_pocl = has_in_any_case(library, "pocl");
+  /* PoCL would compile each kernel again for its launch's sizes, which ours state in the source. */
+  if (is_pocl || this_system.opencl_loader) setting_default("POCL_WORK_GROUP_SPECIALIZATION", "0");
+  if (is_pocl) folders_house_pocl();
+}
+
 cw_status opencl_load(const char *library, opencl_device devices[OPENCL_MAX_DEVICES], int *count) {
   *count = 0;
-  if (strcasestr(library, "rusticl")) {
-    /* rusticl hides its GPUs, and their float64, unless it is asked for them. */
-    setenv("RUSTICL_ENABLE", "radeonsi,iris", 0);
-    setenv("RUSTICL_FEATURES", "fp64", 0);
-  }
-  if (strcasestr(library, "pocl")) {
-    /* PoCL would compile each kernel again for its launch's sizes, which ours state in the source.
-     */
-    setenv("POCL_WORK_GROUP_SPECIALIZATION", "0", 0);
-    folders_house_pocl();
-  }
-  void *handle = open_library(library);
-  if (!handle) return fail(CW_ERROR_NO_DEVICE, "the driver cannot be loaded: %s", dlerror());
+  prepare_environment(library);
+  /* TensorFlow exports its own LLVM to the whole process, and a driver that binds to it crashes. */
+  void *handle = shared_library_open(library, true);
+  if (!handle)
+    return fail(CW_ERROR_NO_DEVICE, "the driver cannot be loaded: %s", shared_library_error());
   platform_lister *list_platforms = find_platform_lister(handle);
   if (!list_platforms) return fail(CW_ERROR_NO_DEVICE, "the library is not an OpenCL driver");
   cl_platform_id platforms[MAX_PLATFORMS];
   uint32_t found = 0;
   if (list_platforms(MAX_PLATFORMS, platforms, &found) != OCL_SUCCESS) found = 0;
   for (uint32_t i = 0; i < found && i < MAX_PLATFORMS; i++) {
-    list_devices(platforms[i], devices, count);
+    opencl_functions cl;
+    const char *missing = find_functions(handle, platforms[i], &cl);
+    if (missing) return fail(CW_ERROR_NO_DEVICE, "the driver is too old: it lacks %s", missing);
+    list_devices(cl, platforms[i], devices, count);
   }
   return *count > 0 ? CW_OK : fail(CW_ERROR_NO_DEVICE, "the driver has no device");
 }

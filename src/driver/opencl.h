@@ -130,11 +130,12 @@ typedef struct {
 #define POCL_PLATFORM "Portable Computing Language"
 enum { OPENCL_MAX_DEVICES = 16 };
 
-/* Whether a library that is loaded brought a shared LLVM with it. */
+/* Whether a library that is loaded brought a shared LLVM with it; for NULL, whether the process has
+ * one. */
 bool opencl_shares_llvm(void *handle);
 /* Fails if loading such a library now would bind it to another LLVM, and so crash it. */
 cw_status opencl_check_isolation(const char *library);
-/* Loads a vendor's library for good, and lists the devices of all its platforms. */
+/* Loads a library of vendors.h for good, and lists the devices of all its platforms. */
 cw_status opencl_load(const char *library, opencl_device devices[OPENCL_MAX_DEVICES], int *count);
 cw_status opencl_context_new(const opencl_device *device, cl_context *context);
 cw_status opencl_queue_new(const opencl_device *device, cl_context context,

@@ -1,7 +1,6 @@
 /* The memory pool. Small and medium blocks share chunks, each class its own, so that a long-lived
  * scalar pins no large buffer; large blocks and workspaces get a chunk each. Chunks that fall idle
  * are kept for reuse while they are recent and the pool stays near its peak use. */
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -10,6 +9,7 @@
 #include "support/counters.h"
 #include "support/error.h"
 #include "support/numbers.h"
+#include "support/platform/platform.h"
 
 typedef enum { CLASS_SMALL, CLASS_MEDIUM, CLASS_LARGE, CLASS_WORKSPACE } size_class;
 enum { SHARED_CLASSES = 2, SPARE_BYTES = 64 << 20, IDLE_SECONDS = 30 };
@@ -27,7 +27,7 @@ typedef struct chunk {
 } chunk;
 
 struct pool {
-  pthread_mutex_t lock;
+  mutex lock;
   span_index free_spans[SHARED_CLASSES];
   list_link idle; /* the longest idle first */
   uint64_t reserved, idle_bytes, in_use, peak_busy;
@@ -41,7 +41,6 @@ typedef struct {
 pool *pool_new(void) {
   pool *p = calloc(1, sizeof *p);
   if (!p) return NULL;
-  pthread_mutex_init(&p->lock, NULL);
   for (int i = 0; i < SHARED_CLASSES; i++) spans_clear(&p->free_spans[i]);
   list_clear(&p->idle);
   return p;
@@ -247,7 +246,7 @@ cw_status driver_block_new(cw_device *device, size_t bytes, block_lifetime lifet
   size_t room = (size_t)smaller(aligned, (int64_t)info->largest_buffer_bytes);
   pool *p = device->pool;
   span *found = NULL;
-  pthread_mutex_lock(&p->lock);
+  mutex_lock(&p->lock);
   cw_status status = find_span(device, class_of(device, bytes, lifetime), room, &found);
   if (found) {
     size_class category = found->chunk->category;
@@ -257,7 +256,7 @@ cw_status driver_block_new(cw_device *device, size_t bytes, block_lifetime lifet
     counter_add(COUNTER_bytes_in_use, (int64_t)bytes);
     *block = &found->block;
   }
-  pthread_mutex_unlock(&p->lock);
+  mutex_unlock(&p->lock);
   return status;
 }
 
@@ -272,7 +271,7 @@ void driver_block_release(cw_device *device, driver_block *block) {
     free(piece);
     return;
   }
-  pthread_mutex_lock(&p->lock);
+  mutex_lock(&p->lock);
   p->in_use -= block->bytes;
   counter_add(COUNTER_bytes_in_use, -(int64_t)block->bytes);
   if (!device->is_pooled) {
@@ -280,19 +279,19 @@ void driver_block_release(cw_device *device, driver_block *block) {
   } else if (home->category >= CLASS_LARGE || spans_free(&p->free_spans[home->category], piece)) {
     make_idle(device, home);
   }
-  pthread_mutex_unlock(&p->lock);
+  mutex_unlock(&p->lock);
 }
 
 void pool_shed(cw_device *device) {
-  if (pthread_mutex_trylock(&device->pool->lock) != 0) return;
+  if (!mutex_try_lock(&device->pool->lock)) return;
   give_back(device, 0);
-  pthread_mutex_unlock(&device->pool->lock);
+  mutex_unlock(&device->pool->lock);
 }
 
 uint64_t driver_memory_in_use(cw_device *device) {
-  pthread_mutex_lock(&device->pool->lock);
+  mutex_lock(&device->pool->lock);
   uint64_t bytes = device->pool->in_use;
-  pthread_mutex_unlock(&device->pool->lock);
+  mutex_unlock(&device->pool->lock);
   return bytes;
 }
 
@@ -308,8 +307,8 @@ cw_status cw_limit_memory(cw_device *device, uint64_t bytes) {
 
 cw_status cw_release_idle_memory(cw_device *device) {
   TRY(driver_check_process());
-  pthread_mutex_lock(&device->pool->lock);
+  mutex_lock(&device->pool->lock);
   give_back(device, 0);
-  pthread_mutex_unlock(&device->pool->lock);
+  mutex_unlock(&device->pool->lock);
   return CW_OK;
 }

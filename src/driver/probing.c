@@ -2,17 +2,16 @@
  * its reports for as long as nothing that they depend on changes. */
 #include "driver/probing.h"
 
-#include <glob.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "driver/cache.h"
 #include "driver/child.h"
 #include "support/numbers.h"
+#include "support/platform/platform.h"
 
 /* A failure may pass (a busy card, a full disk), so it is believed only for a while. */
 enum { FAILURE_LIFETIME_SECONDS = 600 };
@@ -22,7 +21,7 @@ typedef struct {
 } report_key;
 
 /* Summed, so that the order of the variables does not matter. */
-static uint64_t hash_driver_variables(void) {
+static void add_driver_variable(const char *entry, void *sum) {
   static const char *const prefixes[] = {"LD_LIBRARY_PATH=",
                                          "RUSTICL_",
                                          "MESA_",
@@ -42,35 +41,10 @@ static uint64_t hash_driver_variables(void) {
                                          "CL_CONFIG_",
                                          "CUDA_VISIBLE",
                                          "CUDA_DEVICE_ORDER"};
-  uint64_t sum = 0;
-  for (char **variable = environ; variable && *variable; variable++) {
-    for (int i = 0; i < COUNT_OF(prefixes); i++) {
-      if (strncmp(*variable, prefixes[i], strlen(prefixes[i])) != 0) continue;
-      sum += hash_bytes(0, *variable, strlen(*variable));
-    }
+  for (int i = 0; i < COUNT_OF(prefixes); i++) {
+    if (strncasecmp(entry, prefixes[i], strlen(prefixes[i])) != 0) continue;
+    *(uint64_t *)sum += hash_bytes(0, entry, strlen(entry));
   }
-  return sum;
-}
-
-static uint64_t hash_reachable_gpus(uint64_t hash) {
-  glob_t nodes = {0};
-  glob("/dev/{dri/renderD*,nvidia[0-9]*,kfd}", GLOB_BRACE, NULL, &nodes);
-  for (size_t i = 0; i < nodes.gl_pathc; i++) {
-    const char *node = nodes.gl_pathv[i];
-    if (access(node, R_OK | W_OK) == 0) hash = hash_bytes(hash, node, strlen(node));
-  }
-  globfree(&nodes);
-  return hash;
-}
-
-/* Changes with a restart (new hardware), an installed package or a permission. */
-static uint64_t hash_machine(void) {
-  char boot[64] = "";
-  FILE *file = fopen("/proc/sys/kernel/random/boot_id", "re");
-  if (file && !fgets(boot, sizeof boot, file)) boot[0] = '\0';
-  if (file) fclose(file);
-  uint64_t hash = hash_bytes(report_file_stamp("/etc/ld.so.cache"), boot, strlen(boot));
-  return hash_reachable_gpus(hash);
 }
 
 /* As they were at discovery: loading a driver can change the environment. */
@@ -105,7 +79,7 @@ static bool recall(const char *library, driver_report *report) {
 static void collect(child *probe, const char *library, driver_report *report) {
   size_t bytes = 0;
   driver_report *answer = message_receive(probe->channel, &bytes);
-  child_finish(probe);
+  process_finish(probe);
   if (answer && bytes == sizeof *answer && answer->version == REPORT_VERSION) {
     report_key key = key_of(library);
     cache_write(key.text, answer, bytes);
@@ -119,8 +93,9 @@ static void collect(child *probe, const char *library, driver_report *report) {
 
 void probing_report_all(const vendor_list *vendors, driver_report *reports) {
   child probes[MAX_VENDORS] = {0};
-  variables = hash_driver_variables();
-  machine = hash_machine();
+  variables = 0;
+  environment_list(add_driver_variable, &variables);
+  machine = machine_stamp();
   for (int i = 0; i < vendors->count; i++) {
     const char *library = vendors->libraries[i];
     if (!recall(library, &reports[i]) && child_start(library, NULL, NULL, &probes[i]) != CW_OK) {

@@ -1,8 +1,6 @@
 /* A device's programs, found by their source. Those that nobody holds are kept, up to a bound, in
  * case they are asked for again. */
 #include <inttypes.h>
-#include <limits.h>
-#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -12,13 +10,14 @@
 #include "support/counters.h"
 #include "support/error.h"
 #include "support/numbers.h"
+#include "support/platform/platform.h"
 #include "support/settings.h"
 #include "support/text.h"
 
-enum { BUCKETS = 4096, MAX_UNUSED = 1024 };
+enum { BUCKETS = 4096, MAX_UNUSED = 1024, LONGEST_DUMPED_NAME = 127 };
 
 struct program_table {
-  pthread_mutex_t lock;
+  mutex lock;
   driver_program *buckets[BUCKETS];
   list_link unused; /* the longest unused first */
   int unused_count;
@@ -27,7 +26,6 @@ struct program_table {
 program_table *program_table_new(void) {
   program_table *table = calloc(1, sizeof *table);
   if (!table) return NULL;
-  pthread_mutex_init(&table->lock, NULL);
   list_clear(&table->unused);
   return table;
 }
@@ -73,13 +71,13 @@ static driver_program *allocate(cw_device *device, uint64_t hash, const char *na
 /* CLEARWING_DUMP_DIR asks for every source, to read or to attach to a bug report. */
 static cw_status dump_source(const cw_device *device, uint64_t hash, const char *name,
                              const char *source) {
-  char folder[PATH_MAX];
-  if (!setting_text("CLEARWING_DUMP_DIR", folder, sizeof folder)) return CW_OK;
+  char folder[PATH_BYTES];
+  if (!setting_path("CLEARWING_DUMP_DIR", folder)) return CW_OK;
   text path = {0};
   /* A user's kernel may be given any name. */
-  int length = (int)smaller((int64_t)strcspn(name, "/."), NAME_MAX / 2);
+  int length = (int)smaller((int64_t)strcspn(name, "/\\.:*?\"<>|"), LONGEST_DUMPED_NAME);
   text_print(&path, "%s/%.*s_%016" PRIx64 ".cl", folder, length, name, hash);
-  FILE *file = fopen(text_string(&path), "we");
+  FILE *file = file_open(text_string(&path), true);
   text whole = whole_source(device, source);
   bool written = file && !whole.failed && fputs(whole.data, file) >= 0;
   if (file && fclose(file) != 0) written = false;
@@ -96,7 +94,7 @@ cw_status driver_program_new(cw_device *device, const char *kernel_name, const c
   program_table *table = device->programs;
   uint64_t hash = hash_words(source, strlen(source));
   TRY(dump_source(device, hash, kernel_name, source));
-  pthread_mutex_lock(&table->lock);
+  mutex_lock(&table->lock);
   driver_program **place = place_of(table, hash, kernel_name, source);
   if (!*place) {
     *place = allocate(device, hash, kernel_name, source);
@@ -106,7 +104,7 @@ cw_status driver_program_new(cw_device *device, const char *kernel_name, const c
   }
   *program = *place;
   if (*program) (*program)->references++;
-  pthread_mutex_unlock(&table->lock);
+  mutex_unlock(&table->lock);
   return *program ? CW_OK : fail_host_memory();
 }
 
@@ -126,18 +124,18 @@ static void forget_longest_unused(program_table *table) {
 }
 
 void program_retain(driver_program *program) {
-  pthread_mutex_lock(&program->device->programs->lock);
+  mutex_lock(&program->device->programs->lock);
   program->references++;
-  pthread_mutex_unlock(&program->device->programs->lock);
+  mutex_unlock(&program->device->programs->lock);
 }
 
 void driver_program_release(driver_program *program) {
   if (!program || device_is_forked()) return;
   program_table *table = program->device->programs;
-  pthread_mutex_lock(&table->lock);
+  mutex_lock(&table->lock);
   if (--program->references == 0) {
     list_append(&table->unused, &program->in_unused);
     if (++table->unused_count > MAX_UNUSED) forget_longest_unused(table);
   }
-  pthread_mutex_unlock(&table->lock);
+  mutex_unlock(&table->lock);
 }

@@ -12,7 +12,7 @@
 #include "support/error.h"
 
 static const double in_flight_seconds = 2;
-static pthread_mutex_t side_lock = PTHREAD_MUTEX_INITIALIZER;
+static mutex side_lock;
 
 cw_status queue_new(const cw_device *device, queue **result) {
   queue *q = calloc(1, sizeof *q);
@@ -22,7 +22,6 @@ cw_status queue_new(const cw_device *device, queue **result) {
     free(q);
     return status;
   }
-  pthread_mutex_init(&q->lock, NULL);
   q->watches_every_command = !driver_has(device, TRAIT_SPREADS_FAILURES);
   q->oldest = q->open = 1;
   *result = q;
@@ -91,18 +90,18 @@ static cw_status add(cw_device *device, const command *work, ticket *number) {
 }
 
 static cw_status unlock_with(cw_device *device, cw_status status) {
-  pthread_mutex_unlock(&device->queue->lock);
+  mutex_unlock(&device->queue->lock);
   return status;
 }
 
 cw_status queue_add_now(cw_device *device, const command *work, ticket *number) {
   TRY(driver_check_process());
-  pthread_mutex_lock(&device->queue->lock);
+  mutex_lock(&device->queue->lock);
   return unlock_with(device, add(device, work, number));
 }
 
 cw_status queue_wait_now(cw_device *device, ticket number) {
-  pthread_mutex_lock(&device->queue->lock);
+  mutex_lock(&device->queue->lock);
   return unlock_with(device, wait_for(device, number));
 }
 
@@ -119,7 +118,7 @@ cw_status queue_wait(cw_device *device, ticket number) {
 cw_status queue_approach_end(cw_device *device) {
   TRY(driver_catch_up(device));
   queue *q = device->queue;
-  pthread_mutex_lock(&q->lock);
+  mutex_lock(&q->lock);
   ticket last = q->open < 2 ? 0 : q->open - 2;
   for (ticket number = q->open; number > last && number >= q->oldest; number--) {
     if (batch_may_be_long(device, batch_of(q, number))) last = number;
@@ -128,45 +127,45 @@ cw_status queue_approach_end(cw_device *device) {
 }
 
 cw_status queue_lose_device(cw_device *device) {
-  pthread_mutex_lock(&device->queue->lock);
+  mutex_lock(&device->queue->lock);
   batches_note_failure(device->queue, OCL_OUT_OF_RESOURCES);
   return unlock_with(device, check_health(device));
 }
 
 bool queue_is_lost(cw_device *device) {
-  pthread_mutex_lock(&device->queue->lock);
+  mutex_lock(&device->queue->lock);
   bool is_lost = device->queue->failure != OCL_SUCCESS;
-  pthread_mutex_unlock(&device->queue->lock);
+  mutex_unlock(&device->queue->lock);
   return is_lost;
 }
 
 bool queue_has_finished(cw_device *device, ticket number) {
   queue *q = device->queue;
-  pthread_mutex_lock(&q->lock);
+  mutex_lock(&q->lock);
   if (number >= q->oldest) batches_retire_finished(device);
   bool has_finished = number < q->oldest;
-  pthread_mutex_unlock(&q->lock);
+  mutex_unlock(&q->lock);
   return has_finished;
 }
 
 bool queue_is_idle(cw_device *device) {
   queue *q = device->queue;
-  pthread_mutex_lock(&q->lock);
+  mutex_lock(&q->lock);
   batches_retire_finished(device);
   bool is_idle = q->oldest == q->open && batch_of(q, q->open)->command_count == 0;
-  pthread_mutex_unlock(&q->lock);
+  mutex_unlock(&q->lock);
   return is_idle;
 }
 
 void queue_drain(cw_device *device) {
-  pthread_mutex_lock(&device->queue->lock);
+  mutex_lock(&device->queue->lock);
   device->opencl.cl.Finish(device->queue->handle);
-  pthread_mutex_unlock(&device->queue->lock);
+  mutex_unlock(&device->queue->lock);
 }
 
 cw_status driver_submit(cw_device *device) {
   TRY(driver_check_process());
-  pthread_mutex_lock(&device->queue->lock);
+  mutex_lock(&device->queue->lock);
   batches_submit(device);
   return unlock_with(device, check_health(device));
 }
@@ -174,7 +173,7 @@ cw_status driver_submit(cw_device *device) {
 cw_status driver_finish(cw_device *device) { return queue_wait(device, UINT64_MAX); }
 
 cl_command_queue side_queue_take(cw_device *device, int *code) {
-  pthread_mutex_lock(&side_lock);
+  mutex_lock(&side_lock);
   if (!device->side_queue) {
     device->side_queue =
         device->opencl.cl.CreateCommandQueue(device->context, device->opencl.id, 0, code);
@@ -188,7 +187,7 @@ void side_queue_return(cw_device *device, int code) {
     device->opencl.cl.ReleaseCommandQueue(device->side_queue);
     device->side_queue = NULL;
   }
-  pthread_mutex_unlock(&side_lock);
+  mutex_unlock(&side_lock);
 }
 
 cw_status queue_enable_profiling(cw_device *device) {

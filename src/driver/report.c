@@ -3,9 +3,9 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "support/numbers.h"
+#include "support/platform/platform.h"
 #include "support/settings.h"
 
 static void read_name(const opencl_device *device, uint32_t property, char *name) {
@@ -73,8 +73,7 @@ void report_describe(const opencl_device *device, device_report *report) {
 }
 
 uint64_t report_file_stamp(const char *path) {
-  struct stat file;
-  if (stat(path, &file) != 0) return 0;
-  uint64_t stamp = hash_mix(file.st_ino, (uint64_t)file.st_size);
-  return hash_mix(hash_mix(stamp, (uint64_t)file.st_mtim.tv_sec), (uint64_t)file.st_mtim.tv_nsec);
+  file_facts file;
+  file_describe(path, &file);
+  return file.stamp;
 }

@@ -6,7 +6,7 @@
 #include "driver/opencl.h"
 #include "driver/traits.h"
 
-enum { REPORT_VERSION = 9, REPORT_NAME_BYTES = 256, REPORT_TEXT_BYTES = 1024 };
+enum { REPORT_VERSION = 10, REPORT_NAME_BYTES = 256, REPORT_TEXT_BYTES = 1024 };
 
 typedef struct {
   char name[REPORT_NAME_BYTES], platform[REPORT_NAME_BYTES];

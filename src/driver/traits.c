@@ -42,6 +42,9 @@ static const row rows[] = {
                TRAIT(COUNTS_SUBSLICES)},
     /* Not INLINES_UNASKED: it alone keeps real calls, and Mesa 25.0's corrupt their caller. */
     {.name = "llvmpipe", .traits = TRAIT(IS_SOFTWARE_RENDERER)},
+
+    {.platform = "OpenCLOn12", .traits = TRAIT(IS_TRANSLATION)},
+    {.name = "Microsoft Basic Render", .traits = TRAIT(IS_SOFTWARE_RENDERER)},
 };
 
 typedef struct {

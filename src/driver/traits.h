@@ -40,6 +40,9 @@ enum { VENDOR_AMD = 0x1002, VENDOR_INTEL = 0x8086, VENDOR_NVIDIA = 0x10DE };
   X(SPREADS_FAILURES)                                                                              \
   /* A graphics driver on the processor, which may pose as a GPU and is slower than PoCL. */       \
   X(IS_SOFTWARE_RENDERER)                                                                          \
+  /* It lies over a graphics interface, and lists cards again that their own drivers run better.   \
+   */                                                                                              \
+  X(IS_TRANSLATION)                                                                                \
   /* Its compute units are groups of eight execution units, and its clock is made up. */           \
   X(COUNTS_SUBSLICES)                                                                              \
   /* It may call an integrated GPU discrete, with only the memory that the firmware set aside. */  \

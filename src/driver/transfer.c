@@ -1,6 +1,5 @@
 /* Copies between the host and blocks. An upload is first copied to a staging segment, from which
  * the device takes it in its turn, so the host waits only when all segments are in flight. */
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,6 +9,7 @@
 #include "support/counters.h"
 #include "support/error.h"
 #include "support/numbers.h"
+#include "support/platform/platform.h"
 #include "support/wait_limit.h"
 
 enum {
@@ -42,13 +42,13 @@ struct driver_receipt {
 };
 
 struct staging {
-  pthread_mutex_t lock;
+  mutex lock;
   segment segments[MAX_SEGMENTS];
   int count;
   segment *current;
   atomic_flag is_receiving; /* set by the one download that may use the inbox */
   void *inbox;              /* pinned memory for small downloads, made at the first */
-  pthread_mutex_t receipts_lock;
+  mutex receipts_lock;
   driver_receipt *idle_receipts;
 };
 
@@ -61,8 +61,6 @@ typedef struct {
 staging *staging_new(void) {
   staging *area = calloc(1, sizeof *area);
   if (!area) return NULL;
-  pthread_mutex_init(&area->lock, NULL);
-  pthread_mutex_init(&area->receipts_lock, NULL);
   return area;
 }
 
@@ -125,7 +123,7 @@ static bool has_own_memory(const cw_device *device) {
 
 static char *staging_memory_new(cw_device *device, size_t bytes) {
   char *memory = has_own_memory(device) ? pinned_memory_new(device, bytes) : NULL;
-  return memory ? memory : aligned_alloc(STAGING_ALIGNMENT, bytes);
+  return memory ? memory : aligned_new(STAGING_ALIGNMENT, bytes);
 }
 
 static segment *segment_new(cw_device *device) {
@@ -213,9 +211,9 @@ cw_status driver_upload(cw_device *device, const driver_block *block, size_t off
   } else {
     /* An upload that was cut short would start again from its first byte, perhaps for ever. */
     TRY(driver_catch_up(device));
-    pthread_mutex_lock(&device->staging->lock);
+    mutex_lock(&device->staging->lock);
     WITHOUT_WAIT_LIMIT(status = stage(device, whole));
-    pthread_mutex_unlock(&device->staging->lock);
+    mutex_unlock(&device->staging->lock);
   }
   if (status == CW_OK) counter_add(COUNTER_bytes_to_device, (int64_t)bytes);
   return status;
@@ -271,10 +269,10 @@ cw_status driver_receipt_new(cw_device *device, const driver_block *block, size_
                              driver_receipt **receipt) {
   TRY(check_copy(block, 0, bytes));
   staging *area = device->staging;
-  pthread_mutex_lock(&area->receipts_lock);
+  mutex_lock(&area->receipts_lock);
   driver_receipt *taken = area->idle_receipts ? area->idle_receipts : receipts_new(device);
   if (taken) area->idle_receipts = taken->next_idle;
-  pthread_mutex_unlock(&area->receipts_lock);
+  mutex_unlock(&area->receipts_lock);
   if (!taken) return fail_host_memory();
   copy whole = {block->buffer, block->offset, bytes, taken->memory};
   command work = copy_command(enqueue_read, &whole);
@@ -296,8 +294,8 @@ cw_status driver_receipt_read(const driver_receipt *receipt, const void **data) 
 void driver_receipt_release(driver_receipt *receipt) {
   if (device_is_forked()) return;
   staging *area = receipt->device->staging;
-  pthread_mutex_lock(&area->receipts_lock);
+  mutex_lock(&area->receipts_lock);
   receipt->next_idle = area->idle_receipts;
   area->idle_receipts = receipt;
-  pthread_mutex_unlock(&area->receipts_lock);
+  mutex_unlock(&area->receipts_lock);
 }

@@ -1,13 +1,13 @@
 /* Lists vendor libraries: those in OCL_ICD_FILENAMES, and then those that OCL_ICD_VENDORS (a
- * folder, an .icd file or a library) or else the system's folder names. */
+ * folder, an .icd file or a library) or else the system's folder names. Where we go through the
+ * system's loader, that is the only one. */
 #include "driver/vendors.h"
 
-#include <dirent.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "support/platform/platform.h"
 #include "support/settings.h"
 
 #define SYSTEM_FOLDER "/etc/OpenCL/vendors"
@@ -22,9 +22,9 @@ static void add_library(vendor_list *vendors, const char *library) {
 }
 
 static bool add_icd_file(vendor_list *vendors, const char *folder, const char *name) {
-  char path[2 * PATH_MAX];
+  char path[2 * PATH_BYTES];
   snprintf(path, sizeof path, "%s%s%s", folder, *folder ? "/" : "", name);
-  FILE *file = fopen(path, "re");
+  FILE *file = file_open(path, false);
   if (!file) return false;
   char line[REPORT_TEXT_BYTES];
   if (fgets(line, sizeof line, file)) add_library(vendors, trimmed(line));
@@ -37,22 +37,29 @@ static bool is_icd_name(const char *name) {
   return extension && strcasecmp(extension, ".icd") == 0;
 }
 
+typedef struct {
+  vendor_list *vendors;
+  const char *folder;
+} listing;
+
+static void add_listed(const char *name, void *context) {
+  const listing *in = context;
+  if (is_icd_name(name)) add_icd_file(in->vendors, in->folder, name);
+}
+
 static bool add_folder(vendor_list *vendors, const char *folder) {
-  struct dirent **files = NULL;
-  int count = scandir(folder, &files, NULL, alphasort);
-  for (int i = 0; i < count; i++) {
-    if (is_icd_name(files[i]->d_name)) add_icd_file(vendors, folder, files[i]->d_name);
-    free(files[i]);
-  }
-  free(files);
-  return count >= 0;
+  return folder_list(folder, add_listed, &(listing){vendors, folder});
 }
 
 void vendors_find(vendor_list *vendors) {
-  char value[PATH_MAX];
+  char value[PATH_BYTES];
   vendors->count = 0;
+  if (this_system.opencl_loader) {
+    add_library(vendors, this_system.opencl_loader);
+    return;
+  }
   if (setting_text("OCL_ICD_FILENAMES", value, sizeof value)) {
-    for (char *rest = value; rest;) add_library(vendors, trimmed(strsep(&rest, ":")));
+    for (char *rest = value; rest;) add_library(vendors, next_listed(&rest, ':'));
   }
   if (!setting_text("OCL_ICD_VENDORS", value, sizeof value)) {
     add_folder(vendors, SYSTEM_FOLDER);
@@ -63,15 +70,17 @@ void vendors_find(vendor_list *vendors) {
   }
 }
 
-bool vendors_is_intel_runtime(const char *library) { return strstr(library, "libigdrcl") != NULL; }
+bool vendors_may_be_intel_runtime(const char *library) {
+  return this_system.opencl_loader || strstr(library, "libigdrcl");
+}
 
 void vendors_request(uint32_t requests) {
   if (requests & REQUEST_WIDE_ADDRESSES) {
-    setenv("NEOReadDebugKeys", "1", 0);
-    setenv("OverrideGpuAddressSpace", "48", 0);
+    setting_default("NEOReadDebugKeys", "1");
+    setting_default("OverrideGpuAddressSpace", "48");
   }
   if (requests & REQUEST_FLOAT64_EMULATION) {
-    setenv("OverrideDefaultFP64Settings", "1", 0);
-    setenv("IGC_EnableDPEmulation", "1", 0);
+    setting_default("OverrideDefaultFP64Settings", "1");
+    setting_default("IGC_EnableDPEmulation", "1");
   }
 }

@@ -8,12 +8,13 @@ enum { MAX_VENDORS = 16 };
 
 typedef struct {
   int count;
-  char libraries[MAX_VENDORS][REPORT_TEXT_BYTES]; /* as dlopen takes them, none twice */
+  char libraries[MAX_VENDORS]
+                [REPORT_TEXT_BYTES]; /* as shared_library_open takes them, none twice */
 } vendor_list;
 
 void vendors_find(vendor_list *vendors);
 
-bool vendors_is_intel_runtime(const char *library);
+bool vendors_may_be_intel_runtime(const char *library);
 
 /* What Intel's runtime can be asked, before it is loaded. Neither suits every GPU, so the probe
  * finds out which a device needs. */

@@ -15,8 +15,7 @@ cw_cell *cw_cell_new(cw_device *device, size_t bytes) {
     fail_host_memory();
     return NULL;
   }
-  *cell = (cw_cell){
-      PTHREAD_MUTEX_INITIALIZER, device, (int64_t)bytes, NULL, CW_UINT8, 0, nodes_step(), 0};
+  *cell = (cw_cell){{{0}}, device, (int64_t)bytes, NULL, CW_UINT8, 0, nodes_step(), 0};
   return cell;
 }
 
@@ -75,13 +74,13 @@ static cw_value *contents_as(const cw_cell *cell, cw_dtype dtype) {
 cw_value *cw_cell_read(cw_cell *cell, cw_dtype dtype, const cw_layout *layout) {
   if (driver_check_process() != CW_OK) return NULL;
   size_t scope = cw_scope_open();
-  pthread_mutex_lock(&cell->lock);
+  mutex_lock(&cell->lock);
   cw_value *value = contents_as(cell, dtype);
   if (value && !(covers(cell, dtype, layout) && is_shaped(value, layout)))
     value = cw_view(value, layout);
   value = cell->sharers > 0 ? shared_snapshot(value) : cw_retain(value);
   cw_scope_close(scope);
-  pthread_mutex_unlock(&cell->lock);
+  mutex_unlock(&cell->lock);
   return hand_over(value);
 }
 
@@ -129,8 +128,8 @@ cw_status cw_cell_write(cw_cell *cell, const cw_layout *layout, cw_value *source
                 "the source is on another device; download it and upload it here");
   }
   TRY(driver_check_process());
-  pthread_mutex_lock(&cell->lock);
+  mutex_lock(&cell->lock);
   cw_status status = (cell->sharers > 0 ? write_shared : write_private)(cell, layout, source);
-  pthread_mutex_unlock(&cell->lock);
+  mutex_unlock(&cell->lock);
   return status;
 }

@@ -3,12 +3,11 @@
 #ifndef CW_ENGINE_CELL_H
 #define CW_ENGINE_CELL_H
 
-#include <pthread.h>
-
 #include "engine/node.h"
+#include "support/platform/platform.h"
 
 struct cw_cell {
-  pthread_mutex_t lock;
+  mutex lock;
   cw_device *device;
   int64_t bytes;
   cw_value *contents; /* NULL until it is written */

@@ -182,7 +182,7 @@ static cw_status require(node *number, uint64_t bound, const char *const *messag
   if (!one) return fail_host_memory();
   *one = (requirement){.length = length, .bound = bound, .code_count = code_count};
   char *end = one->messages;
-  for (int i = 0; i < count; i++) end = stpcpy(end, messages[i]) + 1;
+  for (int i = 0; i < count; i++) end += sprintf(end, "%s", messages[i]) + 1;
   return add(one, number);
 }
 

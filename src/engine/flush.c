@@ -250,7 +250,7 @@ static bool is_part_of_step(const node *target, const root_list *list) {
 /* While another thread waits for the compiler, a read takes only its own value and the
  * requirements, if it can. Says whether it tried. */
 static bool overtake(engine_state *state, node *target, attempt *trying, cw_status *status) {
-  if (!target || !state->has_waiter || pthread_equal(state->waiter, pthread_self()) ||
+  if (!target || !state->has_waiter || state->waiter == thread_identity() ||
       !driver_is_building()) {
     return false;
   }
@@ -288,7 +288,7 @@ static cw_status flush_within(engine_state *state, node *target, attempt terms) 
     bool is_building = driver_is_building();
     cw_status status = try_flush(state, target, &trying);
     if (trying.retry_seconds == 0) return status;
-    if (!state->has_waiter || !is_building) state->waiter = pthread_self();
+    if (!state->has_waiter || !is_building) state->waiter = thread_identity();
     state->has_waiter = true;
     /* A reader that has its value would not come back for the requirements. */
     if (target && !target->pending) {

@@ -214,9 +214,9 @@ cw_status cw_kernel_launch(cw_kernel *built, const cw_range *range, int count,
   cw_cell *cells[DRIVER_MOST_OPERANDS];
   for (int i = 0; i < c.operand_count; i++) cells[i] = c.operands[i].cell;
   qsort((void *)cells, (size_t)c.operand_count, sizeof(cw_cell *), compare_cells);
-  for (int i = 0; i < c.operand_count; i++) pthread_mutex_lock(&cells[i]->lock);
+  for (int i = 0; i < c.operand_count; i++) mutex_lock(&cells[i]->lock);
   cw_status status = launch_locked(&c, &made);
-  for (int i = 0; i < c.operand_count; i++) pthread_mutex_unlock(&cells[i]->lock);
+  for (int i = 0; i < c.operand_count; i++) mutex_unlock(&cells[i]->lock);
   driver_invocation_release(made.invocation);
   return status;
 }

@@ -2,7 +2,6 @@
 #include "engine/node.h"
 
 #include <inttypes.h>
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -11,10 +10,11 @@
 #include "support/dtype.h"
 #include "support/error.h"
 #include "support/numbers.h"
+#include "support/platform/platform.h"
 
 enum { BUCKETS = 1 << 16, MOST_OPS_IN_A_STEP = 1 << 17 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static mutex lock;
 static node *buckets[BUCKETS];
 static struct {
   node *first, *last;
@@ -28,14 +28,14 @@ static _Thread_local struct {
   int ops;
 } preparing;
 
-static void take_lock(void) { pthread_mutex_lock(&lock); }
-static void give_lock(void) { pthread_mutex_unlock(&lock); }
+static void take_lock(void) { mutex_lock(&lock); }
+static void give_lock(void) { mutex_unlock(&lock); }
 /* A forked child must find the lock free, to reach the driver's error instead of hanging. */
-static void guard_forks(void) { pthread_atfork(take_lock, give_lock, give_lock); }
+static void guard_forks(void) { process_at_fork(take_lock, give_lock, give_lock); }
 
 void engine_lock(void) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
-  pthread_once(&once, guard_forks);
+  static one_time once;
+  one_time_run(&once, guard_forks);
   take_lock();
 }
 

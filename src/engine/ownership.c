@@ -1,12 +1,12 @@
 /* The user's holds on values, scopes, and what a value says of itself. */
 #include "engine/ownership.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "engine/node.h"
 #include "engine/observer.h"
 #include "support/arena.h"
+#include "support/platform/platform.h"
 
 /* A scope is its depth, above the number of values that earlier scopes own. */
 enum { DEPTH_SHIFT = 40 };
@@ -15,9 +15,6 @@ static _Thread_local struct {
   cw_value **values;
   size_t count, capacity, depth;
 } scopes;
-
-static pthread_key_t cleanup_key;
-static void create_cleanup_key(void) { pthread_key_create(&cleanup_key, free); }
 
 cw_value *cw_retain(cw_value *value) {
   if (!value) return NULL;
@@ -57,9 +54,7 @@ cw_value *hand_over(cw_value *value) {
       cw_release(value);
       return NULL;
     }
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, create_cleanup_key);
-    pthread_setspecific(cleanup_key, scopes.values);
+    thread_free_at_end((void *)scopes.values);
   }
   return scopes.values[scopes.count++] = value;
 }

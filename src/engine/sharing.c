@@ -118,18 +118,18 @@ static cw_status export_range(cw_cell *cell, size_t offset, size_t bytes, void *
 struct _cl_mem *cw_opencl_export(cw_cell *cell, size_t offset, size_t bytes) {
   if (driver_check_process() != CW_OK) return NULL;
   void *buffer = NULL;
-  pthread_mutex_lock(&cell->lock);
+  mutex_lock(&cell->lock);
   engine_lock();
   export_range(cell, offset, bytes, &buffer);
   engine_unlock();
-  pthread_mutex_unlock(&cell->lock);
+  mutex_unlock(&cell->lock);
   return buffer;
 }
 
 void cw_opencl_end_export(cw_cell *cell) {
-  pthread_mutex_lock(&cell->lock);
+  mutex_lock(&cell->lock);
   if (cell->sharers > 0) cell->sharers--;
-  pthread_mutex_unlock(&cell->lock);
+  mutex_unlock(&cell->lock);
 }
 
 void cw_opencl_release_export(cw_cell *cell, struct _cl_mem *buffer) {

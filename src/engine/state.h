@@ -2,11 +2,10 @@
 #ifndef CW_ENGINE_STATE_H
 #define CW_ENGINE_STATE_H
 
-#include <pthread.h>
-
 #include "engine/faults.h"
 #include "engine/moving_views.h"
 #include "engine/plan/plan.h"
+#include "support/platform/platform.h"
 
 typedef struct {
   cw_device *device;
@@ -17,7 +16,7 @@ typedef struct {
   view_history views;
   requirements required;
   struct step_run *waiting; /* of a prepared step, until the next flush */
-  pthread_t waiter;         /* whose flush is waiting for the compiler, if `has_waiter` */
+  uintptr_t waiter;         /* whose flush is waiting for the compiler, if `has_waiter` */
   bool has_waiter;
   size_t left_pending;  /* nodes that the last flush did not compute */
   uint64_t left_in_use; /* bytes, after it */

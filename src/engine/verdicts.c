@@ -3,8 +3,6 @@
 #include "engine/verdicts.h"
 
 #include <inttypes.h>
-#include <poll.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -13,6 +11,7 @@
 #include "engine/state.h"
 #include "support/counters.h"
 #include "support/error.h"
+#include "support/platform/platform.h"
 #include "support/progress.h"
 #include "support/settings.h"
 
@@ -86,7 +85,7 @@ static cw_status start_checker(verdicts *all, family which) {
 static cw_status collect(verdicts *all, family which) {
   child *checker = &all->of[which].checker;
   char *answer = message_receive(checker->channel, &(size_t){0});
-  bool was_killed = child_finish(checker) == SIGKILL;
+  bool was_killed = process_finish(checker).was_killed;
   cw_status status = answer       ? conclude(all, which, answer[0], answer + 1)
                      : was_killed ? conclude(all, which, CHECK_IMPOSSIBLE, "its check was killed")
                                   : conclude(all, which, CHECK_WRONG, "the driver crashed or hung");
@@ -97,17 +96,15 @@ static cw_status collect(verdicts *all, family which) {
 /* Starts what checkers it can, and hears those that have ended. Gives the families that are still
  * open. */
 static cw_status advance(verdicts *all, uint32_t *open) {
-  struct pollfd channels[FAMILY_COUNT];
   int room = child_most_at_once();
   for (int i = 0; i < FAMILY_COUNT; i++) room -= *open >> i & 1 && all->of[i].checker.process;
   for (int i = 0; i < FAMILY_COUNT; i++) {
     const verdict *v = &all->of[i];
     if (*open >> i & 1 && !v->checker.process && room-- > 0) TRY(start_checker(all, i));
-    channels[i] = (struct pollfd){v->checker.process ? v->checker.channel : -1, POLLIN, 0};
   }
-  poll(channels, FAMILY_COUNT, 0);
   for (int i = 0; i < FAMILY_COUNT; i++) {
-    if (channels[i].revents) TRY(collect(all, i));
+    const child *checker = &all->of[i].checker;
+    if (checker->process && channel_is_ready(checker->channel)) TRY(collect(all, i));
     if (all->of[i].is_settled) *open &= ~(1U << i);
   }
   return CW_OK;

@@ -7,6 +7,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "support/text.h"
+
 enum { MOST_ARGUMENTS = 8, MOST_CONSTANT_BYTES = 128, OUTPUT_ARGUMENT = 1 };
 /* What every device has. Claiming no more gives all of them the kernels that were tested. */
 enum { GROUP_ITEMS = 256, LOCAL_BYTES = 32 * 1024 };
@@ -100,26 +102,26 @@ static const char quick_fma[] = "#if CW_SLOW_FMA\n#undef fma\n#define fma mad\n#
 
 /* Copies the source, giving each buffer of its kernel the offset that a cell comes with. Returns
  * the number of buffers, or 0 if the kernel is not as expected. */
-static int add_offsets(const char *source, FILE *out) {
+static int add_offsets(const char *source, text *out) {
   const char *name = strstr(source, "void VkFFT_main");
   const char *next = name ? strchr(name, '(') : NULL;
   const char *body = next ? strchr(next, '{') : NULL;
   if (!body) return 0;
-  fwrite(source, 1, ++next - source, out);
+  text_append(out, source, ++next - source);
   char types[MOST_ARGUMENTS][32];
   char names[MOST_ARGUMENTS][32];
   int count = 0;
   for (int used = 0; count < MOST_ARGUMENTS - 1; count++, next += used) {
     const char *format = count ? ", __global %31[^*]* %31[^,)]%n" : "__global %31[^*]* %31[^,)]%n";
     if (sscanf(next, format, types[count], names[count], &used) != 2) break;
-    fprintf(out, "%s__global char *base_%d, ulong offset_%d", count ? ", " : "", count, count);
+    text_print(out, "%s__global char *base_%d, ulong offset_%d", count ? ", " : "", count, count);
   }
-  fwrite(next, 1, ++body - next, out);
+  text_append(out, next, ++body - next);
   for (int i = 0; i < count; i++) {
-    fprintf(out, "\n\t__global %s *%s = (__global %s *)(base_%d + offset_%d);", types[i], names[i],
-            types[i], i, i);
+    text_print(out, "\n\t__global %s *%s = (__global %s *)(base_%d + offset_%d);", types[i],
+               names[i], types[i], i, i);
   }
-  fputs(body, out);
+  text_append(out, body, strlen(body));
   return count;
 }
 
@@ -134,10 +136,11 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
   cl_program program = calloc(1, sizeof *program);
   if (!program) return created(NULL, errcode_ret);
   program->device = context->device;
-  size_t length = 0;
-  FILE *out = open_memstream(&program->source, &length);
-  if (out && fputs(quick_fma, out) >= 0) program->buffer_count = add_offsets(strings[0], out);
-  if (!out || fclose(out) != 0 || program->buffer_count == 0) {
+  text source = {0};
+  text_print(&source, "%s", quick_fma);
+  program->buffer_count = add_offsets(strings[0], &source);
+  program->source = source.data;
+  if (source.failed || program->buffer_count == 0) {
     clReleaseProgram(program);
     program = NULL;
   }

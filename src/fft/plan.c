@@ -1,9 +1,9 @@
 /* VkFFT's plans. This is the one file that includes VkFFT, which is slow to compile. */
 #include "engine_as_opencl.h"
 #include "fft.h"
+#include "support/platform/platform.h"
 
 #include <locale.h>
-#include <pthread.h>
 #include <stdio.h>
 
 /* VkFFT would switch the whole process's locale to print numbers, and restore it from a name that
@@ -15,7 +15,7 @@
 struct cw_vkfft {
   VkFFTApplication application;
   bool is_inverse;
-  pthread_mutex_t running;
+  mutex running;
   /* VkFFT keeps the addresses of these. */
   struct _cl_context context;
   struct _cl_mem input, output;
@@ -58,24 +58,28 @@ static void replace_cell(cl_mem buffer, cw_cell *cell) {
   buffer->cell = cell;
 }
 
+typedef struct {
+  cw_vkfft *plan;
+  const cw_fft_shape *shape;
+  VkFFTResult result;
+} planning;
+
+static void initialize(void *task) {
+  planning *p = task;
+  p->result = initializeVkFFT(&p->plan->application, configure(p->plan, p->shape));
+}
+
 static cw_vkfft *make(cw_device *device, const cw_fft_shape *shape) {
   cw_vkfft *plan = calloc(1, sizeof *plan);
-  locale_t plain = newlocale(LC_ALL_MASK, "C", NULL);
-  VkFFTResult result = VKFFT_ERROR_MALLOC_FAILED;
-  if (plan && plain) {
-    plan->is_inverse = shape->is_inverse;
-    plan->running = (pthread_mutex_t)PTHREAD_MUTEX_INITIALIZER;
-    plan->bytes = shape->outer * shape->length * shape->inner * cw_dtype_size(shape->dtype);
-    plan->context = (struct _cl_context){.device = device, .dtype = shape->dtype};
-    plan->input.context = plan->output.context = plan->context_handle = &plan->context;
-    plan->input_handle = &plan->input;
-    plan->output_handle = &plan->output;
-    locale_t previous = uselocale(plain);
-    result = initializeVkFFT(&plan->application, configure(plan, shape));
-    uselocale(previous);
-  }
-  if (plain) freelocale(plain);
-  if (result == VKFFT_SUCCESS) return plan;
+  if (!plan) return NULL;
+  plan->is_inverse = shape->is_inverse;
+  plan->bytes = shape->outer * shape->length * shape->inner * cw_dtype_size(shape->dtype);
+  plan->context = (struct _cl_context){.device = device, .dtype = shape->dtype};
+  plan->input.context = plan->output.context = plan->context_handle = &plan->context;
+  plan->input_handle = &plan->input;
+  plan->output_handle = &plan->output;
+  planning task = {.plan = plan, .shape = shape};
+  if (thread_in_plain_locale(initialize, &task) && task.result == VKFFT_SUCCESS) return plan;
   free(plan); /* VkFFT has released its own part */
   return NULL;
 }
@@ -91,7 +95,7 @@ static size_t bytes(const cw_vkfft *plan) {
 
 static cw_status run(cw_vkfft *plan, cw_cell *input, size_t input_offset, cw_cell *output,
                      cw_dtype written) {
-  pthread_mutex_lock(&plan->running);
+  mutex_lock(&plan->running);
   /* Each run has scratch of its own, which a prepared step may keep, and an idle plan does not. */
   cl_mem scratch = scratch_of(plan);
   if (scratch) replace_cell(scratch, cw_cell_new(plan->context.device, scratch->bytes));
@@ -104,7 +108,7 @@ static cw_status run(cw_vkfft *plan, cw_cell *input, size_t input_offset, cw_cel
       (!scratch || scratch->cell) &&
       VkFFTAppend(&plan->application, plan->is_inverse ? 1 : -1, &launch) == VKFFT_SUCCESS;
   if (scratch) replace_cell(scratch, NULL);
-  pthread_mutex_unlock(&plan->running);
+  mutex_unlock(&plan->running);
   return has_run ? CW_OK : CW_ERROR_DRIVER;
 }
 

@@ -2,23 +2,21 @@
 #include "kernels/profile.h"
 
 #include <ctype.h>
-#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
-#include <unistd.h>
 
 #include "driver/driver.h"
 #include "embedded.h"
 #include "kernels/profile_text.h"
 #include "support/error.h"
 #include "support/numbers.h"
+#include "support/settings.h"
 
 enum { FILE_VERSION = 1, CHIP_BYTES = 96 };
 
 struct profile {
-  char name[PATH_MAX + PROFILE_WORD_BYTES + 8];
+  char name[PATH_BYTES + PROFILE_WORD_BYTES + 8];
   profile_text shipped, changes;
 };
 
@@ -59,15 +57,12 @@ static void name_chip(const cw_device *device, char chip[CHIP_BYTES]) {
 }
 
 /* False if the user has no folder for settings. */
-static bool tuned_path(const cw_device *device, char path[PATH_MAX]) {
-  const char *settings = getenv("XDG_CONFIG_HOME"), *home = getenv("HOME");
-  bool has_settings = settings && settings[0] == '/';
-  if (!has_settings && !home) return false;
-  char chip[CHIP_BYTES];
+static bool tuned_path(const cw_device *device, char path[PATH_BYTES]) {
+  char chip[CHIP_BYTES], name[2 * CHIP_BYTES];
   name_chip(device, chip);
-  return snprintf(path, PATH_MAX, "%s%s/clearwing/profiles/%s-%d-units.profile",
-                  has_settings ? settings : home, has_settings ? "" : "/.config", chip,
-                  cw_device_describe(device)->compute_units) < PATH_MAX;
+  snprintf(name, sizeof name, "clearwing/profiles/%s-%d-units.profile", chip,
+           cw_device_describe(device)->compute_units);
+  return setting_user_folder(&this_system.settings, name, path);
 }
 
 static cw_status load_shipped(profile *tuning, const shipped_profile *shipped) {
@@ -92,25 +87,14 @@ static cw_status load_file(profile *tuning, const char *path) {
   return CW_OK;
 }
 
-/* The value may be a path, so unlike other settings it keeps its letter case. */
-static bool read_choice(char choice[PATH_MAX]) {
-  const char *value = getenv("CLEARWING_PROFILE");
-  if (!value) return false;
-  while (isspace((unsigned char)*value)) value++;
-  size_t length = strlen(value);
-  while (length > 0 && isspace((unsigned char)value[length - 1])) length--;
-  snprintf(choice, PATH_MAX, "%.*s", (int)length, value);
-  return length > 0;
-}
-
 static cw_status load(profile *tuning, const cw_device *device) {
-  char choice[PATH_MAX];
-  if (!read_choice(choice)) {
-    bool is_tuned = tuned_path(device, choice) && access(choice, F_OK) == 0;
+  char choice[PATH_BYTES];
+  if (!setting_path("CLEARWING_PROFILE", choice)) {
+    bool is_tuned = tuned_path(device, choice) && file_describe(choice, &(file_facts){0});
     return is_tuned ? load_file(tuning, choice) : load_shipped(tuning, shipped_for(device));
   }
   if (shipped_named(choice)) return load_shipped(tuning, shipped_named(choice));
-  if (access(choice, F_OK) == 0) return load_file(tuning, choice);
+  if (file_describe(choice, &(file_facts){0})) return load_file(tuning, choice);
   return fail(CW_ERROR_ARGUMENT,
               "CLEARWING_PROFILE is \"%s\"; use cpu, gcn, intel, nvidia or the path of a profile",
               choice);
@@ -172,8 +156,9 @@ const char *cw_private_profile_text(const char *name) {
 }
 
 const char *cw_private_profile_path(const cw_device *device) {
-  static _Thread_local char path[PATH_MAX];
+  static _Thread_local char path[PATH_BYTES];
   if (tuned_path(device, path)) return path;
-  fail(CW_ERROR_FILE, "there is no folder for tuned profiles; set HOME or XDG_CONFIG_HOME");
+  fail(CW_ERROR_FILE, "there is no folder for tuned profiles; set %s or %s",
+       this_system.home_variable, this_system.settings.variable);
   return NULL;
 }

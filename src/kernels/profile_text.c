@@ -9,6 +9,7 @@
 
 #include "support/error.h"
 #include "support/numbers.h"
+#include "support/platform/platform.h"
 
 enum { MOST_FILE_BYTES = 64 * 1024 };
 
@@ -142,7 +143,7 @@ cw_status profile_text_parse(profile_text *parsed, const char *source, const cha
 cw_status profile_text_read(profile_text *parsed, const char *path) {
   char *source = calloc(MOST_FILE_BYTES + 2, 1);
   if (!source) return fail_host_memory();
-  FILE *file = fopen(path, "rbe");
+  FILE *file = file_open(path, false);
   size_t length = file ? fread(source, 1, MOST_FILE_BYTES + 1, file) : 0;
   cw_status status = CW_OK;
   if (!file || ferror(file))

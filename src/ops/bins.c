@@ -24,7 +24,7 @@ static cw_value *tally(cw_value *ids, int64_t bins) {
 cw_value *cw_bin_totals(cw_value *ids, int64_t bins, cw_value *weights) {
   COMPOSING(ids);
   CHECK(has_dtype("the ids", ids, INTEGERS | DTYPE(CW_BOOL)));
-  REQUIRE(bins >= 0, "the number of bins, %ld, is negative", bins);
+  REQUIRE(bins >= 0, "the number of bins, %jd, is negative", bins);
   CHECK(!weights || shape_is("the weights", shape_of(weights), shape_of(ids)));
   CHECK(ids = flattened(dtype_of(ids) == CW_BOOL ? cw_cast(ids, CW_UINT8) : ids));
   if (!weights) return GIVE(tally(ids, bins));

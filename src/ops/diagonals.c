@@ -39,7 +39,7 @@ static bool fit_band(cw_value *x, const cw_band *band, integers *packed) {
   integers matrix = matrix_of(x);
   if (band->lowest > band->highest || (band->lowest <= -matrix.at[0] && band->lowest != 0) ||
       (band->highest >= matrix.at[1] && band->highest != 0))
-    return refused("a matrix of shape %s lacks the diagonals %ld to %ld", shape_text(matrix),
+    return refused("a matrix of shape %s lacks the diagonals %jd to %jd", shape_text(matrix),
                    band->lowest, band->highest);
   int64_t longest =
       least(matrix.at[0] + least(band->highest, 0), matrix.at[1] + least(-band->lowest, 0));

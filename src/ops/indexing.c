@@ -88,7 +88,7 @@ cw_value *cw_combine_segments(cw_segment_mode mode, cw_value *rows, cw_value *id
   REQUIRE(given.count <= shape.count && same_shape(given, part_of(shape, 0, given.count)),
           "the data's shape %s does not start with the segment ids' %s", shape_text(shape),
           shape_text(given));
-  REQUIRE(count >= 0, "the number of segments, %ld, is negative", count);
+  REQUIRE(count >= 0, "the number of segments, %jd, is negative", count);
   static const cw_scatter_mode modes[] = {CW_SCATTER_ADD, CW_SCATTER_MULTIPLY, CW_SCATTER_MAX,
                                           CW_SCATTER_MIN, CW_SCATTER_ADD,      CW_SCATTER_ADD};
   double limit = are_empty_zero ? INFINITY : largest(dtype_of(rows));

@@ -42,7 +42,7 @@ cw_value *cw_top_k(cw_value *x, int64_t k, cw_value **places) {
   integers shape = shape_of(x);
   CHECK(rank_is_at_least("the input", shape, 1));
   int last = shape.count - 1;
-  REQUIRE(k >= 0 && k <= shape.at[last], "k is %ld, but the input has the shape %s", k,
+  REQUIRE(k >= 0 && k <= shape.at[last], "k is %jd, but the input has the shape %s", k,
           shape_text(shape));
   cw_value *order = k == 1 ? cw_reduce(CW_REDUCE_ARGMAX, x, 1U << last, true)
                            : sliced(cw_argsort(x, true), last, 0, k);

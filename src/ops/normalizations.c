@@ -116,7 +116,7 @@ cw_value *cw_batch_norm_gradient(cw_value *x, const cw_channel_norm *norm, cw_va
 static cw_value *neighbourhood(cw_value *x, int64_t radius) {
   integers shape = shape_of(x);
   CHECK(x && rank_is_at_least("the input", shape, 1));
-  REQUIRE(radius >= 0, "the radius, %ld, is negative", radius);
+  REQUIRE(radius >= 0, "the radius, %jd, is negative", radius);
   int64_t channels = shape.at[shape.count - 1];
   if (radius > channels) radius = channels;
   cw_window window = {1, {2 * radius + 1}, {1}, {1}, {radius}, {radius}};

@@ -2,7 +2,6 @@
  * lock. A kernel for which there is no room is found in the driver's cache at each launch. */
 #include "ops/own_kernels.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <string.h>
 
@@ -11,6 +10,7 @@
 #include "support/dtype.h"
 #include "support/error.h"
 #include "support/numbers.h"
+#include "support/platform/platform.h"
 #include "support/text.h"
 
 enum { MOST_KEPT = 1024 };
@@ -20,7 +20,7 @@ static struct {
   cw_kernel *built;
 } kept[MOST_KEPT];
 static atomic_int kept_count;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static mutex lock;
 
 static cw_kernel *find(const own_kernel *wanted) {
   for (int i = kept_count - 1; i >= 0; i--) {
@@ -35,14 +35,14 @@ static cw_kernel *find(const own_kernel *wanted) {
 }
 
 static bool keep(const own_kernel *key, cw_kernel *built) {
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   bool has_place = kept_count < MOST_KEPT && !find(key);
   if (has_place) {
     kept[kept_count].key = *key;
     kept[kept_count].built = built;
     kept_count++;
   }
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
   return has_place;
 }
 

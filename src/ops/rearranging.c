@@ -5,7 +5,7 @@
 
 static bool are_widths(int64_t before, int64_t after) {
   return (fabs((double)before) < 0x1p48 && fabs((double)after) < 0x1p48) ||
-         refused("widths of %ld and %ld are too large", before, after);
+         refused("widths of %jd and %jd are too large", before, after);
 }
 
 cw_value *cw_extend(cw_value *x, int axis, int64_t before, int64_t after, cw_border border) {
@@ -14,7 +14,7 @@ cw_value *cw_extend(cw_value *x, int axis, int64_t before, int64_t after, cw_bor
         are_widths(before, after));
   int64_t size = cw_value_shape(x)[axis], edge = border == CW_BORDER_REFLECT && size > 1;
   REQUIRE(size > 0 && before + size + after >= 0,
-          "an axis of %ld cannot be extended by %ld and %ld", size, before, after);
+          "an axis of %jd cannot be extended by %jd and %jd", size, before, after);
   cw_value *place = plus(cw_iota(on(x), CW_INT64, before + size + after), (double)-before);
   if (border == CW_BORDER_EDGE) {
     place = clamp(place, 0, (double)size - 1);
@@ -39,7 +39,7 @@ cw_value *cw_mirror_gradient(cw_value *gradient, int axis, int64_t before, int64
   int64_t size = cw_value_shape(gradient)[axis] - before - after,
           edge = border == CW_BORDER_REFLECT;
   REQUIRE((edge || border == CW_BORDER_SYMMETRIC) && before <= size - edge && after <= size - edge,
-          "an axis of %ld has no one mirror image for paddings of %ld and %ld", size, before,
+          "an axis of %jd has no one mirror image for paddings of %jd and %jd", size, before,
           after);
   cw_value *x = widened(gradient);
   cw_value *head = reversed(sliced(x, axis, 0, before), axis);
@@ -57,7 +57,7 @@ cw_value *cw_tile(cw_value *x, const int64_t *multiples) {
   for (int axis = 0; axis < shape.count; axis++) {
     int64_t size = shape.at[axis], count = multiples[axis];
     REQUIRE(count >= 0 && (double)count * (double)size < 0x1p62,
-            "an axis of %ld cannot be repeated %ld times", size, count);
+            "an axis of %jd cannot be repeated %jd times", size, count);
     shape.at[axis] *= count;
     if (count != 1 && size > 1 && source.count + shape.count - axis >= CW_MAX_RANK) {
       x = count ? cw_extend(x, axis, 0, shape.at[axis] - size, CW_BORDER_WRAP)
@@ -80,7 +80,7 @@ cw_value *cw_space_to_depth(cw_value *images, int64_t block) {
   CHECK(rank_is("the images", shape_of(images), 4));
   const int64_t *size = cw_value_shape(images);
   REQUIRE(block > 0 && block <= INT32_MAX && size[1] % block == 0 && size[2] % block == 0,
-          "an image of %ld by %ld does not divide into blocks of %ld", size[1], size[2], block);
+          "an image of %jd by %jd does not divide into blocks of %jd", size[1], size[2], block);
   int64_t rows = size[1] / block, columns = size[2] / block,
           depth = volume(SHAPE(block, block, size[3]), 0, 3);
   return GIVE(shuffled(images, SHAPE(size[0] * rows, block, columns, depth / block),
@@ -92,7 +92,7 @@ cw_value *cw_depth_to_space(cw_value *images, int64_t block) {
   CHECK(rank_is("the images", shape_of(images), 4));
   const int64_t *size = cw_value_shape(images);
   REQUIRE(block > 0 && block <= INT32_MAX && size[3] % (block * block) == 0,
-          "%ld channels do not divide into blocks of %ld by %ld", size[3], block, block);
+          "%jd channels do not divide into blocks of %jd by %jd", size[3], block, block);
   int64_t depth = size[3] / block / block;
   return GIVE(shuffled(images, SHAPE(size[0] * size[1], size[2], block, block * depth),
                        SHAPE(size[0], size[1] * block, size[2] * block, depth)));

@@ -241,7 +241,7 @@ static cw_value *resized(cw_value *images, const int64_t *size, const cw_resizin
     int axis = is_wide == is_gradient ? 2 - i : 1 + i;
     int64_t own = cw_value_shape(images)[axis], other = size[axis - 1];
     int64_t before = is_gradient ? other : own, after = is_gradient ? own : other;
-    REQUIRE(before > 0 && after > 0, "an axis of %ld pixels cannot be resized to %ld", before,
+    REQUIRE(before > 0 && after > 0, "an axis of %jd pixels cannot be resized to %jd", before,
             after);
     REQUIRE(how->filter < CW_FILTER_LANCZOS1 || how->scale[axis - 1] > 0,
             "the scale must be positive, but is %g", how->scale[axis - 1]);

@@ -71,7 +71,7 @@ cw_value *cw_random_truncated_normal(const cw_stream *stream, cw_dtype dtype, in
   COMPOSING(stream);
   CHECK(is_stream(stream) && is_known("dtype", dtype, CW_DTYPE_COUNT));
   REQUIRE(DTYPE(dtype) & FLOATS && count >= 0 && count < INT64_MAX / 2,
-          "%ld normal numbers cannot be drawn as %s", count, cw_dtype_name(dtype));
+          "%jd normal numbers cannot be drawn as %s", count, cw_dtype_name(dtype));
   cw_device *device = on(stream->key);
   int words = dtype == CW_FLOAT64 ? 2 : 1;
   int64_t each = 4 / words;
@@ -138,7 +138,7 @@ cw_value *cw_random_classes(const cw_stream *stream, cw_value *logits, int64_t c
   integers shape = shape_of(logits), result = SHAPE(shape.at[0], count);
   CHECK(is_stream(stream) && rank_is("the logits", shape, 2) &&
         has_dtype("the logits", logits, FLOATS));
-  REQUIRE(count >= 0 && shape.at[1] > 0, "%ld samples cannot be drawn from logits of shape %s",
+  REQUIRE(count >= 0 && shape.at[1] > 0, "%jd samples cannot be drawn from logits of shape %s",
           count, shape_text(shape));
   logits = widened(logits);
   cw_value *is_finite = cw_unary(CW_ISFINITE, logits);

@@ -48,8 +48,8 @@ cw_value *cw_suppress(cw_value *boxes, cw_value *scores, const cw_suppression *h
   CHECK(rank_is("the scores", shape, 3) &&
         shape_is("the boxes", shape_of(boxes), SHAPE(shape.at[0], shape.at[2], 4)));
   REQUIRE(on(boxes) == on(scores), "the boxes and the scores are on different devices");
-  REQUIRE(shape.at[2] <= INT32_MAX - LANES, "a list of %ld boxes is too long", shape.at[2]);
-  REQUIRE(how->most >= 0, "the number of boxes to keep is negative: %ld", how->most);
+  REQUIRE(shape.at[2] <= INT32_MAX - LANES, "a list of %jd boxes is too long", shape.at[2]);
+  REQUIRE(how->most >= 0, "the number of boxes to keep is negative: %jd", how->most);
   REQUIRE(how->overlap >= 0 && how->overlap <= 1,
           "the overlap's threshold must be in [0, 1], not %g", how->overlap);
   REQUIRE(how->softness >= 0, "the softness must not be negative, but is %g", how->softness);

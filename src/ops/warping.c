@@ -31,7 +31,7 @@ static cw_value *column_of(cw_value *table, int column) {
 
 static bool is_size(const int64_t *size) {
   return (size[0] > 0 && size[1] > 0) ||
-         refused("the size must be two positive numbers, but is [%ld,%ld]", size[0], size[1]);
+         refused("the size must be two positive numbers, but is [%jd,%jd]", size[0], size[1]);
 }
 
 /* ---- Projective transforms ---- */

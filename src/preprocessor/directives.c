@@ -1,9 +1,9 @@
 /* Carries out the preprocessor's directives. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "preprocessor/preprocessor.h"
+#include "support/platform/platform.h"
 
 typedef struct {
   const token *start;
@@ -38,13 +38,13 @@ static void choose_branch(translator *t, file_state *state, const token *name, c
 
 /* NULL if there is no such file. */
 static const char *read_file(translator *t, const char *path) {
-  struct stat facts;
-  if (stat(path, &facts) != 0 || !S_ISREG(facts.st_mode)) return NULL;
-  t->source_bytes += (size_t)facts.st_size;
+  file_facts facts;
+  if (!file_describe(path, &facts) || !facts.is_regular) return NULL;
+  t->source_bytes += facts.bytes;
   if (t->source_bytes > TRANSLATOR_SOURCE_BYTES) exceed(t, "the code and its headers pass 1 MiB");
-  char *text = allocate(t, (size_t)facts.st_size + 1);
-  FILE *file = fopen(path, "rb");
-  bool is_whole = file && fread(text, 1, (size_t)facts.st_size, file) == (size_t)facts.st_size;
+  char *text = allocate(t, facts.bytes + 1);
+  FILE *file = file_open(path, false);
+  bool is_whole = file && fread(text, 1, facts.bytes, file) == facts.bytes;
   if (file) fclose(file);
   if (!is_whole) refuse(t, "the header '%s' cannot be read", path);
   return text;
@@ -56,9 +56,9 @@ static word *once_mark(translator *t, const char *path) {
 }
 
 static bool include_from(translator *t, const char *folder, const char *name) {
-  const char *path = *name == '/' ? name : format(t, "%s/%s", folder, name);
-  char *real = realpath(path, allocate(t, 4096));
-  if (!real) return false;
+  const char *path = path_is_absolute(name) ? name : format(t, "%s/%s", folder, name);
+  char *real = allocate(t, PATH_BYTES);
+  if (!path_resolve(path, real)) return false;
   if (once_mark(t, real)->macro) return true;
   const char *text = read_file(t, real);
   if (text) preprocess(t, lex(t, text, real, false));
@@ -82,7 +82,7 @@ static void include(translator *t, const token *name, const token *end) {
       among(header + (strncmp(header, "cuda/std/", 9) ? 0 : 9), t->built_in_headers))
     return;
   const char *beside = slash ? intern(t, name->file, (size_t)(slash - name->file)) : ".";
-  if ((*written == '"' || *header == '/') && include_from(t, beside, header)) return;
+  if ((*written == '"' || path_is_absolute(header)) && include_from(t, beside, header)) return;
   for (const char *const *folder = t->folders; folder && *folder; folder++) {
     if (include_from(t, *folder, header)) return;
   }
@@ -120,7 +120,7 @@ static void pragma(translator *t, file_state *state, const token *name, const to
 
 static void set_line(translator *t, file_state *state, const token *number, const token *end) {
   if (number == end || number->kind != TOKEN_NUMBER) refuse(t, "#line needs a number");
-  state->line_shift += (int)(strtoul(number->text, NULL, 10) % 1000000000) - (number->line + 1);
+  state->line_shift += (int)(strtoull(number->text, NULL, 10) % 1000000000) - (number->line + 1);
   if (number + 1 < end && number[1].kind == TOKEN_STRING) {
     state->file = intern(t, number[1].text + 1, strlen(number[1].text) - 2);
   }

@@ -124,7 +124,7 @@ void exceed(translator *t, const char *limit) {
   longjmp(*t->on_limit, 1);
 }
 
-void spend(translator *t, long steps) {
+void spend(translator *t, int64_t steps) {
   t->steps += steps;
   if (t->steps > MOST_STEPS) exceed(t, "macros and templates expand to too much code");
 }

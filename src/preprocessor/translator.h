@@ -65,7 +65,7 @@ typedef struct {
   arena memory;
   char *spare;
   size_t spare_bytes, total_bytes, source_bytes;
-  long steps;
+  int64_t steps;
   jmp_buf *on_refusal, *on_limit;
   char message[1024];
 
@@ -86,7 +86,7 @@ void *grown(translator *t, void *items, int count, int *capacity, size_t size);
   ((list).items = grown(t, (list).items, (list).count, &(list).capacity, sizeof *(list).items),    \
    (list).items[(list).count] = (item), (list).count++)
 
-#define PRINTF_LIKE(index) __attribute__((format(printf, index, (index) + 1)))
+#define PRINTF_LIKE(index) __attribute__((format(__printf__, index, (index) + 1)))
 const char *format(translator *t, const char *pattern, ...) PRINTF_LIKE(2);
 void append(translator *t, buffer *out, const char *pattern, ...) PRINTF_LIKE(3);
 static inline const char *contents(const buffer *in) { return in->data ? in->data : ""; }
@@ -112,7 +112,7 @@ _Noreturn void refuse_at(translator *t, const token *place, const char *pattern,
     PRINTF_LIKE(3);
 /* Fails to `on_limit`, where the others fail to `on_refusal`. */
 _Noreturn void exceed(translator *t, const char *limit);
-void spend(translator *t, long steps);
+void spend(translator *t, int64_t steps);
 void descend(translator *t);
 static inline void ascend(translator *t) { t->now.depth--; }
 

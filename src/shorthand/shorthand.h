@@ -223,7 +223,7 @@ static inline cw_value *flat_index(cw_value *row, cw_value *index, int64_t size)
 
 /* ---- Checks. One that does not pass gives false, and leaves CW_ERROR_ARGUMENT. ---- */
 
-__attribute__((format(printf, 1, 2))) static inline void note_refusal(const char *format, ...) {
+__attribute__((format(__printf__, 1, 2))) static inline void note_refusal(const char *format, ...) {
   char message[512];
   va_list arguments;
   va_start(arguments, format);
@@ -242,7 +242,7 @@ typedef struct {
 static inline spelling spelled(integers shape) {
   spelling self = {"["};
   char *end = self.text + 1;
-  for (int i = 0; i < shape.count; i++) end += sprintf(end, i ? ",%ld" : "%ld", shape.at[i]);
+  for (int i = 0; i < shape.count; i++) end += sprintf(end, i ? ",%jd" : "%jd", shape.at[i]);
   *end = ']';
   return self;
 }

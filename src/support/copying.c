@@ -1,12 +1,11 @@
 /* The copies of copying.h. */
 #include "support/copying.h"
 
-#include <pthread.h>
-#include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
 
 #include "support/numbers.h"
+#include "support/platform/platform.h"
 
 enum { PIECE_BYTES = 256 << 10, BYTES_FOR_A_THREAD = 1 << 20, MOST_THREADS = 8 };
 
@@ -33,21 +32,19 @@ static void *copy_pieces(void *shared) {
 
 /* Half of the processors are left to whatever makes the next batch. */
 static int threads_for(int64_t bytes) {
-  cpu_set_t usable;
-  if (bytes < 2L * BYTES_FOR_A_THREAD || sched_getaffinity(0, sizeof usable, &usable) != 0)
-    return 1;
-  return (int)smaller(smaller(bytes / BYTES_FOR_A_THREAD, MOST_THREADS), CPU_COUNT(&usable) / 2);
+  if (bytes / BYTES_FOR_A_THREAD < 2) return 1;
+  return (int)smaller(smaller(bytes / BYTES_FOR_A_THREAD, MOST_THREADS), machine_cores() / 2);
 }
 
 void copy_in_parallel(const memory_move *moves, int count) {
   task work = {moves, count, 0};
   int64_t bytes = 0;
   for (int i = 0; i < count; i++) bytes += (int64_t)moves[i].bytes;
-  pthread_t helpers[MOST_THREADS];
+  thread_handle helpers[MOST_THREADS];
   int started = 0;
   for (int wanted = threads_for(bytes) - 1; started < wanted; started++) {
-    if (pthread_create(&helpers[started], NULL, copy_pieces, &work) != 0) break;
+    if (!thread_start(&helpers[started], copy_pieces, &work, 0)) break;
   }
   copy_pieces(&work);
-  while (started > 0) pthread_join(helpers[--started], NULL);
+  while (started > 0) thread_join(helpers[--started]);
 }

@@ -3,7 +3,6 @@
 
 #include <stdatomic.h>
 #include <string.h>
-#include <time.h>
 
 #include "clearwing.h"
 
@@ -17,12 +16,6 @@ void counter_add(counter which, int64_t amount) {
   int64_t peak = values[COUNTER_peak_bytes];
   while (now > peak && !atomic_compare_exchange_weak(&values[COUNTER_peak_bytes], &peak, now)) {
   }
-}
-
-int64_t clock_nanoseconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
 const char *cw_counter_name(int index) {

@@ -2,7 +2,7 @@
 #ifndef CW_SUPPORT_COUNTERS_H
 #define CW_SUPPORT_COUNTERS_H
 
-#include <stdint.h>
+#include "support/platform/platform.h"
 
 #define COUNTERS(X)                                                                                \
   X(launches)                                                                                      \
@@ -38,7 +38,5 @@ typedef enum {
 
 /* Adding to bytes_in_use also keeps peak_bytes. */
 void counter_add(counter which, int64_t amount);
-/* A monotonic clock. */
-int64_t clock_nanoseconds(void);
 
 #endif

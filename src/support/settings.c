@@ -15,14 +15,56 @@ char *trimmed(char *string) {
   return string;
 }
 
+char *next_listed(char **rest, char separator) {
+  char *item = *rest, *end = strchr(item, separator);
+  if (end) *end++ = '\0';
+  *rest = end;
+  return trimmed(item);
+}
+
+bool has_in_any_case(const char *whole, const char *part) {
+  size_t length = strlen(part);
+  while (*whole && strncasecmp(whole, part, length) != 0) whole++;
+  return *whole != '\0';
+}
+
 bool setting_text(const char *variable, char *value, size_t capacity) {
-  const char *start = getenv(variable);
-  if (!start) return false;
-  while (isspace((unsigned char)*start)) start++;
-  size_t length = strnlen(start, capacity - 1);
-  memcpy(value, start, length);
-  value[length] = '\0';
-  return *trimmed(value) != '\0';
+  char whole[PATH_BYTES];
+  if (!environment_get(variable, whole, sizeof whole)) return false;
+  snprintf(value, capacity, "%s", trimmed(whole));
+  return *value != '\0';
+}
+
+static bool in_home(const char *rest, char path[PATH_BYTES]) {
+  char home[PATH_BYTES];
+  return setting_text(this_system.home_variable, home, sizeof home) &&
+         snprintf(path, PATH_BYTES, "%s/%s", home, rest) < PATH_BYTES;
+}
+
+/* Outside a shell (a service file, a notebook) nobody has expanded a tilde, and Windows' `set`
+ * keeps the quotes that are typed around a path. */
+bool setting_path(const char *variable, char path[PATH_BYTES]) {
+  char typed[PATH_BYTES], *start = typed;
+  if (!setting_text(variable, typed, sizeof typed)) return false;
+  char *last = typed + strlen(typed) - 1;
+  if (*start == '"' && *last == '"' && last > start + 1) {
+    start++;
+    *last = '\0';
+  }
+  bool has_tilde = start[0] == '~' && (start[1] == '/' || start[1] == '\\');
+  if (!has_tilde || !in_home(start + 2, path)) snprintf(path, PATH_BYTES, "%s", start);
+  return true;
+}
+
+bool setting_user_folder(const user_folder *folder, const char *rest, char path[PATH_BYTES]) {
+  char base[PATH_BYTES];
+  bool is_named = setting_text(folder->variable, base, sizeof base) && path_is_absolute(base);
+  return (is_named || in_home(folder->in_home, base)) &&
+         snprintf(path, PATH_BYTES, "%s/%s", base, rest) < PATH_BYTES;
+}
+
+void setting_default(const char *variable, const char *value) {
+  if (!environment_get(variable, (char[1]){0}, 1)) environment_set(variable, value);
 }
 
 bool setting_word(const char *variable, char *word, size_t capacity) {

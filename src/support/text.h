@@ -12,7 +12,7 @@ typedef struct {
 } text;
 
 void text_append(text *out, const char *bytes, size_t length);
-void text_print(text *out, const char *format, ...) __attribute__((format(printf, 2, 3)));
+void text_print(text *out, const char *format, ...) __attribute__((format(__printf__, 2, 3)));
 /* Never NULL. */
 const char *text_string(const text *in);
 void text_release(text *out);

@@ -3,7 +3,6 @@
 
 #include <math.h>
 
-#include "support/counters.h"
 #include "support/error.h"
 #include "support/numbers.h"
 
@@ -34,12 +33,7 @@ cw_status wait_limit_check(void) {
   return fail(CW_ERROR_TIMEOUT, "the work is not done yet; renew cw_limit_waits and call again");
 }
 
-bool wait_for_signal(pthread_cond_t *signal, pthread_mutex_t *lock, double seconds) {
-  struct timespec now;
-  clock_gettime(CLOCK_REALTIME, &now);
+bool wait_for_signal(condition_variable *signal, mutex *lock, double seconds) {
   int64_t most = (int64_t)(fmin(seconds, LONGEST_SECONDS) * BILLION);
-  int64_t nanoseconds =
-      now.tv_nsec + (wait_is_limited() ? smaller(nanoseconds_left(), most) : most);
-  const struct timespec deadline = {now.tv_sec + nanoseconds / BILLION, nanoseconds % BILLION};
-  return pthread_cond_timedwait(signal, lock, &deadline) == 0;
+  return condition_wait(signal, lock, wait_is_limited() ? smaller(nanoseconds_left(), most) : most);
 }

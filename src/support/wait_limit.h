@@ -4,9 +4,8 @@
 #ifndef CW_SUPPORT_WAIT_LIMIT_H
 #define CW_SUPPORT_WAIT_LIMIT_H
 
-#include <pthread.h>
-
 #include "clearwing.h"
+#include "support/platform/platform.h"
 
 typedef struct {
   double seconds;   /* 0 for no limit */
@@ -28,6 +27,6 @@ bool wait_is_limited(void);
 /* Fails with CW_ERROR_TIMEOUT once the limit has passed. */
 cw_status wait_limit_check(void);
 /* Waits for the signal, but not past the limit, nor for over `seconds`. Says whether it came. */
-bool wait_for_signal(pthread_cond_t *signal, pthread_mutex_t *lock, double seconds);
+bool wait_for_signal(condition_variable *signal, mutex *lock, double seconds);
 
 #endif

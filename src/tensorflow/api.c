@@ -1,21 +1,22 @@
 /* Finds TensorFlow's C functions, and translates its statuses and dtypes. */
 #include "api.h"
 
-#include <dlfcn.h>
 #include <string.h>
+
+#include "support/platform/platform.h"
 
 tensorflow_api tf;
 
-/* Which library holds a function differs between versions, and none is visible to RTLD_DEFAULT. */
+/* Which library holds a function differs between versions, and none is visible to the whole
+ * process. */
 void *api_find(const char *name) {
-  static const char *const libraries[] = {"libtensorflow_framework.so.2", "libtensorflow_cc.so.2",
-                                          "_pywrap_tensorflow_internal.so"};
+  static const char *const libraries[] = {
+      "libtensorflow_framework.so.2", "libtensorflow_cc.so.2", "_pywrap_tensorflow_internal.so",
+      "_pywrap_tensorflow_common.dll", "_pywrap_tensorflow_internal.pyd"};
   void *function = NULL;
   for (int i = 0; i < LENGTH(libraries) && !function; i++) {
-    void *library = dlopen(libraries[i], RTLD_LAZY | RTLD_NOLOAD);
-    if (!library) continue;
-    function = dlsym(library, name);
-    dlclose(library);
+    void *library = shared_library_find(libraries[i]);
+    if (library) function = shared_library_symbol(library, name);
   }
   return function;
 }

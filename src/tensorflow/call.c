@@ -2,18 +2,18 @@
 #include "clusters/walk.h"
 #include "kernel.h"
 #include "memory.h"
+#include "support/platform/platform.h"
 
 #include <stdarg.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/random.h>
 
 /* ---- Starting and ending ---- */
 
 static void compose(op_call *call) {
-  if (_setjmp(call->end) == 0) call->kernel->row->compose(call);
+  if (setjmp(call->end) == 0) call->kernel->row->compose(call);
 }
 
 void kernel_compute(void *kernel, TF_OpKernelContext *context) {
@@ -45,7 +45,7 @@ bool call_try(op_call *call, void (*part)(op_call *call, void *context), void *c
   op_kernel *kernel = call->kernel;
   int held = call->holding_count;
   size_t scope = cw_scope_open();
-  if (_setjmp(call->end) == 0) part(call, context);
+  if (setjmp(call->end) == 0) part(call, context);
   cw_scope_close(scope);
   call_release_to(call, held);
   call->kernel = kernel;
@@ -53,7 +53,7 @@ bool call_try(op_call *call, void (*part)(op_call *call, void *context), void *c
   return succeeded(call->status);
 }
 
-void call_end(op_call *call) { _longjmp(call->end, 1); }
+void call_end(op_call *call) { longjmp(call->end, 1); }
 
 void call_check(op_call *call) {
   if (!succeeded(call->status)) call_end(call);
@@ -113,7 +113,7 @@ cw_value *advance(op_call *call, uint64_t amount) {
 
 uint64_t random_seed(op_call *call) {
   uint64_t seed = call->kernel->seed;
-  if (!seed && getentropy(&seed, sizeof seed) != 0)
+  if (!seed && !machine_random(&seed))
     fail(call, TF_INTERNAL, "the system gave no random seed: call tf.random.set_seed");
   call->kernel->seed = seed;
   return seed;
@@ -147,10 +147,10 @@ void call_release_to(op_call *call, int count) {
   }
 }
 
-static void unlock(void *lock) { pthread_mutex_unlock(lock); }
+static void unlock(void *lock) { mutex_unlock(lock); }
 
-void call_lock(op_call *call, pthread_mutex_t *lock) {
-  pthread_mutex_lock(lock);
+void call_lock(op_call *call, mutex *lock) {
+  mutex_lock(lock);
   call_hold(call, lock, unlock);
 }
 
@@ -273,7 +273,7 @@ integers input_integers(op_call *call, int index) {
   int64_t count = 0;
   const int64_t *elements = input_list(call, index, &count);
   integers list = {(int)count};
-  REQUIRE(call, count <= LENGTH(list.at), "input %d has %ld elements, and the limit is %d", index,
+  REQUIRE(call, count <= LENGTH(list.at), "input %d has %jd elements, and the limit is %d", index,
           count, LENGTH(list.at));
   for (int i = 0; i < list.count; i++) list.at[i] = elements[i];
   return list;
@@ -282,7 +282,7 @@ integers input_integers(op_call *call, int index) {
 int64_t input_integer(op_call *call, int index) {
   int64_t count = 0;
   const int64_t *elements = input_list(call, index, &count);
-  REQUIRE(call, count == 1, "input %d must be one integer, but has %ld", index, count);
+  REQUIRE(call, count == 1, "input %d must be one integer, but has %jd", index, count);
   return elements[0];
 }
 

@@ -1,9 +1,10 @@
 /* The definitions of definitions.h. */
 #include "definitions.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "support/platform/platform.h"
 
 enum { DEFINED_DEFAULT = 3 };
 enum {
@@ -37,14 +38,14 @@ static known_op *ask_tensorflow(span op) {
 }
 
 span definition_of(span op) {
-  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  static mutex lock;
   static known_op *first;
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   known_op **link = &first;
   while (*link && span_compare((*link)->name, op) != 0) link = &(*link)->next;
   if (!*link && op.length) *link = ask_tensorflow(op);
   span found = *link ? (span){(*link)->definition.data, (*link)->definition.length} : span_of("");
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
   return found;
 }
 

@@ -4,8 +4,8 @@
 #include "memory.h"
 #include "plugin_abi.h"
 #include "shim.h"
+#include "support/platform/platform.h"
 
-#include <dlfcn.h>
 #include <stdlib.h>
 
 /* TensorFlow aborts on less than it asks for, which is 256 bytes from 2.22 on. */
@@ -37,13 +37,22 @@ int cw_tensorflow_flush(void) {
   return (int)code;
 }
 
-/* Notices a Ctrl-C without running its handler. The plugin is not linked with any Python. This
- * takes the GIL for a moment, so call it only on a thread of Python's, with no lock held. */
+static int (*take_lock)(void), (*take_interrupt)(void);
+static void (*give_lock)(int), (*give_interrupt)(void);
+
+/* The plugin is not linked with any Python. */
+static void find_python(void) {
+  take_lock = shared_library_symbol(NULL, "PyGILState_Ensure");
+  give_lock = shared_library_symbol(NULL, "PyGILState_Release");
+  take_interrupt = shared_library_symbol(NULL, "PyOS_InterruptOccurred");
+  give_interrupt = shared_library_symbol(NULL, "PyErr_SetInterrupt");
+}
+
+/* Notices a Ctrl-C without running its handler. This takes the GIL for a moment, so call it only on
+ * a thread of Python's, with no lock held. */
 static bool python_has_interrupt(void) {
-  int (*take_lock)(void) = dlsym(RTLD_DEFAULT, "PyGILState_Ensure");
-  void (*give_lock)(int) = dlsym(RTLD_DEFAULT, "PyGILState_Release");
-  int (*take_interrupt)(void) = dlsym(RTLD_DEFAULT, "PyOS_InterruptOccurred");
-  void (*give_interrupt)(void) = dlsym(RTLD_DEFAULT, "PyErr_SetInterrupt");
+  static one_time once;
+  one_time_run(&once, find_python);
   if (!take_lock || !give_lock || !take_interrupt || !give_interrupt) return false;
   int state = take_lock();
   bool has_interrupt = take_interrupt();
@@ -71,10 +80,10 @@ static void deallocate(const abi_device *device, abi_memory *memory) {
 }
 
 static void *allocate_host(const abi_device *device, uint64_t bytes) {
-  return aligned_alloc(HOST_ALIGNMENT, (bytes / HOST_ALIGNMENT + 1) * HOST_ALIGNMENT);
+  return aligned_new(HOST_ALIGNMENT, (bytes / HOST_ALIGNMENT + 1) * HOST_ALIGNMENT);
 }
 
-static void deallocate_host(const abi_device *device, void *memory) { free(memory); }
+static void deallocate_host(const abi_device *device, void *memory) { aligned_release(memory); }
 
 static TF_Bool allocator_statistics(const abi_device *device, void *statistics) { return false; }
 

@@ -6,12 +6,11 @@
 #include "memory.h"
 #include "ops/compose.h"
 #include "shim.h"
+#include "support/platform/platform.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 static fallback_observer *_Atomic observe;
 static atomic_bool is_strict;
@@ -25,11 +24,11 @@ typedef struct {
 } copy_cost;
 
 TFE_Context *cpu_context(op_call *call) {
-  static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+  static mutex lock;
   static TFE_Context *context;
   /* The ConfigProto {device_count {key: "GPU" value: 0}} */
   static const char config[] = "\n\x07\n\x03GPU\x10\x00";
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   if (!context) {
     TFE_ContextOptions *options = tf.TFE_NewContextOptions();
     tf.TFE_ContextOptionsSetConfig(options, config, sizeof config - 1, call->status);
@@ -38,7 +37,7 @@ TFE_Context *cpu_context(op_call *call) {
     cw_tensorflow_hide_devices(false);
     tf.TFE_DeleteContextOptions(options);
   }
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
   call_check(call);
   return context;
 }
@@ -81,11 +80,7 @@ static bool is_on_device(const TF_Tensor *tensor) {
   return tf.TF_TensorByteSize(tensor) && memory_is_on_device(tf.TF_TensorData(tensor));
 }
 
-static double seconds_now(void) {
-  struct timespec time;
-  clock_gettime(CLOCK_MONOTONIC, &time);
-  return (double)time.tv_sec + 1e-9 * (double)time.tv_nsec;
-}
+static double seconds_now(void) { return 1e-9 * (double)clock_nanoseconds(); }
 
 /* Returns the time, for end_crossing. */
 static double start_crossing(op_call *call) {

@@ -5,8 +5,8 @@
 #include "definitions.h"
 #include "op.h"
 #include "plugin_abi.h"
+#include "support/platform/platform.h"
 
-#include <pthread.h>
 #include <setjmp.h>
 
 /* The kernel label under which an op's int32 tensors are in device memory. */
@@ -82,7 +82,7 @@ bool call_try(op_call *call, void (*part)(op_call *call, void *context), void *c
 /* Releases all but this many of the earliest holdings. */
 void call_release_to(op_call *call, int count);
 /* Holds a lock until the call ends. */
-void call_lock(op_call *call, pthread_mutex_t *lock);
+void call_lock(op_call *call, mutex *lock);
 /* These return their object, which lasts until the call ends, and check call->status. */
 void *call_hold(op_call *call, void *object, void (*release)(void *));
 TF_Tensor *call_hold_tensor(op_call *call, TF_Tensor *tensor);

@@ -1,10 +1,11 @@
 /* Addresses, the slots that they name, and untyped copies between them and the host. */
 #include "memory.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "support/platform/platform.h"
 
 /* From the top, an address holds a tag that no pointer has, a slot's number, and an offset. */
 #define OFFSET_BITS 38
@@ -26,7 +27,7 @@ typedef struct {
 } slot;
 
 /* Guards the free list and the host copies. Slots never move, so finding one takes no lock. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static mutex lock;
 static slot *pages[(1 << SLOT_BITS) / PAGE_SLOTS];
 static size_t slots_made;
 static size_t first_free = SIZE_MAX;
@@ -58,9 +59,9 @@ static size_t take_slot(void) {
 void *memory_new(cw_device *device, size_t bytes) {
   cw_cell *cell = bytes >> OFFSET_BITS ? NULL : cw_cell_new(device, bytes);
   if (!cell) return NULL;
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   size_t number = take_slot();
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
   if (number == SIZE_MAX) {
     cw_cell_release(cell);
     return NULL;
@@ -74,10 +75,10 @@ void memory_release(void *address) {
   slot *place = slot_of(address);
   cw_cell_release(place->cell);
   free(place->host_copy);
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   place->next_free = first_free;
   first_free = number_of(address);
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
 }
 
 bool memory_is_on_device(const void *address) { return (uintptr_t)address & ADDRESS_TAG; }
@@ -110,7 +111,7 @@ static void drop_host_copy(slot *place) {
 static cw_status settle(slot *place, cw_dtype dtype, int rank, const int64_t *shape) {
   if (!place->is_only_on_host) return CW_OK;
   cw_status status = CW_OK;
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   if (place->is_only_on_host) {
     if (place->bytes % cw_dtype_size(dtype)) dtype = CW_UINT8;
     int64_t count = (int64_t)(place->bytes / cw_dtype_size(dtype));
@@ -123,7 +124,7 @@ static cw_status settle(slot *place, cw_dtype dtype, int rank, const int64_t *sh
     if (status == CW_OK && place->bytes > SMALL_BYTES) drop_host_copy(place);
     place->is_only_on_host = status != CW_OK;
   }
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
   return status;
 }
 
@@ -146,9 +147,9 @@ cw_status memory_write(void *address, cw_value *value) {
     cw_status status = settle(place, cw_value_dtype(value), 0, NULL);
     if (status != CW_OK) return status;
     /* A collective writes the parts of one tensor from several threads. */
-    pthread_mutex_lock(&lock);
+    mutex_lock(&lock);
     drop_host_copy(place);
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
   }
   return write_cell(place->cell, address, value);
 }
@@ -166,9 +167,9 @@ cw_status memory_cell(const void *address, cw_dtype dtype, int rank, const int64
 
 cw_cell *memory_cell_to_write(void *address) {
   slot *place = slot_of(address);
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   drop_host_copy(place);
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
   return place->cell;
 }
 
@@ -210,13 +211,13 @@ static cw_value *read_untyped(const void *address, size_t bytes) {
 }
 
 static bool read_host_copy(void *destination, const void *address, size_t bytes) {
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   slot *place = slot_of(address);
   bool is_there = place->host_copy;
   if (is_there) memcpy(destination, place->host_copy + offset_of(address), bytes);
   /* A fetched copy has now served its purpose. */
   if (!place->is_only_on_host && place->bytes > SMALL_BYTES) drop_host_copy(place);
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
   return is_there;
 }
 
@@ -237,12 +238,12 @@ cw_status memory_fetch(const void *address) {
   if (!copy) return CW_OK; /* the download itself needs no such room */
   cw_status status =
       memory_download(copy, (const char *)address - offset_of(address), place->bytes);
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   if (status == CW_OK && !place->host_copy)
     place->host_copy = copy;
   else
     free(copy);
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
   return status;
 }
 

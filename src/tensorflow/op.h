@@ -45,7 +45,7 @@ cw_device *device_of(const op_call *call);
 void *scratch(op_call *call, size_t bytes);
 
 _Noreturn void fail(op_call *call, TF_Code code, const char *format, ...)
-    __attribute__((format(printf, 3, 4)));
+    __attribute__((format(__printf__, 3, 4)));
 _Noreturn void fail_for_memory(op_call *call);
 /* Ends the op with the error that a cw_* call or a check of the shorthand has left. */
 _Noreturn void fail_with_last_error(op_call *call);
@@ -57,7 +57,7 @@ _Noreturn void fail_with_last_error(op_call *call);
  * "{}".
  */
 void require_below(op_call *call, cw_value *numbers, int64_t bound, const char *format, ...)
-    __attribute__((format(printf, 4, 5)));
+    __attribute__((format(__printf__, 4, 5)));
 #define require_none(call, flags, ...) require_below(call, flags, 1, __VA_ARGS__)
 /* Returns `value`, which is then safe to give to cw_value_rank and the like. */
 cw_value *checked(op_call *call, cw_value *value);

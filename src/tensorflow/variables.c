@@ -7,14 +7,14 @@
 #include "kernel.h"
 #include "memory.h"
 #include "shim.h"
+#include "support/platform/platform.h"
 
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 static TFE_Context *_Atomic eager_context;
-static pthread_mutex_t variables_lock = PTHREAD_MUTEX_INITIALIZER;
+static mutex variables_lock;
 
 /* TF_AssignVariable, if this TensorFlow has it: the variable takes the address of an input. */
 static void (*assign_input)(TF_OpKernelContext *, int variable, int value, bool validate_shape,
@@ -40,12 +40,12 @@ void variables_define_ops(TF_Status *status) {
 }
 
 void call_lock_variables(op_call *call) {
-  if (!call->holds_variables) pthread_mutex_lock(&variables_lock);
+  if (!call->holds_variables) mutex_lock(&variables_lock);
   call->holds_variables = true;
 }
 
 void call_unlock_variables(op_call *call) {
-  if (call->holds_variables) pthread_mutex_unlock(&variables_lock);
+  if (call->holds_variables) mutex_unlock(&variables_lock);
   call->holds_variables = false;
 }
 

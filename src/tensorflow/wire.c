@@ -16,7 +16,11 @@ int span_compare(span a, span b) {
 bool span_is(span bytes, const char *text) { return span_compare(bytes, span_of(text)) == 0; }
 
 bool span_contains(span bytes, const char *text) {
-  return bytes.length && memmem(bytes.data, bytes.length, text, strlen(text));
+  size_t length = strlen(text);
+  for (size_t at = 0; at + length <= bytes.length; at++) {
+    if (bytes.data[at] == text[0] && memcmp(bytes.data + at, text, length) == 0) return true;
+  }
+  return false;
 }
 
 static span take_bytes(span *message, uint64_t length) {

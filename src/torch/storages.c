@@ -1,7 +1,7 @@
 /* Tensors and their storages: finds the cell behind a tensor, and makes tensors of cells. */
 #include "backend.h"
+#include "support/platform/platform.h"
 /* Python's header goes first. */
-#include <pthread.h>
 
 /* No processor maps these addresses, so code that takes one for a pointer faults. */
 #define FIRST_ADDRESS (UINT64_C(1) << 62)
@@ -18,7 +18,7 @@ static const struct {
 static storage **storages;
 static size_t storage_count, storage_capacity;
 static storage *first_free;
-static pthread_mutex_t free_lock = PTHREAD_MUTEX_INITIALIZER;
+static mutex free_lock;
 
 static storage *storage_at(uint64_t address) {
   uint64_t number = (address - FIRST_ADDRESS) >> OFFSET_BITS;
@@ -28,10 +28,10 @@ static storage *storage_at(uint64_t address) {
 void storage_release(storage *self) {
   if (--self->references > 0) return;
   cw_cell_release(self->cell);
-  pthread_mutex_lock(&free_lock);
+  mutex_lock(&free_lock);
   self->next_free = first_free;
   first_free = self;
-  pthread_mutex_unlock(&free_lock);
+  mutex_unlock(&free_lock);
 }
 
 static void release_managed(versioned_tensor *managed) { storage_release((storage *)managed); }
@@ -55,10 +55,10 @@ static storage *add_storage(void) {
 /* It takes the cell, which may be NULL after a failure, and raises. */
 static storage *storage_new(int device, cw_cell *cell) {
   if (!cell) return raise_engine_error();
-  pthread_mutex_lock(&free_lock);
+  mutex_lock(&free_lock);
   storage *self = first_free;
   if (self) first_free = self->next_free;
-  pthread_mutex_unlock(&free_lock);
+  mutex_unlock(&free_lock);
   if (!self && !(self = add_storage())) {
     cw_cell_release(cell);
     return (storage *)PyErr_NoMemory();

@@ -13,7 +13,9 @@ ROOT = Path(__file__).parents[2].resolve()
 # Each folder of src/, and those that it stands on. It may include from them, from all that they
 # stand on, and from include/.
 C_LAYERS = {
-    "support": [],
+    "support/numbers.h": [],
+    "support/platform": ["support/numbers.h"],
+    "support": ["support/platform"],
     "preprocessor": ["support"],
     "driver": ["preprocessor"],
     "kernels": ["driver"],
@@ -24,11 +26,11 @@ C_LAYERS = {
     "checks": ["ops"],
     "driver/probe": ["checks"],
     "cuda": ["preprocessor"],
-    "fft": [],
+    "fft": ["support"],
     "extension": [],
     "python": ["extension"],
-    "torch": ["extension", "shorthand"],
-    "tensorflow": ["shorthand"],
+    "torch": ["extension", "shorthand", "support/platform"],
+    "tensorflow": ["shorthand", "support/platform"],
 }
 # The same for packages. "clearwing" is the modules that are in no other.
 PYTHON_LAYERS = {
@@ -105,6 +107,18 @@ def test_c_includes_only_what_is_below():
         allowed = reach(layer, C_LAYERS)
         upward += [(name, h) for h in included(file) if layer_of(h, C_LAYERS, "/") not in allowed]
     assert not upward
+
+
+def test_only_the_platform_layer_knows_the_system():
+    standard = r"assert|complex|ctype|errno|float|inttypes|limits|locale|math|setjmp|std\w+|string|time"
+    portable = re.compile(rf"({standard}|Python|structmember|CL/\w+|vkFFT)\.h")
+    knowing = []
+    for file in (*(ROOT / "src").rglob("*.[ch]"), *(ROOT / "include").iterdir()):
+        text = file.read_text()
+        headers = re.findall(r"^#include <(.*)>", text, re.M)
+        if re.search(r"_WIN32|__linux|__MINGW", text) or not all(map(portable.fullmatch, headers)):
+            knowing.append(file.relative_to(ROOT).as_posix())
+    assert sorted(knowing) == [f"src/support/platform/{name}.c" for name in ("linux", "windows")]
 
 
 def test_python_imports_only_what_is_below():

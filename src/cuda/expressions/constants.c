@@ -1,11 +1,11 @@
 /* Literals, and arithmetic on integers that are known while translating. */
 #include <errno.h>
 #include <inttypes.h>
-#include <locale.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "cuda/expressions/expressions.h"
+#include "support/platform/platform.h"
 
 static int64_t wrapped(const type *of, int64_t number) {
   if (of->kind == TYPE_BOOL) return number != 0;
@@ -76,12 +76,22 @@ static value integer_literal(translator *t, const token *at, const char *digits)
   return integer_value(t, of, (int64_t)number);
 }
 
+typedef struct {
+  const char *digits;
+  char *suffix;
+  double number;
+} real_reading;
+
+static void read_real(void *reading) {
+  real_reading *real = reading;
+  real->number = strtod(real->digits, &real->suffix);
+}
+
 static value real_literal(translator *t, const token *at, const char *digits) {
-  char *suffix = NULL;
-  locale_t classic = newlocale(LC_ALL_MASK, "C", (locale_t)0);
-  if (!classic) exceed(t, "the host is out of memory");
-  double number = strtod_l(digits, &suffix, classic);
-  freelocale(classic);
+  real_reading real = {.digits = digits};
+  if (!thread_in_plain_locale(read_real, &real)) exceed(t, "the host is out of memory");
+  const char *suffix = real.suffix;
+  double number = real.number;
   if (*suffix && !among(suffix, "f F l L")) refuse_at(t, at, "'%s' is not a number", at->text);
   bool is_float = among(suffix, "f F"),
        has_doubles = t->cuda->request->doubles == CUDA_DOUBLE_NATIVE;
@@ -100,13 +110,13 @@ static value real_literal(translator *t, const token *at, const char *digits) {
 static value character_literal(translator *t, const token *at) {
   static const char letters[] = "abfnrtv", codes[] = "\a\b\f\n\r\t\v";
   const char *first = at->text + 1, *end = first + 1;
-  long code = (unsigned char)*first;
+  int64_t code = (unsigned char)*first;
   if (*first == '\\') {
     const char *letter = strchr(letters, first[1]);
     code = letter ? codes[letter - letters] : first[1];
     end++;
-    if (first[1] == 'x') code = strtol(first + 2, (char **)&end, 16);
-    if (first[1] >= '0' && first[1] <= '7') code = strtol(first + 1, (char **)&end, 8);
+    if (first[1] == 'x') code = strtoll(first + 2, (char **)&end, 16);
+    if (first[1] >= '0' && first[1] <= '7') code = strtoll(first + 1, (char **)&end, 8);
   }
   if (!equal(end, "'")) refuse_at(t, at, "%s is not one character", at->text);
   return integer_value(t, integer_type(t, 8, false), code);

@@ -59,7 +59,7 @@ static void read_options(barrier_cure *cure, const char *options) {
     if (strncmp(word, "-cl-std=CL", strlen("-cl-std=CL")) == 0)
       define_version(&cure->drivers_macros, "__OPENCL_C_VERSION__", word + strlen("-cl-std=CL"));
     if (word[0] != '-' || (word[1] != 'D' && word[1] != 'I')) continue;
-    const char *value = word[2] ? word + 2 : next_word(&rest), *sign = strchrnul(value, '=');
+    const char *value = word[2] ? word + 2 : next_word(&rest), *sign = value + strcspn(value, "=");
     if (word[1] == 'I') {
       *folder++ = value;
     } else {

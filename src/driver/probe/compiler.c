@@ -6,8 +6,8 @@
 #include "driver/opencl.h"
 #include "driver/probe/probe.h"
 
-static bool answer(int channel, const opencl_device *device, cl_context context, const char *name,
-                   const char *source) {
+static bool answer(process_channel channel, const opencl_device *device, cl_context context,
+                   const char *name, const char *source) {
   cl_program program = NULL;
   void *binary = NULL;
   size_t bytes = 0;
@@ -20,7 +20,7 @@ static bool answer(int channel, const opencl_device *device, cl_context context,
   return is_sent;
 }
 
-bool probe_compile(int channel, const char *library, int position) {
+bool probe_compile(process_channel channel, const char *library, int position) {
   static opencl_device devices[OPENCL_MAX_DEVICES];
   int count = 0;
   cl_context context = NULL;

@@ -1,29 +1,25 @@
 /* Tests each device of one driver. The driver runs in a child, so a crash or a hang costs only that
  * device. */
-#include <dlfcn.h>
-#include <link.h>
-#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
-#include <sys/wait.h>
 #include <time.h>
-#include <unistd.h>
 
 #include "driver/child.h"
 #include "driver/probe/probe.h"
 #include "driver/report.h"
 #include "driver/vendors.h"
 #include "support/error.h"
+#include "support/platform/platform.h"
 #include "support/settings.h"
 #include "support/text.h"
 
 enum { PATIENCE_SECONDS = 60, TEST_WORDS = 8, NEEDED_GROUP = 256, NEEDED_LOCAL_BYTES = 32768 };
 
-/* Shared with the child, and so still here after it dies. */
+/* The tester is given this, and sends it back before each step, so it is known where one died. */
 typedef struct {
   driver_report report;
+  uint32_t requests;
   int next_device;
   bool testing_float64;
 } progress;
@@ -152,72 +148,84 @@ static void keep_error(char *problem) {
 }
 
 static void note_file(const char *library, driver_report *report) {
-  void *handle = dlopen(library, RTLD_NOW | RTLD_NOLOAD);
-  struct link_map *map = NULL;
-  if (!handle || dlinfo(handle, RTLD_DI_LINKMAP, &map) != 0) return;
-  snprintf(report->file, sizeof report->file, "%s", map->l_name);
+  char path[PATH_BYTES];
+  void *handle = shared_library_find(library);
+  if (!handle || !shared_library_path(handle, path)) return;
+  snprintf(report->file, sizeof report->file, "%.*s", REPORT_TEXT_BYTES - 1, path);
   report->file_stamp = report_file_stamp(report->file);
   for (int i = 0; i < OPENCL_MAX_DEVICES; i++) {
     report->devices[i].shares_llvm = opencl_shares_llvm(handle);
   }
 }
 
-static void test_remaining_devices(const char *library, progress *state) {
+static bool receive_progress(process_channel channel, progress *state) {
+  size_t bytes = 0;
+  progress *latest = message_receive(channel, &bytes);
+  bool is_whole = latest && bytes == sizeof *latest;
+  if (is_whole) *state = *latest;
+  free(latest);
+  return is_whole;
+}
+
+bool probe_test(process_channel channel, const char *library) {
   static opencl_device devices[OPENCL_MAX_DEVICES];
-  driver_report *report = &state->report;
+  static progress state;
+  if (!receive_progress(channel, &state)) return false;
+  driver_report *report = &state.report;
   int count = 0;
-  alarm(PATIENCE_SECONDS);
+  vendors_request(state.requests);
+  process_limit_life(PATIENCE_SECONDS);
   if (opencl_load(library, devices, &count) != CW_OK) keep_error(report->problem);
   note_file(library, report);
-  for (int i = 0; i < count; i++) report_describe(&devices[i], &report->devices[i]);
+  for (int i = state.next_device; i < count; i++) report_describe(&devices[i], &report->devices[i]);
   report->device_count = count;
-  for (; state->next_device < count; state->next_device++) {
-    const opencl_device *device = &devices[state->next_device];
-    device_report *verdict = &report->devices[state->next_device];
-    alarm(PATIENCE_SECONDS);
+  for (; message_send(channel, &state, sizeof state) && state.next_device < count;
+       state.next_device++) {
+    const opencl_device *device = &devices[state.next_device];
+    device_report *verdict = &report->devices[state.next_device];
+    process_limit_life(PATIENCE_SECONDS);
     test_ptx(device, &verdict->traits);
     if (check_limits(device) != CW_OK ||
         test_arithmetic(device, basic_test, TRAIT(ROUGH_FLOAT32), &verdict->traits) != CW_OK) {
       keep_error(verdict->problem);
     } else if (opencl_number(device, OCL_DEVICE_DOUBLE_FP_CONFIG)) {
-      state->testing_float64 = true;
+      state.testing_float64 = true;
+      message_send(channel, &state, sizeof state);
       verdict->has_float64 =
           test_arithmetic(device, float64_test, TRAIT(ROUGH_FLOAT64), &verdict->traits) == CW_OK;
-      state->testing_float64 = false;
+      state.testing_float64 = false;
     }
   }
+  return true;
 }
 
-static void describe_death(int status, const char *task, char *problem) {
-  const char *cause = WIFSIGNALED(status) ? strsignal(WTERMSIG(status)) : "it ended the process";
-  if (WIFSIGNALED(status) && WTERMSIG(status) == SIGALRM) cause = "no answer for a minute";
+static void describe_death(process_ending ending, const char *task, char *problem) {
   snprintf(problem, REPORT_TEXT_BYTES, "the driver crashed while %s (%s); update or remove it",
-           task, cause);
+           task, ending.crash ? ending.crash : "it ended the process");
 }
 
 /* Returns whether there are devices left to test. */
 static bool supervise(const char *library, progress *state) {
   driver_report *report = &state->report;
-  pid_t tester = fork();
-  if (tester == 0) {
-    test_remaining_devices(library, state);
-    _exit(EXIT_SUCCESS);
+  child tester;
+  if (child_start(library, PROBE_TESTER, NULL, &tester) != CW_OK) process_leave(false);
+  message_send(tester.channel, state, sizeof *state);
+  while (receive_progress(tester.channel, state)) {
   }
-  int status = 0;
-  if (tester < 0 || waitpid(tester, &status, 0) < 0) exit(EXIT_FAILURE);
+  process_ending ending = process_finish(&tester);
   if (state->next_device < report->device_count) {
     device_report *verdict = &report->devices[state->next_device++];
-    if (!state->testing_float64) describe_death(status, "running a test kernel", verdict->problem);
+    if (!state->testing_float64) describe_death(ending, "running a test kernel", verdict->problem);
     state->testing_float64 = false;
   } else if (report->device_count == 0 && !report->problem[0]) {
-    describe_death(status, "listing its devices", report->problem);
+    describe_death(ending, "listing its devices", report->problem);
   }
   return state->next_device < report->device_count;
 }
 
 static void test_all(const char *library, uint32_t requests, progress *state) {
-  vendors_request(requests);
-  *state = (progress){.report = {.version = REPORT_VERSION, .made_at = time(NULL)}};
+  *state = (progress){.report = {.version = REPORT_VERSION, .made_at = time(NULL)},
+                      .requests = requests};
   while (supervise(library, state)) {
   }
   for (int i = 0; i < OPENCL_MAX_DEVICES; i++) state->report.devices[i].requests = requests;
@@ -235,15 +243,13 @@ static void try_float64_emulation(const char *library, progress *state, driver_r
   }
 }
 
-bool probe_report(int channel, const char *library) {
+bool probe_report(process_channel channel, const char *library) {
   static driver_report report;
-  progress *state =
-      mmap(NULL, sizeof *state, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
-  if (state == MAP_FAILED) return false;
-  bool is_intel = vendors_is_intel_runtime(library);
-  test_all(library, 0, state);
-  if (is_intel && state->report.device_count == 0) test_all(library, REQUEST_WIDE_ADDRESSES, state);
-  report = state->report;
-  if (is_intel) try_float64_emulation(library, state, &report);
+  static progress state;
+  bool is_intel = vendors_may_be_intel_runtime(library);
+  test_all(library, 0, &state);
+  if (is_intel && state.report.device_count == 0) test_all(library, REQUEST_WIDE_ADDRESSES, &state);
+  report = state.report;
+  if (is_intel) try_float64_emulation(library, &state, &report);
   return message_send(channel, &report, sizeof report);
 }

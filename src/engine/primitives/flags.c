@@ -60,7 +60,7 @@ static node *reduce_group(cw_reduction reduction, cw_op op, const tensor *group,
   node *neutral = make_scalar(group->flags->device, CW_BOOL, reduction == CW_REDUCE_ALL);
   node *combined = NULL;
   for (int i = 0; i < size; i++) {
-    int64_t count = group[i].flags->op.count, before = STAGGER * (i + 1L);
+    int64_t count = group[i].flags->op.count, before = STAGGER * (i + 1LL);
     node *padded = make_pad(make_reshape(group[i].flags, 1, &count), &before,
                             &(int64_t){length - before - count}, neutral);
     combined = i ? make_binary(op, combined, padded) : padded;

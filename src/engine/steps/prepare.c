@@ -127,13 +127,13 @@ cw_value *cw_step_input(cw_step *step, cw_cell *example, cw_dtype dtype, int ran
                         const int64_t *shape) {
   if (check_open(step) != CW_OK || check_shape(rank, shape) != CW_OK) return NULL;
   if ((unsigned)dtype >= CW_DTYPE_COUNT) return refuse("the dtype is unknown");
-  if (example) pthread_mutex_lock(&example->lock);
+  if (example) mutex_lock(&example->lock);
   engine_lock();
   node *stand_in =
       add_input(step, example,
                 (operation){.kind = TERM_STORED, .dtype = dtype, .rank = rank, .shape = shape});
   engine_unlock();
-  if (example) pthread_mutex_unlock(&example->lock);
+  if (example) mutex_unlock(&example->lock);
   return hand_over(stand_in);
 }
 

@@ -100,11 +100,11 @@ bool cw_step_suits(cw_step *step, cw_cell *const *inputs) {
   for (size_t i = 0; i < step->input_count && suits; i++) {
     const node *stand_in = step->inputs[i].stand_in;
     if (stand_in->op.count != 1 || !inputs[i]) continue;
-    pthread_mutex_lock(&inputs[i]->lock);
+    mutex_lock(&inputs[i]->lock);
     engine_lock();
     scalars[i] = retained(cell_scalar(inputs[i], stand_in->op.dtype));
     engine_unlock();
-    pthread_mutex_unlock(&inputs[i]->lock);
+    mutex_unlock(&inputs[i]->lock);
     suits = node_is_scalar(stand_in) == (scalars[i] != NULL);
   }
   engine_lock();
@@ -256,10 +256,10 @@ cw_status cw_step_run(cw_step *step, cw_cell *const *inputs, cw_cell *const *out
   use_list list = {calloc(step->input_count + step->outputs.count + 1, sizeof(cell_use)), 0};
   cw_status status = list.at ? list_cells(step, inputs, outputs, &list) : fail_host_memory();
   if (status == CW_OK) {
-    for (size_t i = 0; i < list.count; i++) pthread_mutex_lock(&list.at[i].cell->lock);
+    for (size_t i = 0; i < list.count; i++) mutex_lock(&list.at[i].cell->lock);
     engine_lock();
     status = start(step, inputs, outputs);
-    for (size_t i = 0; i < list.count; i++) pthread_mutex_unlock(&list.at[i].cell->lock);
+    for (size_t i = 0; i < list.count; i++) mutex_unlock(&list.at[i].cell->lock);
     status = faults_unlock(step->device, status);
   }
   free(list.at);

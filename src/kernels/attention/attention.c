@@ -203,7 +203,7 @@ static cw_status forward(builder *b) {
   start(b, "attention");
   if (b->is_cpu) {
     rows = round_up(CPU_BAND_ELEMENTS / room_for(b, larger(p->depth, p->value_depth)), CPU_STRIP);
-    rows = smaller(rows, 4L * TILE);
+    rows = smaller(rows, 4LL * TILE);
     kernel_define(b->k, "BAND", rows);
   }
   int64_t tiles = divide_up(p->queries, rows);

@@ -101,7 +101,7 @@ cw_status depthwise_cpu_plan(job *work, const conv_shape *shape) {
   if (shape->pass == CONV_FILTER_GRADIENT) {
     items = channel_boxes * bounds.taps[0] * divide_up(bounds.taps[1], b.taps[0]) *
             divide_up(bounds.taps[2], b.taps[1]);
-    int64_t part_boxes = divide_up(boxes, divide_up(8L * items_workers(work), items));
+    int64_t part_boxes = divide_up(boxes, divide_up(8LL * items_workers(work), items));
     result.parts = divide_up(boxes, part_boxes);
     items *= result.parts;
     kernel_number(k, "PART_BOXES", part_boxes);

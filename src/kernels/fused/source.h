@@ -16,7 +16,7 @@ typedef struct {
   char is[128];
 } phrase;
 
-phrase phrase_of(const char *format, ...) __attribute__((format(printf, 1, 2)));
+phrase phrase_of(const char *format, ...) __attribute__((format(__printf__, 1, 2)));
 
 struct kernel {
   job *work;

@@ -34,7 +34,7 @@ int items_widest(const job *work) {
 int items_private_scalars(const job *work) {
   int64_t bytes = SMALL_PRIVATE_BYTES;
   if (items_have_stacks(job_device(work)))
-    bytes = larger(bytes, 1024L * profile_number(job_profile(work), "cpu_private_kib", 256));
+    bytes = larger(bytes, 1024LL * profile_number(job_profile(work), "cpu_private_kib", 256));
   return (int)(bytes / (int64_t)cw_dtype_size(job_dtype(work)));
 }
 

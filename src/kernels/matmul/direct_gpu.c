@@ -34,7 +34,7 @@ static int64_t block_count(const matmul_shape *shape, const layout *l) {
 
 static double time_of(const job *work, const matmul_shape *shape, int64_t blocks, int lanes) {
   double groups = (double)divide_up(divide_up(blocks, lanes), gpu_core_count(work));
-  double turns = (double)divide_up(shape->depth, 4L * (ITEMS / lanes)) + TURNS_OVERHEAD;
+  double turns = (double)divide_up(shape->depth, 4LL * (ITEMS / lanes)) + TURNS_OVERHEAD;
   return hypot(groups, 1) * turns * ITEMS * TURN_PRODUCTS * 100 /
          profile_number(job_profile(work), "direct_speed", 0);
 }
@@ -56,7 +56,7 @@ static void shape_block(job *work, const matmul_shape *shape, layout *l) {
   int64_t size = (int64_t)cw_dtype_size(job_dtype(work)), most_sums = LOCAL_BYTES / ITEMS / size;
   l->rows = rows_together(l->a.lines, (int)most_sums / 4);
   staged_load load = job_staged_load(work, b->operand, b->space, 4);
-  int64_t elements = profile_number(job_profile(work), "direct_elements", 16) * 4L / size /
+  int64_t elements = profile_number(job_profile(work), "direct_elements", 16) * 4LL / size /
                      larger(1, load.reads + load.reads_late);
   int64_t most_step = smaller(elements / 4, most_sums / l->rows);
   int64_t widest = b->along_depth ? most_step : smaller(most_step, most_sums / 2 / l->rows);
@@ -84,7 +84,7 @@ static layout thin_layout(job *work, const matmul_shape *shape, int streamed) {
   shape_block(work, shape, &l);
   l.blocks = block_count(shape, &l);
   int64_t cores = gpu_core_count(work), steps = shape->depth / l.step;
-  while (l.lanes < WIDE_LANES && l.blocks >= 2L * l.lanes * GROUPS_A_CORE * cores) l.lanes *= 2;
+  while (l.lanes < WIDE_LANES && l.blocks >= 2LL * l.lanes * GROUPS_A_CORE * cores) l.lanes *= 2;
   int64_t groups = divide_up(l.blocks, l.lanes), turns = divide_up(steps, ITEMS / l.lanes);
   bool is_long = turns >= LONG_TURNS || 2 * groups * turns > LONG_TURNS * cores;
   l.splits = divide_up(turns, MOST_TURNS);

@@ -43,7 +43,7 @@ static structure structure_of(const job *work) {
   while (s.band % s.lanes || s.band < 12) s.band += s.strip;
   int64_t depth = round_up(larger(1, profile_number(tuning, "cpu_gemm_depth", 256)), DEPTH_STEP);
   /* The smallest tile must fit: a band of A, a panel of B and their sums. */
-  int64_t least_sums = 2L * s.lanes * s.band, per_step = s.band + 2L * s.lanes;
+  int64_t least_sums = 2LL * s.lanes * s.band, per_step = s.band + 2LL * s.lanes;
   int64_t fitting = (s.pool / 2 / per_step - s.lanes) / DEPTH_STEP * DEPTH_STEP;
   s.most_depth = (int)larger(DEPTH_STEP, smaller(depth, fitting));
   s.pool = (int)larger(s.pool, least_sums + per_step * (s.most_depth + s.lanes));
@@ -51,7 +51,7 @@ static structure structure_of(const job *work) {
 }
 
 static int64_t b_scalars(const structure *s, const tiling *t) {
-  return round_up(t->columns, 2L * s->lanes) * (t->depth + 1);
+  return round_up(t->columns, 2LL * s->lanes) * (t->depth + 1);
 }
 
 static int64_t a_scalars(const structure *s, const tiling *t) {
@@ -98,7 +98,7 @@ static void try_rows(const gemm_cpu_shape *shape, const structure *s, tiling t, 
   int64_t most = fitting_rows(s, &t);
   if (!most) return;
   int64_t least_count = divide_up(shape->rows, most);
-  for (int64_t extra = 0; extra <= 8L * workers; extra = next_count(extra)) {
+  for (int64_t extra = 0; extra <= 8LL * workers; extra = next_count(extra)) {
     t.rows = round_up(divide_up(shape->rows, least_count + extra), s->band);
     t.cost = estimate(shape, s, &t, workers);
     if (t.cost < best->cost) *best = t;
@@ -114,11 +114,11 @@ static tiling choose_tiling(const gemm_cpu_shape *shape, const structure *s, int
                          shape->depth / s->most_depth);
   int64_t least = 1;
   while (least * MOST_BLOCKS * s->most_depth < shape->depth && 2 * least <= most) least *= 2;
-  most = larger(least, smaller(most, 4L * workers));
+  most = larger(least, smaller(most, 4LL * workers));
   for (int64_t parts = least; parts <= most; parts *= 2) {
     t.part_depth = round_up(divide_up(shape->depth, parts), DEPTH_STEP);
     t.depth = round_up(divide_up(t.part_depth, divide_up(t.part_depth, s->most_depth)), DEPTH_STEP);
-    int64_t panel = 2L * s->lanes;
+    int64_t panel = 2LL * s->lanes;
     for (int64_t count = 1;; count = next_count(count)) {
       t.columns = smaller(round_up(divide_up(shape->columns, count), panel),
                           round_up(shape->columns, s->lanes));

@@ -57,7 +57,7 @@ static int64_t chunk_steps(const scan *s) {
   if (!s->is_cpu) return larger(GPU_LEAST_CHUNK, divide_up(length, divide_up(GPU_ITEMS, lines)));
   if (lines >= items_workers(s->work)) return length;
   return larger(divide_up(CPU_LEAST_CHUNK, s->shape.inner),
-                divide_up(length, 8L * items_workers(s->work)));
+                divide_up(length, 8LL * items_workers(s->work)));
 }
 
 static cw_status launch_pass(const scan *s, scan_pass pass) {

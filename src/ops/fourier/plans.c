@@ -1,11 +1,11 @@
 /* Each device's caches of what transforms keep. A plan is made without the lock, since that may
  * wait for the compiler, and is counted, so that it may leave a cache while it is in use. */
-#include <pthread.h>
 #include <stdlib.h>
 
 #include "engine/node.h"
 #include "ops/fourier/fourier.h"
 #include "support/error.h"
+#include "support/platform/platform.h"
 
 typedef struct {
   cw_fft_cache figures;
@@ -20,17 +20,17 @@ typedef struct device_caches {
 } device_caches;
 
 static device_caches *all_caches;
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static mutex lock;
 
 /* Takes the lock, unless it fails. */
 static device_caches *lock_caches(const cw_device *device) {
   if (!device) return fail_on_null("the device"), NULL;
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   device_caches *found = all_caches;
   while (found && found->device != device) found = found->next;
   if (found) return found;
   if (!(found = malloc(sizeof *found))) {
-    pthread_mutex_unlock(&lock);
+    mutex_unlock(&lock);
     return fail_host_memory(), NULL;
   }
   *found = (device_caches){device,
@@ -50,9 +50,9 @@ static void let_go(fourier_plan *plan) {
 
 void fourier_plan_release(fourier_plan *plan) {
   if (!plan) return;
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   let_go(plan);
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
 }
 
 static bool passes(int64_t amount, int64_t limit) { return limit >= 0 && amount > limit; }
@@ -100,7 +100,7 @@ fourier_plan *fourier_plan_get(cw_device *device, cw_fft_method method, cw_fft_s
     *place = plan->older;
     put_first(self, plan);
   }
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
   if (plan) return plan;
 
   if (!(plan = malloc(sizeof *plan))) return fail_host_memory(), NULL;
@@ -113,7 +113,7 @@ fourier_plan *fourier_plan_get(cw_device *device, cw_fft_method method, cw_fft_s
   cw_scope_close(scope);
   nodes_belong_to(step);
   if (status != CW_OK) return fourier_plan_release(plan), NULL;
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   if (!passes(plan->described.bytes, self->figures.most_bytes) &&
       !*place_of(self, method, &shape)) {
     put_first(self, plan);
@@ -121,7 +121,7 @@ fourier_plan *fourier_plan_get(cw_device *device, cw_fft_method method, cw_fft_s
     self->figures.bytes += plan->described.bytes;
     trim(self, self->figures.most_plans);
   }
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
   return plan;
 }
 
@@ -133,7 +133,7 @@ cw_status cw_fft_cache_read(cw_device *device, cw_fft_cache *figures, cw_fft_pla
   *figures = caches->plans.figures;
   for (const fourier_plan *plan = caches->plans.newest; plan && capacity-- > 0; plan = plan->older)
     *plans++ = plan->described;
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
   return CW_OK;
 }
 
@@ -145,7 +145,7 @@ cw_status cw_fft_cache_limit(cw_device *device, int64_t most_plans, int64_t most
   caches->plans.figures.most_plans = most_plans;
   caches->plans.figures.most_bytes = most_bytes;
   trim(&caches->plans, most_plans);
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
   return CW_OK;
 }
 
@@ -155,6 +155,6 @@ cw_status cw_fft_cache_clear(cw_device *device) {
   trim(&caches->plans, 0);
   trim(&caches->tables, 0);
   caches->plans.figures.hits = caches->plans.figures.misses = 0;
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
   return CW_OK;
 }

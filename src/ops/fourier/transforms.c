@@ -124,7 +124,7 @@ static bool has_no_factor_above(int64_t number, int64_t bound) {
 
 static bool is_within_limit(int64_t count) {
   return count < MOST_ELEMENTS ||
-         refused("a transform takes fewer than 2^31 elements, not %ld; split it", count);
+         refused("a transform takes fewer than 2^31 elements, not %jd; split it", count);
 }
 
 static void transform(lines *x) {
@@ -212,9 +212,9 @@ cw_value *cw_fft_of_real(cw_value *x, int axis) {
 cw_value *cw_fft_to_real(cw_value *x, int axis, int64_t length) {
   COMPOSING(x);
   CHECK(can_take(x, axis, true));
-  REQUIRE(length > 0, "a real transform needs a length of at least one, not %ld", length);
+  REQUIRE(length > 0, "a real transform needs a length of at least one, not %jd", length);
   REQUIRE(cw_value_shape(x)[axis] == length / 2 + 1,
-          "%ld real numbers come from %ld frequencies, not %ld; cut or pad the axis", length,
+          "%jd real numbers come from %jd frequencies, not %jd; cut or pad the axis", length,
           length / 2 + 1, cw_value_shape(x)[axis]);
   return GIVE(UNINTERRUPTED(x, to_real(x, axis, length)));
 }

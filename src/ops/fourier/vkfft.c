@@ -1,12 +1,9 @@
 /* VkFFT's plans, through the optional library of src/fft/. */
-#include <dlfcn.h>
 #include <float.h>
-#include <limits.h>
-#include <link.h>
-#include <pthread.h>
 
 #include "ops/composing.h"
 #include "ops/fourier/fourier.h"
+#include "support/platform/platform.h"
 #include "support/settings.h"
 
 enum { MOST_ROUNDINGS = 1000 };
@@ -16,16 +13,11 @@ const cw_vkfft_calls *vkfft_calls;
 /* It lies beside libclearwing and calls that, so a program that is linked statically goes without.
  */
 static void load(void) {
-  char path[PATH_MAX + 32];
-  Dl_info symbol;
-  struct link_map *map = NULL;
-  if (!dladdr1((const void *)&vkfft_calls, &symbol, (void **)&map, RTLD_DL_LINKMAP) ||
-      !map->l_name[0] || dlinfo(map, RTLD_DI_ORIGIN, path) != 0) {
-    return;
-  }
-  (void)snprintf(path + strlen(path), sizeof path - strlen(path), "/libclearwing_fft.so");
-  void *library = dlopen(path, RTLD_NOW);
-  if (library) vkfft_calls = dlsym(library, "cw_vkfft_exports");
+  char folder[PATH_BYTES], path[2 * PATH_BYTES];
+  if (!shared_library_own_folder(folder)) return;
+  snprintf(path, sizeof path, "%s/libclearwing_fft%s", folder, this_system.library_suffix);
+  void *library = shared_library_open(path, false);
+  if (library) vkfft_calls = shared_library_symbol(library, "cw_vkfft_exports");
 }
 
 static void run(cw_vkfft *vkfft, lines *x) {
@@ -77,12 +69,14 @@ static cw_status make_plan(cw_device *device, fourier_plan *plan) {
 
 /* Its kernels are shaped for GPUs. A tuned profile's name starts with that of its base. */
 static bool is_wanted(lines *x) {
-  static pthread_once_t once = PTHREAD_ONCE_INIT;
+  static one_time once;
   const char *profile = cw_device_profile(x->device);
   bool wanted = profile && strncmp(profile, "cpu", 3) != 0;
   if (!profile || setting_switch("CLEARWING_VKFFT", &wanted) != CW_OK)
     lines_replace(x, NULL, false);
-  return x->cell && wanted && pthread_once(&once, load) == 0 && vkfft_calls;
+  if (!x->cell || !wanted) return false;
+  one_time_run(&once, load);
+  return vkfft_calls != NULL;
 }
 
 bool vkfft_transform(lines *x) {

@@ -59,7 +59,7 @@ void linear_eigen(const stack *operands, cw_value **results) {
   }
   if (size > LARGEST_ON_GPU && !call->is_cpu) {
     ATTEMPT(call, fail(CW_ERROR_UNSUPPORTED,
-                       "on a GPU, eig takes at most %d rows, not %ld; use eigh if the matrix is "
+                       "on a GPU, eig takes at most %d rows, not %jd; use eigh if the matrix is "
                        "Hermitian, or else the CPU",
                        LARGEST_ON_GPU, size));
     return;

@@ -20,7 +20,7 @@ static int side_new(op_call *call, cw_value *is_taken) {
   int outer = call->inner->side;
   if (outer) is_taken = both(self->sides[outer].is_taken, is_taken);
   checked(call, is_taken);
-  branch_side *grown = reallocarray(self->sides, self->side_count + 2, sizeof *grown);
+  branch_side *grown = realloc(self->sides, (self->side_count + 2) * sizeof *grown);
   if (!grown) fail_for_memory(call);
   self->sides = grown;
   self->sides[++self->side_count] =

@@ -66,7 +66,7 @@ void output_integers(op_call *call, int index, int rank, integers numbers) {
       call_new_output(call, index, rank, &(int64_t){numbers.count}, size * numbers.count));
   for (int i = 0; i < numbers.count; i++) {
     REQUIRE(call, size == sizeof(int64_t) || numbers.at[i] <= INT32_MAX,
-            "%ld does not fit in int32", numbers.at[i]);
+            "%jd does not fit in int32", numbers.at[i]);
     if (size == sizeof(int64_t))
       ((int64_t *)data)[i] = numbers.at[i];
     else

@@ -131,7 +131,7 @@ int assume_in_step(op_call *call, cw_value *flag) {
 
 cw_value *advance_in_step(op_call *call, uint64_t amount) {
   preparation *self = call->inner->walk->preparing;
-  stream_place *grown = reallocarray(self->streams, self->stream_count + 1, sizeof *grown);
+  stream_place *grown = realloc(self->streams, (self->stream_count + 1) * sizeof *grown);
   if (!grown) fail_for_memory(call);
   self->streams = grown;
   cw_cell *cell = cw_cell_new(device_of(call), sizeof amount);

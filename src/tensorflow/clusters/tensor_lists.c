@@ -29,8 +29,7 @@ static bool is_complete(integers shape) {
 
 static void lengthen(op_call *call, item *list, int64_t length) {
   if ((size_t)length > list->capacity) {
-    item **grown =
-        (item **)reallocarray((void *)list->elements, 2 * (size_t)length, sizeof(item *));
+    item **grown = (item **)realloc((void *)list->elements, 2 * (size_t)length * sizeof(item *));
     if (!grown) fail_for_memory(call);
     list->elements = grown;
     list->capacity = 2 * (size_t)length;
@@ -39,7 +38,7 @@ static void lengthen(op_call *call, item *list, int64_t length) {
 }
 
 static item *output_list(op_call *call, integers element_shape, int64_t length) {
-  REQUIRE(call, length >= 0, "a list cannot have %ld elements", length);
+  REQUIRE(call, length >= 0, "a list cannot have %jd elements", length);
   item *list = call->inner->outputs[0] = item_new(call);
   list->element_dtype = attribute_dtype(call, "element_dtype");
   list->most_elements = -1;
@@ -86,7 +85,7 @@ static integers common_shape(op_call *call, const item *list, int shape_index) {
 static void output_element(op_call *call, int index, const item *list, int64_t at,
                            int shape_index) {
   REQUIRE(call, at >= 0 && at < list->length,
-          "Trying to access element %ld in a list with %ld elements.", at, list->length);
+          "Trying to access element %jd in a list with %jd elements.", at, list->length);
   if (list->elements[at])
     call->inner->outputs[index] = item_retain(list->elements[at]);
   else
@@ -123,7 +122,7 @@ static void from_tensor(op_call *call) {
 static void push_back(op_call *call) {
   item *list = list_to_change(call);
   REQUIRE(call, list->most_elements < 0 || list->length < list->most_elements,
-          "Tried to push item into a full list of %ld elements", list->length);
+          "Tried to push item into a full list of %jd elements", list->length);
   set_element(call, list, list->length, 1);
 }
 
@@ -142,7 +141,7 @@ static void set_item(op_call *call) {
   int64_t at = input_integer(call, 1);
   REQUIRE(call,
           at >= 0 && (at < list->length || attribute_flag(call, "resize_if_index_out_of_bounds")),
-          "Trying to modify element %ld in a list with %ld elements.", at, list->length);
+          "Trying to modify element %jd in a list with %jd elements.", at, list->length);
   set_element(call, list, at, 2);
 }
 
@@ -150,7 +149,7 @@ static void stack(op_call *call) {
   const item *list = typed_input_list(call);
   int64_t expected = attribute_integer(call, "num_elements");
   REQUIRE(call, expected < 0 || expected == list->length,
-          "a list of %ld elements was expected, not of %ld", expected, list->length);
+          "a list of %jd elements was expected, not of %jd", expected, list->length);
   integers shape = common_shape(call, list, 1);
   cw_value **parts = (cw_value **)scratch(call, list->length * sizeof(cw_value *));
   for (int64_t i = 0; i < list->length; i++) {

@@ -11,7 +11,7 @@
 
 /* An axis that may count from the end, checked and counted from the start. */
 static inline int axis_within(op_call *call, int64_t axis, int rank) {
-  REQUIRE(call, axis >= -rank && axis < rank, "axis %ld is out of range for %d axes", axis, rank);
+  REQUIRE(call, axis >= -rank && axis < rank, "axis %jd is out of range for %d axes", axis, rank);
   return (int)(axis < 0 ? axis + rank : axis);
 }
 

@@ -19,7 +19,7 @@ static convolution describe(op_call *call, integers image, integers filter) {
   int64_t channels = image.at[spatial + 1];
   int64_t depth = filter.at[spatial];
   REQUIRE(call, variant(call) & DEPTHWISE ? channels == depth : depth > 0 && channels % depth == 0,
-          "a filter of shape %s cannot take an input with %ld channels", shape_text(filter),
+          "a filter of shape %s cannot take an input with %jd channels", shape_text(filter),
           channels);
   convolution self = {.filter = filter};
   if (variant(call) & DEPTHWISE) {

@@ -63,7 +63,7 @@ static void suppress_by_class(op_call *call) {
                         input_limit(call, "score_threshold", 5)};
   int64_t length = input_most(call, "max_total_size", 3);
   REQUIRE(call, how.most > 0 && length > 0,
-          "max_output_size_per_class and max_total_size must be positive, not %ld and %ld",
+          "max_output_size_per_class and max_total_size must be positive, not %jd and %jd",
           how.most, length);
   if (attribute_flag(call, "pad_per_class") && how.most * classes < length)
     length = how.most * classes;

@@ -10,7 +10,7 @@ static void band_part(op_call *call) {
   int64_t reach[2];
   for (int side = 0; side < 2; side++) {
     reach[side] = input_integer(call, 1 + side);
-    REQUIRE(call, reach[side] <= matrix.at[side], "a matrix of shape %s lacks %ld %s diagonals",
+    REQUIRE(call, reach[side] <= matrix.at[side], "a matrix of shape %s lacks %jd %s diagonals",
             shape_text(matrix), reach[side], side ? "upper" : "lower");
     if (reach[side] < 0) reach[side] = matrix.at[side];
   }

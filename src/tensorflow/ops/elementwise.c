@@ -191,7 +191,7 @@ static void bitcast(op_call *call) {
   if (from > to) shape = joined(shape, SHAPE(from / to));
   if (from < to) {
     REQUIRE(call, shape.count > 0 && shape.at[shape.count - 1] == to / from,
-            "the last axis must have %ld elements, but the shape is %s", to / from,
+            "the last axis must have %jd elements, but the shape is %s", to / from,
             shape_text(shape));
     shape.count--;
   }

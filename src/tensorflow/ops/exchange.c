@@ -2,8 +2,8 @@
  * ticket while it runs one, so a graph that names these ops can reach no other memory. */
 #include "kernel.h"
 #include "shim.h"
+#include "support/platform/platform.h"
 
-#include <pthread.h>
 #include <stdlib.h>
 
 typedef struct offer {
@@ -13,17 +13,17 @@ typedef struct offer {
   struct offer *next;
 } offer;
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static mutex lock;
 static offer *offers;
 static int64_t last_ticket;
 
 int64_t cw_tensorflow_offer(cw_cell *cell, int rank, const int64_t *shape) {
   offer *made = malloc(sizeof *made);
   if (!made) return 0;
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   *made = (offer){++last_ticket, cell, cw_layout_packed(rank, shape), offers};
   offers = made;
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
   return made->ticket;
 }
 
@@ -34,11 +34,11 @@ static offer **link_to(int64_t ticket) {
 }
 
 void cw_tensorflow_withdraw(int64_t ticket) {
-  pthread_mutex_lock(&lock);
+  mutex_lock(&lock);
   offer **link = link_to(ticket);
   offer *found = *link;
   if (found) *link = found->next;
-  pthread_mutex_unlock(&lock);
+  mutex_unlock(&lock);
   free(found);
 }
 

@@ -31,7 +31,7 @@ static cw_value *input_cropped(op_call *call, int64_t *last_length) {
   if (variant(call) < 0) lengths.at[lengths.count - 1] = *last_length / 2 + 1;
   for (int i = 0; i < lengths.count; i++) {
     REQUIRE(call, shape_of(x).at[first + i] >= lengths.at[i],
-            "axis %d of the input must have at least %ld elements", first + i, lengths.at[i]);
+            "axis %d of the input must have at least %jd elements", first + i, lengths.at[i]);
     x = sliced(x, first + i, 0, lengths.at[i]);
   }
   return checked(call, x);

@@ -1,7 +1,7 @@
 /* Colours, resizing, projective transforms and cropped boxes. */
 #include "indexing.h"
 
-#include <strings.h>
+#include <string.h>
 
 static void change_colors(op_call *call) {
   cw_value *amount = input_count(call) > 1 ? input(call, 1) : NULL;

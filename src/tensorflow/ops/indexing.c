@@ -2,7 +2,7 @@
 #include "indexing.h"
 
 void require_indices(op_call *call, const char *what, cw_value *indices, int64_t size) {
-  require_below(call, indices, size, "%s {} is not in [0, %ld)", what, size);
+  require_below(call, indices, size, "%s {} is not in [0, %jd)", what, size);
 }
 
 cw_value *gathered(op_call *call, cw_value *x, cw_value *indices, int axis, int batch_axes) {
@@ -21,7 +21,7 @@ static cw_value *with_points_inside(op_call *call, cw_value *result, cw_value *x
   int last = --given.count;
   for (int axis = 0; axis < given.at[last]; axis++)
     require_below(call, reshaped(sliced(points, last, axis, 1), given), shape.at[axis],
-                  "the index {} on axis %d is not in [0, %ld)", axis, shape.at[axis]);
+                  "the index {} on axis %d is not in [0, %jd)", axis, shape.at[axis]);
   return result;
 }
 
@@ -97,7 +97,7 @@ static void invert_permutation(op_call *call) {
 static void one_hot(op_call *call) {
   integers given = input_shape(call, 0);
   int64_t depth = input_integer(call, 1);
-  REQUIRE(call, depth >= 0, "the depth, %ld, is negative", depth);
+  REQUIRE(call, depth >= 0, "the depth, %jd, is negative", depth);
   int axis = axis_within(call, attribute_integer(call, "axis"), given.count + 1);
   cw_value *indices = reshaped(input(call, 0), with_axis(given, axis, 1));
   cw_value *classes = positions(device_of(call), CW_INT32, with_axis(given, axis, depth), axis);

@@ -110,7 +110,7 @@ static void categorical(op_call *call) {
   cw_value *logits = input(call, 0);
   int64_t count = input_integer(call, 1), words = dtype_of(logits) == CW_FLOAT64 ? 2 : 1;
   require_rank(call, "the logits", shape_of(logits), 2);
-  REQUIRE(call, count >= 0, "%ld samples cannot be drawn", count);
+  REQUIRE(call, count >= 0, "%jd samples cannot be drawn", count);
   int64_t blocks = cw_value_shape(logits)[0] * ((count + 3) / 4 * 4) * 256 * words;
   cw_stream from = variant(call) == SEEDED ? seeded_stream(call, 2) : stream_of(call, blocks);
   output(call, 0, cw_random_classes(&from, logits, count));

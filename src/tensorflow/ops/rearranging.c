@@ -17,7 +17,7 @@ static void reverse_sequences(op_call *call) {
   int time = axis_within(call, attribute_integer(call, "seq_dim"), shape.count);
   REQUIRE(call, batch != time, "batch_dim and seq_dim are both %d", batch);
   require_shape(call, "the lengths", input_shape(call, 1), SHAPE(shape.at[batch]));
-  require_below(call, input(call, 1), shape.at[time] + 1, "the length {} is not from 0 to %ld",
+  require_below(call, input(call, 1), shape.at[time] + 1, "the length {} is not from 0 to %jd",
                 shape.at[time]);
   cw_value *steps = cw_iota(device_of(call), input_dtype(call, 1), shape.at[time]);
   cw_value *mirrored =
@@ -71,7 +71,7 @@ static void mirror_pad(op_call *call) {
     int64_t before = pairs.at[2 * axis], after = pairs.at[2 * axis + 1], size = shape.at[axis];
     if (!before && !after) continue;
     REQUIRE(call, before <= size - reflects && after <= size - reflects,
-            "an axis of %ld is too short to mirror paddings of %ld and %ld", size, before, after);
+            "an axis of %jd is too short to mirror paddings of %jd and %jd", size, before, after);
     x = (variant(call) ? cw_mirror_gradient : cw_extend)(x, axis, before, after, border);
   }
   output(call, 0, x);
@@ -106,7 +106,7 @@ static void space_to_batch(op_call *call) {
     integers shape = shape_of(x);
     int64_t side = block.at[axis - 1];
     REQUIRE(call, shape.at[axis] % side == 0,
-            "axis %d has %ld elements when padded, which blocks of %ld do not divide", axis,
+            "axis %d has %jd elements when padded, which blocks of %jd do not divide", axis,
             shape.at[axis], side);
     shape.at[axis] /= side;
     x = moved_axis(reshaped(x, with_axis(shape, axis + 1, side)), axis + 1, 0);
@@ -121,7 +121,7 @@ static void batch_to_space(op_call *call) {
   integers block = input_block(call, shape_of(x));
   integers pairs = input_pairs(call, "the crops", input_count(call) - 1, block.count);
   REQUIRE(call, cw_value_shape(x)[0] % volume(block, 0, block.count) == 0,
-          "a batch of %ld does not divide into blocks of %s", cw_value_shape(x)[0],
+          "a batch of %jd does not divide into blocks of %s", cw_value_shape(x)[0],
           shape_text(block));
   for (int axis = 1; axis <= block.count; axis++) {
     integers shape = shape_of(x);
@@ -130,7 +130,7 @@ static void batch_to_space(op_call *call) {
     x = moved_axis(reshaped(x, with_axis(shape, 0, side)), 0, axis + 1);
     shape.at[axis] *= side;
     int64_t kept = shape.at[axis] - pairs.at[2 * axis - 2] - pairs.at[2 * axis - 1];
-    REQUIRE(call, kept >= 0, "the crops %s exceed axis %d, which has %ld elements",
+    REQUIRE(call, kept >= 0, "the crops %s exceed axis %d, which has %jd elements",
             shape_text(pairs), axis, shape.at[axis]);
     x = sliced(reshaped(x, shape), axis, pairs.at[2 * axis - 2], kept);
   }

@@ -16,7 +16,7 @@ static int64_t count_sorted(op_call *call, int index) {
   const int64_t *ids = input_list(call, index, &count);
   for (int64_t i = 0; i < count; i++)
     REQUIRE(call, ids[i] >= (i ? ids[i - 1] : 0) && ids[i] < INT64_MAX,
-            "segment ids must be sorted and not negative, but id %ld is %ld", i, ids[i]);
+            "segment ids must be sorted and not negative, but id %jd is %jd", i, ids[i]);
   return count ? ids[count - 1] + 1 : 0;
 }
 
@@ -56,7 +56,7 @@ static void count_bins(op_call *call) {
   cw_value *ids = input(call, 0);
   integers shape = shape_of(ids);
   int64_t size = input_integer(call, 1);
-  REQUIRE(call, size >= 0, "the size, %ld, is negative", size);
+  REQUIRE(call, size >= 0, "the size, %jd, is negative", size);
   require_below(call, ids, INT64_MAX, "the input must be non-negative, but holds {}");
   bool is_binary = attribute_flag(call, "binary_output");
   cw_value *weights = input(call, 2);
@@ -78,7 +78,7 @@ static void histogram(op_call *call) {
   double lowest = read_number(call, sliced(range, 0, 0, 1));
   double highest = read_number(call, sliced(range, 0, 1, 1));
   int64_t count = input_integer(call, 2);
-  REQUIRE(call, lowest < highest && count > 0, "%ld bins cannot cover the range from %g to %g",
+  REQUIRE(call, lowest < highest && count > 0, "%jd bins cannot cover the range from %g to %g",
           count, lowest, highest);
   /* In float32, a value on the edge of a bin may fall on the other side than the CPU's. */
   cw_dtype dtype = cw_device_describe(device_of(call))->has_float64 ? CW_FLOAT64 : CW_FLOAT32;
@@ -133,7 +133,7 @@ static void sparse_times_dense(op_call *call) {
   if (attribute_flag(call, "adjoint_b")) dense = moved_axis(dense, 0, 1);
   integers other = shape_of(dense);
   REQUIRE(call, shape.at[!flips] == other.at[0],
-          "the sparse matrix has %ld columns, but the dense one %ld rows", shape.at[!flips],
+          "the sparse matrix has %jd columns, but the dense one %jd rows", shape.at[!flips],
           other.at[0]);
   cw_value *rows = reshaped(sliced(input(call, 0), 1, flips, 1), SHAPE(count));
   cw_value *columns = reshaped(sliced(input(call, 0), 1, !flips, 1), SHAPE(count));

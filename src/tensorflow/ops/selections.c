@@ -78,7 +78,7 @@ static void partition(op_call *call) {
   const int64_t *ids = input_list(call, 1, &count);
   int64_t *sizes = scratch(call, output_count(call) * sizeof *sizes);
   for (int64_t i = 0; i < count; i++) {
-    REQUIRE(call, ids[i] >= 0 && ids[i] < output_count(call), "partition %ld is not in [0, %d)",
+    REQUIRE(call, ids[i] >= 0 && ids[i] < output_count(call), "partition %jd is not in [0, %d)",
             ids[i], output_count(call));
     sizes[ids[i]]++;
   }
@@ -97,7 +97,7 @@ static void stitch(op_call *call) {
     int64_t count = 0;
     const int64_t *ids = input_list(call, part, &count);
     for (int64_t i = 0; i < count; i++) {
-      REQUIRE(call, ids[i] >= 0, "the index %ld is negative", ids[i]);
+      REQUIRE(call, ids[i] >= 0, "the index %jd is negative", ids[i]);
       if (ids[i] >= rows) rows = ids[i] + 1;
     }
   }

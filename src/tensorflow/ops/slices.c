@@ -50,7 +50,7 @@ static void split(op_call *call) {
   int axis = axis_within(call, input_integer(call, 0), cw_value_rank(x));
   int64_t length = cw_value_shape(x)[axis];
   int count = output_count(call);
-  REQUIRE(call, length % count == 0, "an axis of %ld does not split evenly in %d", length, count);
+  REQUIRE(call, length % count == 0, "an axis of %jd does not split evenly in %d", length, count);
   for (int i = 0; i < count; i++)
     output(call, i, sliced(x, axis, i * (length / count), length / count));
 }
@@ -63,12 +63,12 @@ static void split_unevenly(op_call *call) {
   int64_t rest = cw_value_shape(x)[axis];
   int open = 0;
   for (int i = 0; i < count; i++) {
-    REQUIRE(call, sizes[i] >= -1, "a part cannot have the size %ld", sizes[i]);
+    REQUIRE(call, sizes[i] >= -1, "a part cannot have the size %jd", sizes[i]);
     open += sizes[i] == -1;
     rest -= sizes[i] == -1 ? 0 : sizes[i];
   }
   REQUIRE(call, count == output_count(call) && (open ? open == 1 && rest >= 0 : rest == 0),
-          "the sizes of the %d parts must add up to %ld, and only one may be -1",
+          "the sizes of the %d parts must add up to %jd, and only one may be -1",
           output_count(call), cw_value_shape(x)[axis]);
   int64_t start = 0;
   for (int i = 0; i < count; i++) {
@@ -130,7 +130,7 @@ static void select_entry(op_call *call, selection *self, int entry, int64_t begi
   if (is_marked(call, "shrink_axis_mask", entry)) {
     REQUIRE(call, step > 0, "an index that is not a range cannot have a negative stride");
     REQUIRE(call, begin >= -length && begin < length,
-            "slice index %ld of dimension %d out of bounds.", begin, self->size.count);
+            "slice index %jd of dimension %d out of bounds.", begin, self->size.count);
     if (input_is_on_device(call, 1)) {
       cw_value *index = entry_of(call, 1, entry);
       index = cw_select(with_number(CW_LESS, index, 0), plus(index, (double)length), index);

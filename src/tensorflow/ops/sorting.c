@@ -18,7 +18,7 @@ static void nth_element(op_call *call) {
   require_axes(call, "the input", shape, 1);
   int last = shape.count - 1;
   int64_t n = input_integer(call, 1);
-  REQUIRE(call, n >= 0 && n < shape.at[last], "n is %ld, but the input has the shape %s", n,
+  REQUIRE(call, n >= 0 && n < shape.at[last], "n is %jd, but the input has the shape %s", n,
           shape_text(shape));
   cw_value *place = sliced(cw_argsort(x, attribute_flag(call, "reverse")), last, n, 1);
   output(call, 0, reshaped(along_last_axis(x, place), part_of(shape, 0, last)));

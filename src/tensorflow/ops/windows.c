@@ -91,7 +91,7 @@ integers windowed_shape(op_call *call, integers shape, const cw_window *window) 
     result.at[axis + 1] = (padded - reach(window, axis) + stride) / stride;
     REQUIRE(
         call, result.at[axis + 1] >= 0,
-        "a window that spans %ld does not fit an image of shape %s: pad it, or use a larger one",
+        "a window that spans %jd does not fit an image of shape %s: pad it, or use a larger one",
         reach(window, axis), shape_text(shape));
   }
   return result;
