@@ -57,7 +57,7 @@ def main() -> None:
     options = parser.parse_args()
     if options.text and not options.text.is_file():
         parser.error(f"{options.text} is no file")
-    text = options.text.read_text() if options.text else TEXT
+    text = options.text.read_text(encoding="utf-8-sig") if options.text else TEXT
     if not text or not options.prompt:
         parser.error("neither the text nor the prompt may be empty")
     if options.save and not options.save.name.endswith(".lora.h5"):

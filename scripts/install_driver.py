@@ -30,7 +30,8 @@ def usable_devices() -> list[_library.Device]:
 def needs_driver(gpu: _hardware.Gpu, devices: list[_library.Device]) -> bool:
     """Say whether a driver could help. None is needed beside a discrete GPU that works."""
     return gpu.obstacle() is None and not any(
-        device.kind == "discrete GPU" or _hardware.is_served_by(gpu, device) for device in devices
+        device.kind == "discrete GPU" or _hardware.is_served_by(gpu.maker, device)
+        for device in devices
     )
 
 

@@ -7,6 +7,17 @@ from pathlib import Path
 
 import pytest
 
+LINUX_FIXTURES = {
+    "pose": "the test driver is for Linux",
+    "no_drivers": "Windows' loader has no setting that hides drivers",
+    "on_two_devices": "under Wine, a test's variables do not reach PoCL",
+}
+
+
+def pytest_itemcollected(item):
+    for name in LINUX_FIXTURES.keys() & item.fixturenames:
+        item.add_marker(pytest.mark.linux_only(LINUX_FIXTURES[name]))
+
 
 @pytest.fixture
 def python(tmp_path):
@@ -35,6 +46,19 @@ def python(tmp_path):
 @pytest.fixture
 def command(python):
     return lambda *arguments, **options: python("-m", "clearwing", *arguments, **options)
+
+
+@pytest.fixture(scope="session")
+def interrupted():
+    """Return the exit status of a Python that Ctrl-C has ended."""
+    command = [sys.executable, "-c", "raise KeyboardInterrupt"]
+    return subprocess.run(command, capture_output=True, check=False).returncode
+
+
+@pytest.fixture
+def no_drivers(tmp_path):
+    """Return the variables that hide every driver."""
+    return {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}
 
 
 @pytest.fixture(scope="session")

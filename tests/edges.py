@@ -4,7 +4,7 @@ import ml_dtypes
 import numpy as np
 
 BFLOAT16 = np.dtype(ml_dtypes.bfloat16)
-DTYPES = [*map(np.dtype, "?bhilBHILe"), BFLOAT16, *map(np.dtype, "fdFD")]
+DTYPES = [*map(np.dtype, [*"?bhi", "i8", *"BHI", "u8", "e"]), BFLOAT16, *map(np.dtype, "fdFD")]
 KINDS = ("plain", "far", "constant", *["special"] * 4)
 
 

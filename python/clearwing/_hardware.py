@@ -1,12 +1,13 @@
-"""The machine's GPUs as the kernel sees them, whether or not an OpenCL driver serves them."""
+"""The machine's GPUs as the system sees them, whether or not an OpenCL driver serves them."""
 
 import contextlib
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from clearwing import _library
+from clearwing import _library, _system
 
 _PCI_DEVICES = Path("/sys/bus/pci/devices")
 _NODES = Path("/dev/dri")
@@ -18,7 +19,8 @@ class Maker:
     """A maker of GPUs, and how to get a driver for them."""
 
     name: str  # as in its drivers' vendor strings
-    advice: str
+    downloads: str  # the site that has its drivers for Windows
+    advice: str  # for Linux
     packages: tuple[str, ...] = ()  # of Debian and Ubuntu, in the order to try them
     mesa_driver: str | None = None  # its name in RUSTICL_ENABLE
 
@@ -27,6 +29,7 @@ class Maker:
 _MAKERS = {
     "0x1002": Maker(
         "AMD",
+        "amd.com/support",
         "it needs the rusticl driver of Mesa 23.1 or later, which is mesa-opencl-icd from Debian 13"
         " and Ubuntu 24.04 on; Debian 12 has no such driver, even in backports",
         ("mesa-opencl-icd",),
@@ -34,18 +37,21 @@ _MAKERS = {
     ),
     "0x8086": Maker(
         "Intel",
+        "intel.com/support",
         "install intel-opencl-icd; if your system lacks that, or it finds no GPU, then"
         " intel-opencl-icd-legacy (Broadwell to Ice Lake), or else mesa-opencl-icd",
         ("intel-opencl-icd", "intel-opencl-icd-legacy", "mesa-opencl-icd"),
         "iris",
     ),
-    "0x10de": Maker("NVIDIA", "install NVIDIA's own driver with its OpenCL library"),
+    "0x10de": Maker(
+        "NVIDIA", "nvidia.com/drivers", "install NVIDIA's own driver with its OpenCL library"
+    ),
 }
 
 
 @dataclass(frozen=True)
 class Gpu:
-    """A display controller on the PCI bus."""
+    """A display controller on the PCI bus, as Linux lists it."""
 
     folder: Path
     maker: Maker
@@ -93,22 +99,33 @@ def gpus() -> list[Gpu]:
     return found
 
 
-def is_served_by(gpu: Gpu, device: _library.Device) -> bool:
-    """Say whether an OpenCL device is a usable GPU from this GPU's maker."""
+def is_served_by(maker: Maker, device: _library.Device) -> bool:
+    """Say whether an OpenCL device is a usable GPU from this maker."""
     vendor = device.vendor.replace("Advanced Micro Devices", "AMD")
-    return device.problem is None and device.kind.endswith("GPU") and gpu.maker.name in vendor
+    return device.problem is None and device.kind.endswith("GPU") and maker.name in vendor
+
+
+def _remedies() -> Iterator[tuple[Maker, str, str]]:
+    """Yield each GPU's maker, its place, and what would most likely make it usable."""
+    for gpu in gpus():
+        yield gpu.maker, gpu.folder.name, gpu.remedy()
+    for adapter in _system.display_adapters():
+        found = re.match(r"PCI\\VEN_(\w{4})&DEV_\w{4}", adapter)
+        if found and (maker := _MAKERS.get(f"0x{found[1].lower()}")):
+            remedy = f"install the driver from {maker.downloads}; Windows' own may lack OpenCL"
+            yield maker, found[0], remedy
 
 
 def unserved_gpu_warnings(devices: Sequence[_library.Device]) -> list[str]:
     """Return a sentence, with the remedy, for each GPU whose maker has no usable device."""
     return [
-        f"no OpenCL driver serves the {gpu.maker.name} GPU at {gpu.folder.name}: {gpu.remedy()}"
-        for gpu in gpus()
-        if not any(is_served_by(gpu, device) for device in devices)
+        f"no OpenCL driver serves the {maker.name} GPU at {place}: {remedy}"
+        for maker, place, remedy in _remedies()
+        if not any(is_served_by(maker, device) for device in devices)
     ]
 
 
 def temperature(device: _library.Device) -> float | None:
     """Return the temperature of the hottest GPU from this device's maker, if any has a sensor."""
-    readings = (gpu.temperature() for gpu in gpus() if is_served_by(gpu, device))
+    readings = (gpu.temperature() for gpu in gpus() if is_served_by(gpu.maker, device))
     return max((reading for reading in readings if reading is not None), default=None)

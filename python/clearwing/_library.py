@@ -5,6 +5,7 @@
 
 import ctypes
 import dataclasses
+import importlib.machinery
 import importlib.util
 import itertools
 import os
@@ -14,6 +15,7 @@ from pathlib import Path
 from typing import Any
 
 import clearwing
+from clearwing import _system
 from clearwing._errors import CUDARuntimeError
 
 
@@ -43,12 +45,21 @@ def path(name: str) -> Path:
     raise ImportError(f"Clearwing's {name} is not built: run `pip install .` or `make build`")
 
 
-def load_module(name: str, file: str) -> Any:
-    """Return a module in the lib folder, be it Python or an extension."""
-    spec: Any = importlib.util.spec_from_file_location(name, path(file))
+def part(name: str) -> Path:
+    """Return the path of a library that stands on libclearwing, such as "cuda"."""
+    return path(f"libclearwing_{name}{_system.LIBRARY_SUFFIX}")
+
+
+def _load(loader: Any) -> Any:
+    spec: Any = importlib.util.spec_from_file_location(loader.name, loader.path, loader=loader)
     module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
+    loader.exec_module(module)
     return module
+
+
+def load_extension(name: str, file: Path) -> Any:
+    """Return the module that a library holds."""
+    return _load(importlib.machinery.ExtensionFileLoader(name, str(file)))
 
 
 class Library(ctypes.CDLL):
@@ -57,8 +68,8 @@ class Library(ctypes.CDLL):
     If it `raises`, a status other than CW_OK, or a null result, is raised as the latest failure.
     """
 
-    def __init__(self, file: str, raises: bool = False) -> None:
-        super().__init__(str(path(file)))
+    def __init__(self, file: Path, raises: bool = False) -> None:
+        super().__init__(str(file))
         self._raises = raises
 
     def __getitem__(self, name: str) -> Any:
@@ -76,8 +87,9 @@ _POINTERS = ctypes.c_void_p, ctypes.c_char_p, ctypes._Pointer
 _STANDARD_ERROR = 2
 _KINDS = ("discrete GPU", "integrated GPU", "CPU", "other")
 
-binding = load_module("binding", "binding.py")
-library, checked = Library("libclearwing.so.0"), Library("libclearwing.so.0", raises=True)
+binding = _load(importlib.machinery.SourceFileLoader("binding", str(path("binding.py"))))
+library = Library(path(_system.CORE_LIBRARY))
+checked = Library(path(_system.CORE_LIBRARY), raises=True)
 library.cw_report_compiles(
     _STANDARD_ERROR, os.isatty(_STANDARD_ERROR) or "ipykernel" in sys.modules
 )

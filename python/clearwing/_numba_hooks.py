@@ -8,7 +8,7 @@ from typing import Any
 try:
     import numba
 except ModuleNotFoundError as error:
-    message = "clearwing.jit needs Numba: run `pip install 'clearwing[numba]'`"
+    message = 'clearwing.jit needs Numba: run `pip install "clearwing[numba]"`'
     raise ModuleNotFoundError(message, name=error.name) from error
 from numba.np.ufunc import decorators
 

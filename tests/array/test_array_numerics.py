@@ -13,7 +13,7 @@ from clearwing.array.cupyx.scipy import sparse, special
 
 pytestmark = pytest.mark.filterwarnings("ignore::RuntimeWarning")
 
-DTYPES = "fedFD?bBhHiIlL"
+DTYPES = "fedFD?bBhHiIqQ"
 SHAPES = [(1,), (8,), (4096,), (70001,), (1, 1), (3, 4), (5000, 16), (7, 1028), (3, 700, 5)]
 
 
@@ -98,7 +98,7 @@ def test_matrix_products(seed):
 @seeds(1, 12)
 def test_convolutions(seed):
     random = np.random.default_rng([5, seed])
-    dtype, name = dtype_for(seed, "fedFil"), pick(random, ("convolve", "correlate"))
+    dtype, name = dtype_for(seed, "fedFiq"), pick(random, ("convolve", "correlate"))
     mode, function = pick(random, ("full", "full", "same", "valid")), getattr(np, name)
     operands = [drawn(random, (pick(random, (1, 4, 9, 64)),), dtype) for _ in range(2)]
     for (a, left), (b, right) in zip(*operands, strict=True):

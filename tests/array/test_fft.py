@@ -11,7 +11,7 @@ from tiers import cases
 
 import clearwing
 import clearwing.array as cp
-from clearwing import _library
+from clearwing import _library, _system
 from clearwing.array.cupyx.scipy import fft as scipy_on_device
 from clearwing.array.cupyx.scipy import fftpack
 from clearwing.array.fft import config
@@ -65,7 +65,10 @@ def test_butterflies(dtype, monkeypatch):
 
 
 @pytest.mark.skipif(
-    not _library.path("binding.py").with_name("libclearwing_fft.so").exists(),
+    not _library.path("binding.py")
+    .with_stem("libclearwing_fft")
+    .with_suffix(_system.LIBRARY_SUFFIX)
+    .exists(),
     reason="this build has no VkFFT",
 )
 @usual

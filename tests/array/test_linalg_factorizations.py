@@ -87,6 +87,7 @@ def test_the_c_library_refuses_bad_operands(routine, operands, message):
         run(routine, *(cp.ones(*operand) for operand in operands))
 
 
+@pytest.mark.linux_only("it needs an interval timer")
 def test_a_signal_ends_a_decomposition_that_waits():
     def interrupt(*_):
         raise KeyboardInterrupt

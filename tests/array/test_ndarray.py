@@ -15,7 +15,7 @@ from beside_numpy import HOST, assert_same, check, evaluate, lines
 import clearwing
 import clearwing.array as cp
 
-DTYPES = [np.dtype(letter) for letter in "?bhilBHILefdFD"]
+DTYPES = [np.dtype(letter) for letter in [*"?bhi", "i8", *"BHI", "u8", *"efdFD"]]
 
 CASES = """
 a[1, ::-2, None, 1:4], a[..., -1], a[2:1], a.T[1:, 2]

@@ -5,12 +5,12 @@ import textwrap
 import pytest
 
 PREAMBLE = """
-    import os, signal, threading
+    import signal, threading
     import numpy as np, pytest
     import clearwing, clearwing.array as cp
 
     def interrupt_after(seconds):
-        threading.Timer(seconds, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(seconds, signal.raise_signal, (signal.SIGINT,)).start()
 """
 
 
@@ -27,9 +27,12 @@ def polaris(pose, tmp_path):
     return pose("polaris buffer-mib=32", CLEARWING_CACHE_DIR=str(tmp_path))
 
 
-@pytest.mark.parametrize("is_gpu", [False, True])
+@pytest.mark.parametrize(
+    "is_gpu",
+    [False, pytest.param(True, marks=pytest.mark.linux_only("the test driver is for Linux"))],
+)
 @pytest.mark.unposed
-def test_ctrl_c_ends_the_wait_for_a_kernel_of_many_seconds(run, polaris, is_gpu):
+def test_ctrl_c_ends_the_wait_for_a_kernel_of_many_seconds(run, request, interrupted, is_gpu):
     """Python leaves an uncaught KeyboardInterrupt by the signal, without waiting for the device."""
     source = """extern "C" __global__ void spin(volatile int *x) {
         for (long long i = 0; i < 50000000000 && *x == 0; i++) {}
@@ -46,8 +49,8 @@ def test_ctrl_c_ends_the_wait_for_a_kernel_of_many_seconds(run, polaris, is_gpu)
         interrupt_after(0.1)
         x.get()
         """,
-        status=-2,
-        **(polaris if is_gpu else {"CLEARWING_DEVICE": "cpu"}),
+        status=interrupted,
+        **(request.getfixturevalue("polaris") if is_gpu else {"CLEARWING_DEVICE": "cpu"}),
     )
     assert result.stderr.endswith("KeyboardInterrupt\n")
 
@@ -65,7 +68,7 @@ def test_ctrl_c_in_the_middle_of_a_plan_loses_nothing(run):
         def interrupt_once_begun():
             while clearwing.stats()["launches"] == launches:
                 threading.Event().wait(0.001)
-            os.kill(os.getpid(), signal.SIGINT)
+            signal.raise_signal(signal.SIGINT)
 
         threading.Thread(target=interrupt_once_begun).start()
         downloaded = clearwing.stats()["bytes_to_host"]
@@ -79,7 +82,7 @@ def test_ctrl_c_in_the_middle_of_a_plan_loses_nothing(run):
 
 
 @pytest.mark.unposed
-def test_ctrl_c_ends_a_transforms_wait_for_its_input(run):
+def test_ctrl_c_ends_a_transforms_wait_for_its_input(run, interrupted):
     run(
         """
         x = step = cp.asarray(np.eye(1024, dtype="f"))
@@ -93,13 +96,13 @@ def test_ctrl_c_ends_a_transforms_wait_for_its_input(run):
                 wait()
         raise KeyboardInterrupt
         """,
-        status=-2,
+        status=interrupted,
         CLEARWING_DEVICE="cpu",
     )
 
 
 @pytest.mark.long
-def test_ctrl_c_ends_a_loop_that_records_hours_of_work(run):
+def test_ctrl_c_ends_a_loop_that_records_hours_of_work(run, interrupted):
     run(
         """
         x = cp.asarray(np.eye(2048, dtype="f"))
@@ -110,10 +113,11 @@ def test_ctrl_c_ends_a_loop_that_records_hours_of_work(run):
         while True:
             x = x @ x
         """,
-        status=-2,
+        status=interrupted,
     )
 
 
+@pytest.mark.linux_only("it forks")
 def test_forked_workers_get_an_error_and_their_parent_goes_on(run):
     run(
         """
@@ -201,6 +205,7 @@ def test_unread_work_does_not_hoard_the_results_of_kernels(run):
 
 
 @pytest.mark.long
+@pytest.mark.linux_only("it needs getrusage")
 def test_memory_levels_off_over_a_million_unread_ops(run):
     run(
         """

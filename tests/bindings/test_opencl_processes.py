@@ -1,5 +1,7 @@
 """The choice of devices, and the life of a process, each in a process of its own."""
 
+import pytest
+
 
 def test_the_variable_chooses_among_several_devices(on_two_devices):
     on_two_devices("""
@@ -44,17 +46,18 @@ with pytest.raises(cl.CLRuntimeError, match="CL_INVALID_CONTEXT"):
 """)
 
 
-def test_with_no_device_the_list_is_empty_and_a_context_says_why(python, tmp_path):
+def test_with_no_device_the_list_is_empty_and_a_context_says_why(python, no_drivers):
     source = """
 from clearwing import opencl as cl
 print(list(cl.Platforms()), cl.Platforms().dump_devices())
 cl.Platforms().create_some_context()
 """
-    result = python("-c", source, status=1, OCL_ICD_VENDORS=str(tmp_path), OCL_ICD_FILENAMES="")
+    result = python("-c", source, status=1, **no_drivers)
     assert result.stdout == "[] No OpenCL devices available.\n"
     assert "CL_DEVICE_NOT_FOUND" in result.stderr and "install a driver" in result.stderr
 
 
+@pytest.mark.linux_only("it forks")
 def test_a_forked_child_gets_an_error_and_exit_waits_for_work(python):
     source = """
 import os, numpy as np

@@ -15,7 +15,7 @@ pytestmark = [
     pytest.mark.filterwarnings("ignore::RuntimeWarning"),
     pytest.mark.usefixtures("float64"),
 ]
-INTEGERS = "bBhHiIlL"
+INTEGERS = "bBhHiIqQ"
 # Operands are cut down where Numba has no answer, or has one that neither Python nor NumPy gives.
 ON_INTEGERS = """
     ~a; -a; +a; abs(a); not a; -(-a); ~(-a); -a >> 1; ~a // 2; -a < 0; int(a); -int(a); -abs(a)
@@ -73,7 +73,7 @@ def test_narrow_integers_are_negated_before_they_are_widened():
     assert on_device(["~a", "-a"], p, p, np.int64).T.tolist() == [[255, 254, 155], [0, 255, 156]]
 
 
-@among("dtypes", [*(2 * each for each in INTEGERS), "bB", "Hi", "Ib", "lI"], ("BB", "ii"))
+@among("dtypes", [*(2 * each for each in INTEGERS), "bB", "Hi", "Ib", "qI"], ("BB", "ii"))
 def test_integers_match_njit(dtypes):
     compare(ON_INTEGERS, dtypes, np.int64)
 

@@ -9,11 +9,6 @@ import pytest
 import clearwing
 
 
-@pytest.fixture
-def no_drivers(tmp_path):
-    return {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}
-
-
 def test_the_report_marks_the_best_device(command):
     report = json.loads(command("devices", "--json", CLEARWING_DEVICE="").stdout)
     best, *others = report["devices"]
@@ -23,6 +18,7 @@ def test_the_report_marks_the_best_device(command):
     assert any("* 0" in line and best["name"] in line for line in table.splitlines())
 
 
+@pytest.mark.linux_only("on Windows the system's loader opens the drivers")
 def test_a_skipped_driver_is_shown_with_its_reason(command):
     output = command("devices", OCL_ICD_FILENAMES="lib[red]gone.so").stdout
     assert "lib[red]gone.so: the driver cannot be loaded" in output

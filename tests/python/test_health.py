@@ -17,12 +17,11 @@ def test_doctor_passes_a_sound_device(command):
     assert "matrix product" in report["tests"] and not any(report["tests"].values())
 
 
-def test_doctor_gives_remedies(command, tmp_path):
+def test_doctor_gives_remedies(command, tmp_path, no_drivers):
     record = tmp_path / "packages/tensorflow-3.0.0.dist-info/METADATA"
     record.parent.mkdir(parents=True)
     record.write_text("Name: tensorflow\nVersion: 3.0.0\n")
-    variables = {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}
-    result = command("doctor", status=1, PYTHONPATH=str(tmp_path / "packages"), **variables)
+    result = command("doctor", status=1, PYTHONPATH=str(tmp_path / "packages"), **no_drivers)
     assert "TensorFlow 3.0.0 is untested" in result.stdout
     assert "install a driver" in result.stderr
 
@@ -60,6 +59,7 @@ def test_stress_refuses_bad_flags(command, flags):
     assert f"{flags[0]} must be" in command("stress", *flags, status=2).stderr
 
 
+@pytest.mark.linux_only("the sensors are in Linux's sysfs")
 def test_temperature_comes_from_the_makers_sensor(tmp_path, monkeypatch):
     card = tmp_path / "0000:01:00.0"
     (card / "hwmon/hwmon3").mkdir(parents=True)

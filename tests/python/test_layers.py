@@ -136,6 +136,12 @@ def test_python_imports_only_what_is_below():
     assert upward == BRIDGES
 
 
+def test_one_module_knows_the_system():
+    asking = re.compile(r"sys\.platform|os\.name|platform\.system|hasattr\((?:os|signal|ctypes),")
+    files = [file.name for file in ROOT.glob("python/**/*.py") if asking.search(file.read_text())]
+    assert files == ["_system.py"]
+
+
 def test_the_extension_names_no_member_that_python_attaches():
     text = "".join(file.read_text() for file in (ROOT / "src/python").glob("*.c"))
     assert not re.findall(r'PyObject_(?:CallMethod|GetAttrString)\([^"]*"(_[a-z]\w*)"', text)

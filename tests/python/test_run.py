@@ -39,6 +39,7 @@ def test_a_program_sees_what_plain_python_shows_it(command, python, tmp_path, ta
     assert json.loads(command("run", *arguments, status=7).stdout) == expected
 
 
+@pytest.mark.linux_only("a process ends by a signal")
 def test_a_signal_is_the_programs_own(command, tmp_path):
     (tmp_path / "stop.py").write_text("import os, signal\nos.kill(os.getpid(), signal.SIGTERM)\n")
     command("run", "stop.py", status=-signal.SIGTERM)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from clearwing import _hardware, _library
+from clearwing import _hardware, _library, _system
 
 SCRIPTS = Path(__file__).parents[2] / "scripts"
 AMD, INTEL, NVIDIA = "0x1002", "0x8086", "0x10de"
@@ -172,6 +172,13 @@ def test_the_script_reads_the_real_list_of_devices(python):
     assert "* in use" in python(script, **path).stdout
     no_driver = {"OCL_ICD_VENDORS": "libgone.so", "OCL_ICD_FILENAMES": ""}
     assert f"have no {POCL}" in python(script, status=1, **path, **no_driver).stderr
+
+
+def test_on_windows_the_remedy_is_the_makers_own_driver(monkeypatch):
+    adapters = [r"PCI\VEN_10DE&DEV_1C8D&REV_A1\4&1", r"PCI\VEN_8086&DEV_5917\3&2", r"ROOT\BASIC\0"]
+    monkeypatch.setattr(_system, "display_adapters", lambda: adapters)
+    (warning,) = _hardware.unserved_gpu_warnings([UHD])
+    assert r"NVIDIA GPU at PCI\VEN_10DE&DEV_1C8D: install the driver from nvidia.com" in warning
 
 
 def test_a_gpu_without_a_driver_gets_a_warning(monkeypatch):

@@ -1,8 +1,8 @@
 """Eager loops: what they launch, plan and keep, and that they train as on the CPU."""
 
 import copy
-import resource
 
+import psutil
 import pytest
 import torch
 from matching import DEVICE, assert_matches, check, counting
@@ -86,8 +86,7 @@ def test_memory_is_flat_over_5000_steps():
         for _ in range(count):
             step()
         torch.opencl.synchronize()
-        resident_pages = int(open("/proc/self/statm").read().split()[1])  # noqa: SIM115
-        return clearwing.stats()["bytes_reserved"], resident_pages * resource.getpagesize()
+        return clearwing.stats()["bytes_reserved"], psutil.Process().memory_info().rss
 
     (device, host), (device_later, host_later) = after(500), after(5000)
     assert device_later <= device

@@ -59,6 +59,7 @@ def test_a_wrong_number_or_distribution_fails():
     assert suite_checks.compare(lambda device: torch.randn(50), torch.float32, "")
 
 
+@pytest.mark.linux_only("it forks")
 def test_a_crash_costs_only_its_own_entry(program):
     program(f"""
         import os, sys

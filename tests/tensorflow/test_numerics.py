@@ -108,7 +108,7 @@ def test_maxima_of_windows(seed):
 def test_reductions(seed):
     random = np.random.default_rng([3, seed])
     shape = pick(random, ((1, 1), (9, 4), (3, 260), (130, 8)))
-    x = numbers(random, "special", "fedlifefl"[seed], shape)
+    x = numbers(random, "special", "fedqifefq"[seed], shape)
     axis, ids = pick(random, (0, 1)), np.sort(random.integers(0, 4, len(x)))
     tolerance = 2e-2 if x.dtype == "e" else 1e-5
 

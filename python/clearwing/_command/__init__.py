@@ -8,6 +8,7 @@ One that sets a default for `script_arguments` gets there the arguments that it 
 
 import argparse
 import importlib
+import io
 import pkgutil
 import sys
 from collections.abc import Sequence
@@ -38,6 +39,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run the command, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper) and sys.stdout.encoding != "utf-8":
+        sys.stdout.reconfigure(errors="backslashreplace")  # a path may be in any alphabet
     arguments, rest = _parser().parse_known_args(argv)
     if "script_arguments" in arguments:
         arguments.script_arguments = rest[1:] if rest[:1] == ["--"] else rest

@@ -33,7 +33,7 @@ def _versions() -> dict[str, str]:
 
 def _tensorflow_warnings(versions: dict[str, str]) -> list[str]:
     oldest, *_, newest = _TENSORFLOW_RELEASES
-    remedy = f"pip install 'tensorflow-cpu=={newest}.*'"
+    remedy = f'pip install "tensorflow-cpu=={newest}.*"'
     installed = [versions[package] for package in _TENSORFLOW_PACKAGES if package in versions]
     if not installed and "torch" not in versions:
         return [f"TensorFlow is not installed; to train Keras models, run {remedy}"]

@@ -15,11 +15,9 @@ import threading
 from pathlib import Path
 
 import clearwing
-from clearwing import _instruments, _library
+from clearwing import _instruments, _library, _system
 
 _POLL_SECONDS = 0.05
-# Not SIGINT: background jobs ignore that, and a script may have its own handler for it.
-_STOP_SIGNAL = signal.SIGRTMIN
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -35,7 +33,7 @@ def _interrupt_when_recorded(script_ended: threading.Event) -> None:
         while not _instruments.finished_recording():
             if script_ended.wait(_POLL_SECONDS):
                 return
-    _thread.interrupt_main(_STOP_SIGNAL)
+    _thread.interrupt_main(_system.SPARE_SIGNAL)
 
 
 def _run_until_recorded(script: Path, script_arguments: list[str]) -> None:
@@ -44,7 +42,7 @@ def _run_until_recorded(script: Path, script_arguments: list[str]) -> None:
     sys.path.insert(0, str(script.absolute().parent))
     script_ended = threading.Event()
     watcher = threading.Thread(target=_interrupt_when_recorded, args=(script_ended,), daemon=True)
-    signal.signal(_STOP_SIGNAL, signal.default_int_handler)
+    signal.signal(_system.SPARE_SIGNAL, signal.default_int_handler)
     _library.checked.cw_private_record_start()
     watcher.start()
     try:

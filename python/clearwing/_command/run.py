@@ -8,6 +8,8 @@ import os
 import sys
 from pathlib import Path
 
+from clearwing import _system
+
 
 def configure(parser: argparse.ArgumentParser) -> None:
     """Add this subcommand's arguments."""
@@ -26,4 +28,4 @@ def main(arguments: argparse.Namespace) -> int:
     startup = str(Path(__file__).absolute().parent / "startup")
     search_path = os.pathsep.join(filter(None, [startup, os.environ.get("PYTHONPATH")]))
     command = [sys.executable, "-m" if arguments.is_module else "--", *program]
-    os.execve(sys.executable, command, {**os.environ, "PYTHONPATH": search_path})
+    _system.become(command, {**os.environ, "PYTHONPATH": search_path})

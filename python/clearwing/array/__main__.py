@@ -3,4 +3,6 @@
 import os
 import sys
 
-os.execv(sys.executable, [sys.executable, "-m", "clearwing", "run", *sys.argv[1:]])
+from clearwing import _system
+
+_system.become([sys.executable, "-m", "clearwing", "run", *sys.argv[1:]], os.environ)

@@ -25,7 +25,7 @@ def own_name(module: str) -> str:
 @functools.cache
 def _table() -> dict[str, tuple[str, list[str]]]:
     """Return CuPy's name for each of our modules, and the names that it lacks."""
-    paragraphs = resources.files(_ROOT).joinpath("absent.txt").read_text().split("\n\n")
+    paragraphs = resources.files(_ROOT).joinpath("absent.txt").read_text("utf-8").split("\n\n")
     return {own_name(module): (module, names) for module, *names in map(str.split, paragraphs)}
 
 

@@ -91,15 +91,17 @@ class __array_namespace_info__:
         letters = {
             "real floating": real,
             "complex floating": pair,
-            "integral": "l",
-            "indexing": "l",
+            "integral": "int64",
+            "indexing": "int64",
         }
         return {kind: np.dtype(letter) for kind, letter in letters.items()}
 
     def dtypes(self, *, device: Any = None, kind: Any = None) -> dict[str, Any]:
         with using(device):
             has_double = _core.has_float64(Device().id) and _core.device_dtype("d") == "d"
-        every = map(np.dtype, "?bhilBHILfF" + "dD" * has_double)
+        every = map(
+            np.dtype, ["?", "b", "h", "i4", "i8", "B", "H", "u4", "u8", *"fF", *"dD" * has_double]
+        )
         return {dtype.name: dtype for dtype in every if kind is None or isdtype(dtype, kind)}
 
 

@@ -96,10 +96,8 @@ def isin(
     """Return whether each element is among the others."""
     element = asarray(element)
     members = beside(element, test_elements)
-    if {element.dtype.kind, members.dtype.kind} == {"i", "u"} and "L" in (
-        element.dtype.char,
-        members.dtype.char,
-    ):
+    dtypes = element.dtype, members.dtype
+    if {dtype.kind for dtype in dtypes} == {"i", "u"} and "uint64" in dtypes:
         # They would be searched as floats, which confuse neighbours.
         converted = members.astype(element.dtype)
         members = converted[converted == members]

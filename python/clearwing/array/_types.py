@@ -20,8 +20,8 @@ _BORROWED = """
 borrowed = {
     **{name: getattr(np, name) for name in _BORROWED.split() if hasattr(np, name)},
     "bool": np.bool_,
-    "long": np.int64,
-    "ulong": np.uint64,
+    "long": np.dtype("l").type,
+    "ulong": np.dtype("L").type,
     "float_": np.float64,
     "singlecomplex": np.complex64,
     "cfloat": np.complex128,

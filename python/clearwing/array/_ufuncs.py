@@ -9,7 +9,7 @@ from clearwing.array import _core
 from clearwing.array._common import is_inexact, widened
 from clearwing.array._core import ndarray, ufunc
 
-_INTEGERS = "bBhHiIlL"
+_INTEGERS = "bBhHiIqQ"
 _FLOATS = "efd"
 _REALS = _INTEGERS + _FLOATS
 _INEXACT = _FLOATS + "FD"
@@ -41,7 +41,7 @@ def _binary(name: str, letters: str, function: str | Callable[..., Any]) -> ufun
 
 
 def _comparison(name: str) -> ufunc:
-    types = f"{loops('?' + _INTEGERS, 'TT->?')} lL->? Ll->? {loops(_INEXACT, 'TT->?')}"
+    types = f"{loops('?' + _INTEGERS, 'TT->?')} qQ->? Qq->? {loops(_INEXACT, 'TT->?')}"
     return _define(name, types, name.upper())
 
 
@@ -52,7 +52,7 @@ def _rounding_once(function: Callable[..., Any]) -> Callable[..., Any]:
 add = _binary("add", _ALL, "ADD")
 subtract = _define("subtract", "??->! " + loops(_NUMBERS, "TT->T"), "SUBTRACT")
 multiply = _binary("multiply", _ALL, "MULTIPLY")
-divide = _define("divide", "ll->d lL->d Ll->d LL->d " + loops(_INEXACT, "TT->T"), "DIVIDE")
+divide = _define("divide", "qq->d qQ->d Qq->d QQ->d " + loops(_INEXACT, "TT->T"), "DIVIDE")
 floor_divide = _binary("floor_divide", _REALS, "FLOOR_DIVIDE")
 remainder = _binary("remainder", _REALS, "REMAINDER")
 fmod = _binary("fmod", _REALS, "FMOD")
@@ -186,7 +186,7 @@ lcm = _define("lcm", "??->! " + loops(_INTEGERS, "TT->T"), _least_multiple)
 divmod = _define("divmod", loops(_REALS, "TT->TT"), lambda a, b: (a // b, a % b))
 modf = _define("modf", loops(_FLOATS, "T->TT"), _split_fraction)
 frexp = _define("frexp", loops(_FLOATS, "T->Ti"), _split_exponent)
-ldexp = _define("ldexp", "ei->e fi->f el->e fl->f di->d dl->d", _load_exponent)
+ldexp = _define("ldexp", "ei->e fi->f eq->e fq->f di->d dq->d", _load_exponent)
 nextafter = _binary("nextafter", _FLOATS, _core.next_after)
 deg2rad = _unary("deg2rad", _FLOATS, _rounding_once(lambda x: x * (math.pi / 180)))
 rad2deg = _unary("rad2deg", _FLOATS, _rounding_once(lambda x: x * (180 / math.pi)))

@@ -1,17 +1,16 @@
-"""Calls into a vendor's driver through its dispatch table, and the objects that those calls make.
+"""Calls into a vendor's driver, and the objects that those calls make.
 
-Every OpenCL handle starts with a pointer to its driver's table, so no loader is needed.
+Every OpenCL handle starts with a pointer to its driver's dispatch table, so Linux needs no loader.
 """
 
 import ctypes
 import functools
 import operator
-import os
 import weakref
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from clearwing import _library
+from clearwing import _library, _system
 from clearwing.opencl import _constants
 
 _ERROR_NAMES = {code: name for name, code in vars(_constants).items() if name[:3] == "CL_"}
@@ -137,7 +136,7 @@ class Driver:
     is_forked = False
 
     def __init__(self, table: int) -> None:
-        self._table = ctypes.cast(table, ctypes.POINTER(ctypes.c_void_p))
+        self._table = table
         self._functions: dict[str, Callable[..., Any]] = {}
 
     def unchecked(self, name: str, *arguments: Any) -> Any:
@@ -146,10 +145,10 @@ class Driver:
             _library.devices()  # raises, and says what to do
         if name not in self._functions:
             slot, letters = FUNCTIONS[name]
-            if not self._table[slot]:
+            if not (address := _system.opencl_function(self._table, slot, name)):
                 raise failure(_constants.CL_INVALID_OPERATION, name, "the driver lacks it")
             prototype = ctypes.CFUNCTYPE(*(_TYPES[letter] for letter in letters if letter != " "))
-            self._functions[name] = prototype(self._table[slot])
+            self._functions[name] = prototype(address)
         return self._functions[name](*arguments)
 
     def call(self, name: str, *arguments: Any, about: str = "") -> None:
@@ -180,7 +179,7 @@ _drivers: dict[int, Driver] = {}
 
 def driver_of(handle: int) -> Driver:
     """Return the driver that made a handle."""
-    table = ctypes.c_size_t.from_address(handle).value
+    table = _system.opencl_table(handle)
     return _drivers.get(table) or _drivers.setdefault(table, Driver(table))
 
 
@@ -188,7 +187,7 @@ def _note_fork() -> None:
     Driver.is_forked = bool(_drivers)
 
 
-os.register_at_fork(after_in_child=_note_fork)
+_system.after_fork(_note_fork)
 
 
 def _unless_forked(action: Callable[..., object], *arguments: Any) -> None:

@@ -3,10 +3,10 @@
 import contextlib
 import ctypes
 import os
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from clearwing import _system
 from clearwing._library import checked
 from clearwing.opencl._device import Device
 from clearwing.opencl._driver import CLRuntimeError, Resource, driver_of, failure, pointers, sizes
@@ -60,7 +60,8 @@ def from_source(
             raise
 
     with contextlib.ExitStack() as stack:
-        options += stack.enter_context(_include_options(folders))
+        for folder in filter(os.path.isdir, map(os.fsencode, folders)):
+            options += b" -I " + stack.enter_context(_system.folder_as_option(folder))
         # The engine says what to build, since PoCL needs barriers cured: src/driver/barriers/cure.h
         cure = checked.cw_private_cure_new(devices[0] if devices else None, source, options)
         stack.callback(checked.cw_private_cure_release, cure)
@@ -73,20 +74,6 @@ def from_source(
                 checked.cw_private_cure_next(cure, str(error).encode(), ctypes.byref(code))
                 if code.value is None:
                     raise
-
-
-@contextlib.contextmanager
-def _include_options(folders: Sequence[str | os.PathLike[str]]) -> Iterator[bytes]:
-    """Drivers differ over quoting, so a folder whose name would need it goes by a descriptor."""
-    with contextlib.ExitStack() as opened:
-        options = b""
-        for path in filter(os.path.isdir, map(os.fsencode, folders)):
-            if not re.fullmatch(rb"[\w./][\w./-]*", path):
-                descriptor = os.open(path, os.O_PATH)
-                opened.callback(os.close, descriptor)
-                path = b"/proc/self/fd/%d" % descriptor
-            options += b" -I " + path
-        yield options
 
 
 class Program(Resource):

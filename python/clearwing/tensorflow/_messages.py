@@ -3,6 +3,7 @@
 import contextlib
 import os
 import subprocess
+import sys
 from collections.abc import Iterator
 from typing import Any
 
@@ -14,31 +15,38 @@ from clearwing.tensorflow._plugin import DEVICE_TYPE
 # TensorFlow logs these whatever a plugin does. Old releases do not ask for the NUMA node, and
 # abseil's banner comes with the first line of any kind.
 _ANNOUNCEMENTS = (
-    f"Created TensorFlow device (.*:{DEVICE_TYPE}:",
+    f"Created TensorFlow device .*:{DEVICE_TYPE}:",
     f"Could not identify NUMA node of platform {DEVICE_TYPE} ",
     f"Plugin optimizer for device_type {DEVICE_TYPE} is enabled",
     "^WARNING: All log messages before absl::InitializeLog",
 )
+_FILTER = """
+import os, re, signal, sys
+signal.signal(signal.SIGINT, signal.SIG_IGN)
+for line in sys.stdin.buffer:
+    if not re.search(sys.argv[1].encode(), line):
+        os.write(1, line)
+"""
 
 
 @contextlib.contextmanager
 def _without_announcements() -> Iterator[None]:
     """Filter standard error, in a process of its own so that even a crash's last words pass."""
-    command = ["grep", "--text", "--line-buffered", "--invert-match", "\n".join(_ANNOUNCEMENTS)]
+    command = [sys.executable, "-I", "-S", "-c", _FILTER, "|".join(_ANNOUNCEMENTS)]
     with contextlib.ExitStack() as afterwards:
-        with contextlib.suppress(OSError):  # there may be no standard error, or no grep
+        with contextlib.suppress(OSError):  # there may be no standard error
             real = os.dup(2)
             afterwards.callback(os.close, real)
-            grep = subprocess.Popen(
+            child = subprocess.Popen(
                 command, stdin=subprocess.PIPE, stdout=real, start_new_session=True
             )
-            assert grep.stdin is not None
+            assert child.stdin is not None
             # If another thread starts a process meanwhile, the filter goes on serving that one.
             afterwards.enter_context(contextlib.suppress(subprocess.TimeoutExpired))
-            afterwards.callback(grep.wait, 1)
+            afterwards.callback(child.wait, 1)
             afterwards.callback(os.dup2, real, 2)
-            with grep.stdin:
-                os.dup2(grep.stdin.fileno(), 2)
+            with child.stdin:
+                os.dup2(child.stdin.fileno(), 2)
         yield
 
 

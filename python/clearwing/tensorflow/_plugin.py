@@ -9,9 +9,9 @@ from clearwing import _library
 from clearwing._library import binding
 
 DEVICE_TYPE = "OPENCL"
-PATH = _library.path("libclearwing_tensorflow.so")
+PATH = _library.part("tensorflow")
 DTYPES = [_library.library.cw_dtype_name(dtype).decode() for dtype in range(binding.CW_DTYPE_COUNT)]
-library = _library.Library(PATH.name)
+library = _library.Library(PATH)
 
 
 def prepare() -> None:

@@ -1,12 +1,11 @@
 """Reading tensors: a read that fails, one that is interrupted, and one in a forked process."""
 
-import os
 from typing import Any
 
 import tensorflow as tf
 from tensorflow.python.eager import context
 
-from clearwing import _library
+from clearwing import _library, _system
 from clearwing.tensorflow import _fetching, _plugin, _tensorflow
 from clearwing.tensorflow._patching import Original, comfort, wrap
 from clearwing.tensorflow._plugin import DEVICE_TYPE
@@ -74,6 +73,4 @@ def install() -> None:
         _fetching.install()
     else:
         _let_ctrl_c_interrupt_reads()
-    os.register_at_fork(
-        after_in_child=lambda: _tensorflow.has_started() and _refuse_work_after_a_fork()
-    )
+    _system.after_fork(lambda: _tensorflow.has_started() and _refuse_work_after_a_fork())

@@ -4,4 +4,4 @@ import sys
 
 from clearwing import _library
 
-sys.modules[__name__] = _library.load_module(__name__, "libclearwing_torch.so")
+sys.modules[__name__] = _library.load_extension(__name__, _library.part("torch"))

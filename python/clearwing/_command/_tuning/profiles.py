@@ -38,5 +38,5 @@ def save(path: Path, base: str, changes: Settings) -> None:
     """Write a profile. A program that starts meanwhile sees the old one or the new, whole."""
     lines = ["# Written by `clearwing tune`.", f"version = {_FILE_VERSION}", f"base = {base}"]
     partial = path.with_name(f".{path.name}.{os.getpid()}")
-    partial.write_text("\n".join([*lines, *as_lines(changes), ""]))
+    partial.write_text("\n".join([*lines, *as_lines(changes), ""]), encoding="utf-8", newline="\n")
     partial.replace(path)

@@ -41,7 +41,7 @@ class Trials:
                 [sys.executable, "-m", workloads.__name__, self._folder, *workload],
                 env={**os.environ, "CLEARWING_PROFILE": str(path)},
                 capture_output=True,
-                text=True,
+                errors="replace",
                 timeout=self.deadline - time.monotonic(),
                 check=False,
             )

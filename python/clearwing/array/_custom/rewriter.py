@@ -32,7 +32,7 @@ class NoSuchEntryError(LookupError):
 
 @functools.cache
 def _rewriter() -> _library.Library:
-    return _library.Library("libclearwing_cuda.so")
+    return _library.Library(_library.part("cuda"))
 
 
 @dataclass(frozen=True)

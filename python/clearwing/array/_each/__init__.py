@@ -24,9 +24,9 @@ Array = Any
 
 GROUP = 128
 _C_TYPES = {
-    "?": "uchar", "b": "char", "h": "short", "i": "int", "l": "long",
-    "B": "uchar", "H": "ushort", "I": "uint", "L": "ulong",
-    "f": "float", "d": "double", "F": "float2", "D": "double2",
+    "b1": "uchar", "i1": "char", "i2": "short", "i4": "int", "i8": "long",
+    "u1": "uchar", "u2": "ushort", "u4": "uint", "u8": "ulong",
+    "f4": "float", "f8": "double", "c8": "float2", "c16": "double2",
 }  # fmt: skip
 
 
@@ -56,11 +56,11 @@ def _kernel(device: int, files: tuple[str, ...], name: str, **macros: Any) -> An
     lines = []
     for macro, value in macros.items():
         typed = isinstance(value, numpy.dtype)
-        lines.append(f"#define {macro} {_C_TYPES[numpy.dtype(value.str).char] if typed else value}")
+        lines.append(f"#define {macro} {_C_TYPES[value.str[1:]] if typed else value}")
     if any(line.endswith(("double", "double2")) for line in lines):
         lines += ["#pragma OPENCL EXTENSION cl_khr_fp64 : enable", "#define WIDE"]
     folder = resources.files("clearwing.array")
-    lines += [folder.joinpath(file).read_text() for file in ("_each/prelude.cl", *files)]
+    lines += [folder.joinpath(file).read_text("utf-8") for file in ("_each/prelude.cl", *files)]
     return _core.Kernel(device, name, "\n".join(lines))
 
 
