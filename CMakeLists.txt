@@ -7,6 +7,7 @@ option(CLEARWING_TESTS "Build the C tests, which need cmocka and the OpenCL head
 option(CLEARWING_WERROR "Treat compiler warnings as errors" OFF)
 set(CLEARWING_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 set(WINDOWS_PYTHON "" CACHE PATH "With cmake/windows.cmake: the folder of a Python for Windows")
+set(WINDOWS_CMOCKA "" CACHE PATH "With cmake/windows.cmake: where cmocka for Windows is installed")
 set(CLEARWING_PACKAGE_LIB "clearwing/lib" CACHE STRING "The libraries' place in the Python package")
 
 set(CMAKE_C_STANDARD 11)

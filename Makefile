@@ -90,6 +90,13 @@ $(BUILD)/cards/intel-cpu:
 	$(VENV)/bin/pip install --quiet --disable-pip-version-check --prefix $@ \
 	  intel-opencl-rt intel-cmplr-lib-rt
 
+# No registry has it built for Windows.
+$(BUILD)/windows/cmocka: | mingw
+	scripts/unpack-debian $@.source bookworm source:cmocka
+	cmake -S $@.source -B $@.source/build -G Ninja --toolchain $(CURDIR)/cmake/windows.cmake \
+	  --install-prefix $(abspath $@) -DWITH_STATIC_LIB=ON -DWITH_EXAMPLES=OFF >/dev/null
+	cmake --build $@.source/build --target install >/dev/null
+
 test-endurance: test-programs
 	CLEARWING_TEST_LONG=1 $(BUILD)/test_driver_endurance
 

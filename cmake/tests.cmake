@@ -1,9 +1,16 @@
 # Makes tests/FOLDER/test_NAME.c the program test_FOLDER_NAME, linked with the other C files of its
 # folder and of tests/support, and registers it with CTest as FOLDER/NAME.
-find_library(CMOCKA_LIBRARY cmocka REQUIRED)
-file(GLOB test_support CONFIGURE_DEPENDS tests/support/*.c)
+find_library(CMOCKA_LIBRARY NAMES cmocka-static cmocka NAMES_PER_DIR HINTS "${WINDOWS_CMOCKA}/lib" REQUIRED)
+file(GLOB test_support CONFIGURE_DEPENDS tests/support/*.c tests/support/systems/${system}.c)
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/tests"
      tests/test_*.c)
+if(WIN32)
+  # These are about the test driver, Linux's vendor libraries, fork, rlimits or glibc's heap.
+  list(FILTER test_sources EXCLUDE REGEX
+       "test_(discovery|disks|endurance|poses|process|sweeps|watchdog|matrix_units)\\.c")
+  include_directories(SYSTEM "${WINDOWS_CMOCKA}/include" "${outside_headers}")
+  add_link_options(LINKER:--wrap=main)
+endif()
 
 function(register_test name program)
   add_test(NAME ${name} COMMAND ${program})
@@ -48,15 +55,19 @@ foreach(source IN LISTS test_sources)
   endif()
 endforeach()
 
+target_link_libraries(support_cuda PUBLIC clearwing_cuda)
+if(WIN32)
+  return()
+endif()
+
 file(GLOB mock_sources CONFIGURE_DEPENDS tests/driver/mock/*.c)
 add_library(mock_driver MODULE ${mock_sources})
-target_link_libraries(mock_driver PRIVATE clearwing_platform)
+target_link_libraries(mock_driver PRIVATE Threads::Threads m ${CMAKE_DL_LIBS})
 add_dependencies(support_driver mock_driver)
 add_dependencies(test_kernels_matrix_units mock_driver)
 # The sweeps fail the library's allocations, and nobody else's.
 target_link_options(test_driver_sweeps PRIVATE
                     LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=aligned_alloc)
-target_link_libraries(support_cuda PUBLIC clearwing_cuda)
 
 add_executable(card_compiler tests/cards/compile.c)
 target_link_libraries(card_compiler PRIVATE clearwing_internal)

@@ -12,13 +12,10 @@
 int enter_new_folder(void **state);
 int leave_folder(void **state);
 
-/* Runs `body` in a new process, which must pass its checks and exit cleanly. */
-void in_process(void (*body)(void));
-/* Makes PoCL the only system driver, and adds the mock one with these faults unless NULL. */
+/* Makes PoCL the only system driver, and adds the mock one with these faults unless NULL. Where
+ * the system's loader chooses the drivers there is no mock one, and a test of it ends here. */
 void use_drivers(const char *faults);
 /* The controls of the mock driver, after use_drivers. */
 mock_controls *test_driver(void);
-void set(const char *variable, const char *value);
-void write_file(const char *path, const char *contents);
 
 #endif

@@ -64,7 +64,7 @@ static void deep_nesting_is_survived(void **state) {
   enum { DEPTH = 20000 };
   static char source[2 * DEPTH + 64] = "kernel void k(void) ";
   char *end = (char *)memset(source + strlen(source), '{', DEPTH) + DEPTH;
-  memset(stpcpy(end, "barrier(1);"), '}', DEPTH);
+  memset(end + sprintf(end, "barrier(1);"), '}', DEPTH);
   is_cured(source);
 }
 

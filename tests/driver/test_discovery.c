@@ -30,7 +30,7 @@ static void expect(void (*body)(void), const char *words) {
 static void no_driver_is_an_error_with_the_remedy(void **state) {
   (void)state;
   use_drivers(NULL);
-  set("OCL_ICD_VENDORS", ".");
+  environment_set("OCL_ICD_VENDORS", ".");
   expect(finds_no_device, "pocl-opencl-icd");
   write_file("gone.icd", "libgone.so\n");
   write_file("maths.icd", "libm.so.6\n");
@@ -52,12 +52,12 @@ static void vendors_may_be_a_folder_a_file_or_a_list(void **state) {
   mkdir("vendors", S_IRWXU);
   write_file("vendors/pocl.icd", " libpocl.so.2 \r\n");
   write_file("vendors/notes.txt", "libm.so.6\n");
-  set("OCL_ICD_VENDORS", "vendors");
+  environment_set("OCL_ICD_VENDORS", "vendors");
   in_process(lists_one_usable_device);
-  set("OCL_ICD_VENDORS", "vendors/pocl.icd");
+  environment_set("OCL_ICD_VENDORS", "vendors/pocl.icd");
   in_process(lists_one_usable_device);
-  set("OCL_ICD_VENDORS", ".");
-  set("OCL_ICD_FILENAMES", ":libpocl.so.2:libpocl.so.2");
+  environment_set("OCL_ICD_VENDORS", ".");
+  environment_set("OCL_ICD_FILENAMES", ":libpocl.so.2:libpocl.so.2");
   in_process(lists_one_usable_device);
 }
 
@@ -77,15 +77,15 @@ static void the_gpu_is_chosen_unless_another_is_named(void **state) {
                                   {"PoCL", "Portable"}};
   use_drivers("");
   for (int i = 0; i < COUNT_OF(cases); i++) {
-    set("CLEARWING_DEVICE", cases[i][0]);
+    environment_set("CLEARWING_DEVICE", cases[i][0]);
     expect(chooses_the_expected_platform, cases[i][1]);
   }
-  set("CLEARWING_DEVICE", "cpu, 0");
+  environment_set("CLEARWING_DEVICE", "cpu, 0");
   in_process(uses_both_in_the_order_given);
-  set("CLEARWING_DEVICE", "voodoo");
+  environment_set("CLEARWING_DEVICE", "voodoo");
   expect(finds_no_device, "'voodoo', which matches no usable device");
   expect(finds_no_device, "0: Mock RX 580 (Mock)");
-  set("CLEARWING_DEVICE", "gpu,gpu");
+  environment_set("CLEARWING_DEVICE", "gpu,gpu");
   expect(finds_no_device, "no further usable device");
 }
 
@@ -102,14 +102,14 @@ static void a_broken_driver_is_skipped(void **state) {
                                   {"wrong-answers", "wrong result", "third"}};
   for (int i = 0; i < COUNT_OF(cases); i++) {
     use_drivers(cases[i][0]);
-    set("CLEARWING_CACHE_DIR", cases[i][2]);
+    environment_set("CLEARWING_CACHE_DIR", cases[i][2]);
     expect(skips_the_mock_for_the_expected_reason, cases[i][1]);
   }
   use_drivers("");
   expect(skips_the_mock_for_the_expected_reason, "wrong result"); /* the verdict is remembered */
-  set("RUSTICL_DEBUG", "changed");
+  environment_set("RUSTICL_DEBUG", "changed");
   expect(chooses_the_expected_platform, "Mock"); /* until a driver's settings change */
-  set("RUSTICL_DEBUG", NULL);
+  environment_set("RUSTICL_DEBUG", NULL);
 }
 
 static void uses_the_gpu_with_the_expected_override(void) {
@@ -123,8 +123,8 @@ static void use_mock_as_intels_runtime(const char *faults, const char *cache) {
   const char *mock = getenv("OCL_ICD_FILENAMES");
   unlink("libigdrcl.so");
   assert_true(mock && symlink(mock, "libigdrcl.so") == 0);
-  set("OCL_ICD_FILENAMES", "./libigdrcl.so");
-  set("CLEARWING_CACHE_DIR", cache);
+  environment_set("OCL_ICD_FILENAMES", "./libigdrcl.so");
+  environment_set("CLEARWING_CACHE_DIR", cache);
 }
 
 static void intels_addresses_are_widened_only_if_it_finds_no_gpu(void **state) {
@@ -171,9 +171,9 @@ static void broken_float64_costs_only_float64(void **state) {
 }
 
 static void recovers_from_a_bad_setting(void) {
-  set("CLEARWING_MEMORY_LIMIT", "plenty");
+  environment_set("CLEARWING_MEMORY_LIMIT", "plenty");
   assert_fails(open_devices(), CW_ERROR_ARGUMENT, "CLEARWING_MEMORY_LIMIT is 'plenty'");
-  set("CLEARWING_MEMORY_LIMIT", "64m");
+  environment_set("CLEARWING_MEMORY_LIMIT", "64m");
   assert_int_equal(driver_memory_budget(testing_device()), 64 << 20);
 }
 

@@ -47,7 +47,7 @@ static void churn(void) {
 
 static void random_use_never_overlaps_and_merges_back(void **state) {
   (void)state;
-  set("CLEARWING_MEMORY_LIMIT", "512M");
+  environment_set("CLEARWING_MEMORY_LIMIT", "512M");
   in_process(churn);
 }
 
@@ -113,7 +113,7 @@ static void exhaust_budget(void) {
 
 static void running_out_names_the_sizes_and_does_no_harm(void **state) {
   (void)state;
-  set("CLEARWING_MEMORY_LIMIT", "64M");
+  environment_set("CLEARWING_MEMORY_LIMIT", "64M");
   in_process(exhaust_budget);
 }
 
@@ -144,7 +144,7 @@ static void allocate_exactly(void) {
 
 static void with_the_pool_off_each_block_is_its_own_buffer(void **state) {
   (void)state;
-  set("CLEARWING_POOL", "0");
+  environment_set("CLEARWING_POOL", "0");
   in_process(allocate_exactly);
 }
 

@@ -22,14 +22,14 @@ static void leave_work_in_flight(void) {
 
 static void exit_with_work_in_flight_is_clean(void **state) {
   (void)state;
-  set("POCL_CACHE_DIR", "pocl");
+  environment_set("POCL_CACHE_DIR", "pocl");
   for (int run = 0; run < 4; run++) {
     in_process(leave_work_in_flight);
     /* From the second run on, PoCL's compiler first wakes while the process is leaving. */
     char used[] = "used-XXXXXX";
     assert_int_equal(rename("pocl", mkdtemp(used)), 0);
   }
-  set("POCL_CACHE_DIR", NULL);
+  environment_set("POCL_CACHE_DIR", NULL);
 }
 
 static cw_device *parents_device;
@@ -77,7 +77,7 @@ static void a_failure_that_only_an_event_shows_is_never_a_wrong_number(void **st
   use_drivers("");
   in_process(lose_device);
   use_drivers("nvidia");
-  set("CLEARWING_CACHE_DIR", "another");
+  environment_set("CLEARWING_CACHE_DIR", "another");
   in_process(lose_device);
 }
 

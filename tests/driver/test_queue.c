@@ -1,5 +1,4 @@
 /* Launches and copies keep their order, and reach the device in bounded batches. */
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -111,9 +110,8 @@ static void bad_requests_are_refused_and_do_no_harm(void **state) {
 
 enum { THREADS = 8, ROUNDS = 100 };
 
-/* Returns NULL if all went well; cmocka's checks work only on the main thread. */
-static void *compute_own_values(void *argument) {
-  uint32_t own = *(const uint32_t *)argument;
+static bool compute_own_values(int thread) {
+  uint32_t own = 1000 * (uint32_t)thread;
   cw_device *device = cw_device_get(0);
   bool is_right = true;
   for (uint32_t round = 0; round < ROUNDS && is_right; round++) {
@@ -129,24 +127,12 @@ static void *compute_own_values(void *argument) {
     driver_block_release(device, block);
     driver_program_release(program);
   }
-  return is_right ? NULL : argument;
+  return is_right;
 }
 
 static void threads_share_programs_the_pool_and_the_queue(void **state) {
   (void)state;
-  pthread_t threads[THREADS];
-  uint32_t numbers[THREADS];
-  for (int i = 0; i < THREADS; i++) {
-    numbers[i] = 1000 * (uint32_t)i;
-    assert_int_equal(pthread_create(&threads[i], NULL, compute_own_values, &numbers[i]), 0);
-  }
-  int failures = 0;
-  for (int i = 0; i < THREADS; i++) {
-    void *result = NULL;
-    pthread_join(threads[i], &result);
-    failures += result != NULL;
-  }
-  assert_int_equal(failures, 0);
+  assert_int_equal(failures_on_threads(THREADS, compute_own_values), 0);
   assert_int_equal(cw_counter("bytes_in_use"), 0);
 }
 

@@ -13,7 +13,7 @@ static void sizes_take_the_usual_spellings(void **state) {
                {"  ", 7}};
   for (int i = 0; i < COUNT_OF(cases); i++) {
     uint64_t bytes = 7;
-    set("SIZE", cases[i].text);
+    environment_set("SIZE", cases[i].text);
     assert_ok(setting_bytes("SIZE", &bytes));
     assert_int_equal(bytes, cases[i].bytes);
   }
@@ -25,7 +25,7 @@ static void bad_sizes_are_refused(void **state) {
                                "1e9", "nan", "2GG", "50%",  "99999999999T"};
   for (int i = 0; i < COUNT_OF(cases); i++) {
     uint64_t bytes = 7;
-    set("SIZE", cases[i]);
+    environment_set("SIZE", cases[i]);
     assert_fails(setting_bytes("SIZE", &bytes), CW_ERROR_ARGUMENT, "SIZE is");
     assert_int_equal(bytes, 7);
   }
@@ -36,11 +36,11 @@ static void switches_take_words_in_any_case(void **state) {
   const char *const cases[] = {" OFF ", "On", "0", "1\n", "False", "TRUE", "no", "Yes"};
   for (int i = 0; i < COUNT_OF(cases); i++) {
     bool enabled = i % 2 == 0;
-    set("SWITCH", cases[i]);
+    environment_set("SWITCH", cases[i]);
     assert_ok(setting_switch("SWITCH", &enabled));
     assert_int_equal(enabled, i % 2);
   }
-  set("SWITCH", "maybe");
+  environment_set("SWITCH", "maybe");
   assert_fails(setting_switch("SWITCH", &(bool){true}), CW_ERROR_ARGUMENT, "SWITCH is 'maybe'");
 }
 

@@ -183,7 +183,7 @@ static void every_fault_as_polaris(void **state) {
 static void every_fault_as_nvidia(void **state) {
   (void)state;
   use_drivers("nvidia");
-  set("CLEARWING_PROFILE", "gcn"); /* so that PoCL's cache has its kernels */
+  environment_set("CLEARWING_PROFILE", "gcn"); /* so that PoCL's cache has its kernels */
   in_process(sweep_both);
 }
 
@@ -216,7 +216,7 @@ static void start_with_fault(void) {
 static void every_fault_while_starting(void **state) {
   (void)state;
   use_drivers("polaris");
-  set("OCL_ICD_VENDORS", getenv("OCL_ICD_FILENAMES"));
+  environment_set("OCL_ICD_VENDORS", getenv("OCL_ICD_FILENAMES"));
   in_process(start_with_fault);
   for (int pass = 0; pass < 2; pass++) {
     is_call = pass == 1;
@@ -225,7 +225,7 @@ static void every_fault_while_starting(void **state) {
       char faults[64];
       snprintf(faults, sizeof faults, "polaris %s=%d", is_call ? "fail-call" : "none",
                (int)++starting_position);
-      set("MOCK_FAULTS", faults);
+      environment_set("MOCK_FAULTS", faults);
       remove("reached");
       in_process(start_with_fault);
     } while (remove("reached") == 0);

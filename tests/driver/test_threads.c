@@ -1,7 +1,5 @@
 /* Eight threads train, run array programs and share a cell, all at once. CI runs this under
  * ThreadSanitizer. */
-#include <pthread.h>
-#include <unistd.h>
 
 #include "processes.h"
 #include "workloads.h"
@@ -32,9 +30,7 @@ static cw_status count_round(int64_t thread) {
   return status;
 }
 
-/* cmocka's checks work only on the main thread, so this returns NULL if all went well. */
-static void *work_in_rounds(void *argument) {
-  int thread = *(const int *)argument;
+static bool work_in_rounds(int thread) {
   cw_device *device = cw_device_get(0);
   for (int round = 0; round < ROUNDS; round++) {
     int which = (thread + round) % 2;
@@ -42,7 +38,7 @@ static void *work_in_rounds(void *argument) {
     cw_status status = CW_OK;
     if (!run_once(workloads[which], &answer) || !are_close(&answer, &answers[which], 1) ||
         count_round(thread) != CW_OK) {
-      return argument;
+      return false;
     }
     do {
       cw_limit_waits(thread % 2 ? 1e-4 : 0);
@@ -50,26 +46,16 @@ static void *work_in_rounds(void *argument) {
     } while (status == CW_ERROR_TIMEOUT);
     cw_limit_waits(0);
     /* Otherwise the locks of the calls before would order this one, and hide a race in it. */
-    usleep(1000);
-    if (status != CW_OK || cw_release_idle_memory(device) != CW_OK) return argument;
+    thread_sleep(1000000);
+    if (status != CW_OK || cw_release_idle_memory(device) != CW_OK) return false;
   }
-  return NULL;
+  return true;
 }
 
 static void run_threads(void) {
-  pthread_t threads[THREADS];
-  int numbers[THREADS];
   for (int i = 0; i < 2; i++) assert_true(run_once(workloads[i], &answers[i]));
   tallies = cw_cell_new(testing_device(), THREADS * sizeof(float));
-  for (int i = 0; i < THREADS; i++) {
-    numbers[i] = i;
-    assert_int_equal(pthread_create(&threads[i], NULL, work_in_rounds, &numbers[i]), 0);
-  }
-  for (int i = 0; i < THREADS; i++) {
-    void *failure = NULL;
-    pthread_join(threads[i], &failure);
-    assert_null(failure);
-  }
+  assert_int_equal(failures_on_threads(THREADS, work_in_rounds), 0);
   float counts[THREADS];
   cw_value *all = cw_cell_read(tallies, CW_FLOAT32, &(cw_layout){1, 0, {THREADS}, {1}});
   assert_ok(cw_download(all, counts));
@@ -84,7 +70,7 @@ static void run_threads(void) {
  */
 static void eight_threads_get_their_own_answers(void **state) {
   (void)state;
-  set("CLEARWING_FUSION", "0");
+  environment_set("CLEARWING_FUSION", "0");
   use_drivers(NULL);
   in_process(run_threads);
 }

@@ -1,9 +1,7 @@
 /* A limit on waiting ends a wait for the device or the compiler, and loses nothing. */
 #define CL_TARGET_OPENCL_VERSION 120
 #include <CL/cl_icd.h>
-#include <pthread.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "driver/device.h"
 #include "processes.h"
@@ -114,11 +112,11 @@ static void *launch_for_ever(void *program) {
 }
 
 static void leave_a_thread_launching(void) {
-  pthread_t thread;
+  thread_handle thread;
   check_affine(3);
-  assert_int_equal(pthread_create(&thread, NULL, launch_for_ever, affine_program(3)), 0);
-  pthread_detach(thread);
-  while (cw_counter("launches") < 200) usleep(1000);
+  assert_true(thread_start(&thread, launch_for_ever, affine_program(3), 0));
+  thread_detach(thread);
+  while (cw_counter("launches") < 200) thread_sleep(1000000);
 }
 
 static void exit_is_clean_while_another_thread_launches(void **state) {

@@ -15,7 +15,7 @@ static void run_slowly(int launches, size_t words, double slowness) {
   driver_program *program = affine_program(3);
   driver_block *block = block_new(sizeof *numbers * words, BLOCK_LASTING);
   assert_ok(driver_upload(device, block, 0, numbers, block->bytes));
-  set("MOCK_FAULTS", "polaris item-nanoseconds=1000000");
+  environment_set("MOCK_FAULTS", "polaris item-nanoseconds=1000000");
   double flops = 1e-3 * (double)words / slowness / device->seconds_per_flop;
   uint32_t expected = 0;
   for (int i = 0; i < launches; i++, expected = 3 * expected + 1) {
@@ -71,7 +71,7 @@ static void run_a_foreign_kernel(void) {
   }
   assert_true(launches > 1);
   assert_ok(cw_synchronize(device));
-  set("MOCK_FAULTS", "polaris item-nanoseconds=1000000");
+  environment_set("MOCK_FAULTS", "polaris item-nanoseconds=1000000");
   turns = 1000;
   cw_limit_waits(0.1);
   assert_ok(cw_kernel_launch(kernel, &range, 2, arguments));
@@ -112,9 +112,9 @@ static void multiply_fifty_times(void) {
 static void fifty_products_are_submitted_a_few_at_a_time(void **state) {
   (void)state;
   use_drivers("");
-  set("CLEARWING_PROFILE", "cpu");
+  environment_set("CLEARWING_PROFILE", "cpu");
   in_process(multiply_fifty_times);
-  set("CLEARWING_PROFILE", NULL);
+  environment_set("CLEARWING_PROFILE", NULL);
 }
 
 /* It reads almost no memory, so only its arithmetic shows that it is long. */

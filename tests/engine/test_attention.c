@@ -77,7 +77,7 @@ static void assert_same(cw_value *value, const double *expected) {
   for (int64_t at = 0; at < cw_value_count(value); at++) {
     if (got[at] != expected[at] && !(isnan(got[at]) && isnan(expected[at])) &&
         !(fabs(got[at] - expected[at]) <= 1e-5 * fmax(1, fabs(got[at])) && isfinite(got[at])))
-      fail_msg("element %ld is %g, not %g", at, got[at], expected[at]);
+      fail_msg("element %jd is %g, not %g", at, got[at], expected[at]);
   }
 }
 

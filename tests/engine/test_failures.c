@@ -1,5 +1,4 @@
 /* Bad arguments, exhausted memory and several threads. */
-#include <pthread.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -115,8 +114,8 @@ static void a_program_that_never_reads_still_hears_of_a_fault(void **state) {
   assert_fails(status, CW_ERROR_FAULT, "id 9 is bad");
 }
 
-static void *count_up(void *start) {
-  float numbers[64] = {*(float *)start};
+static bool count_up(int start) {
+  float numbers[64] = {(float)start};
   for (int i = 0; i < 50; i++) {
     size_t scope = cw_scope_open();
     cw_value *next =
@@ -124,25 +123,16 @@ static void *count_up(void *start) {
     if (cw_download(next, numbers) != CW_OK) numbers[0] = -1000;
     cw_scope_close(scope);
   }
-  *(float *)start = numbers[0];
-  return NULL;
+  return numbers[0] == (float)(start + 50);
 }
 
 static void threads_share_the_engine(void **state) {
   (void)state;
-  enum { THREADS = 8 };
-  pthread_t threads[THREADS];
-  float counts[THREADS];
-  for (int i = 0; i < THREADS; i++) {
-    counts[i] = (float)i;
-    assert_int_equal(pthread_create(&threads[i], NULL, count_up, &counts[i]), 0);
-  }
-  for (int i = 0; i < THREADS; i++) pthread_join(threads[i], NULL);
-  for (int i = 0; i < THREADS; i++) assert_true(counts[i] == (float)(50 + i));
+  assert_int_equal(failures_on_threads(8, count_up), 0);
 }
 
 int main(void) {
-  setenv("CLEARWING_MEMORY_LIMIT", "64M", 1);
+  environment_set("CLEARWING_MEMORY_LIMIT", "64M");
   const struct CMUnitTest tests[] = {SCOPED_TEST(bad_arguments_name_their_cause),
                                      SCOPED_TEST(a_source_past_the_limit_is_refused_unread),
                                      SCOPED_TEST(one_oversized_value_does_not_fail_other_reads),

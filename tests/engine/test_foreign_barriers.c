@@ -1,7 +1,6 @@
 /* The block sum is right through cw_kernel_new, whatever the preprocessor has to do first. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "driver/driver.h"
 #include "engine/values.h"
@@ -59,13 +58,13 @@ static void conditions_see_the_drivers_own_macros(void **state) {
 
 static void a_header_hides_no_barrier(void **state) {
   (void)state;
-  char path[] = "/tmp/clearwing-header-XXXXXX", line[sizeof path + 16];
-  int file = mkstemp(path);
-  assert_true(dprintf(file, "%s", "void add(local int *s, int t) { " SUM " }\n") > 0);
-  close(file);
+  const char *folder = scratch_folder_new();
+  char path[PATH_BYTES + 32], line[sizeof path + 16];
+  snprintf(path, sizeof path, "%s/header.h", folder);
+  write_file(path, "void add(local int *s, int t) { " SUM " }\n");
   snprintf(line, sizeof line, "#include \"%s\"", path);
   assert_sums(line, "add(s, t);");
-  unlink(path);
+  remove_all(folder);
 }
 
 static void barriers_that_cannot_be_cured_are_refused(void **state) {

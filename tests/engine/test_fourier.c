@@ -35,7 +35,7 @@ static cw_status run(cw_vkfft *plan, cw_cell *input, size_t input_offset, cw_cel
 static void a_plan_that_gets_one_term_wrong_is_not_used(void **state) {
   (void)state;
   vkfft_calls = &(cw_vkfft_calls){make, release, bytes, run};
-  assert_int_equal(setenv("CLEARWING_VKFFT", "1", 1), 0);
+  environment_set("CLEARWING_VKFFT", "1");
   for (int turn = 0; turn < 2; turn++) {
     spoils = turn;
     runs = 0;

@@ -145,7 +145,7 @@ static void a_cell_is_copied_across_the_flush_that_makes_room(void **state) {
 }
 
 int main(void) {
-  setenv("CLEARWING_MEMORY_LIMIT", "32M", 1);
+  environment_set("CLEARWING_MEMORY_LIMIT", "32M");
   const struct CMUnitTest tests[] = {
       SCOPED_TEST(an_array_of_most_of_the_memory_changes_in_place),
       SCOPED_TEST(results_that_cannot_work_in_place_are_made_in_turn),

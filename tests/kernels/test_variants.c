@@ -3,11 +3,10 @@
  * variant runs in a process of its own. */
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include "kernels/profile.h"
 #include "kernels/references.h"
+#include "support/settings.h"
 #include "support/text.h"
 
 enum { MOST_TILES = 32 };
@@ -26,27 +25,30 @@ static void test_convolutions(void **state) {
   check_convolution(CW_FLOAT32, &c);
 }
 
-static int run_variant(bool is_cpu) {
+static void run_cpu_variant(void) {
   const struct CMUnitTest all[] = {cmocka_unit_test(test_products),
                                    cmocka_unit_test(test_convolutions)};
+  assert_int_equal(cmocka_run_group_tests(all, NULL, NULL), 0);
+}
+
+static void run_gpu_variant(void) {
   const struct CMUnitTest products[] = {cmocka_unit_test(test_products)};
-  return is_cpu ? cmocka_run_group_tests(all, NULL, NULL)
-                : cmocka_run_group_tests(products, NULL, NULL);
+  assert_int_equal(cmocka_run_group_tests(products, NULL, NULL), 0);
 }
 
 static bool variant_fails(const profile *base, const char *name, const char *lines) {
-  char path[] = "/tmp/clearwing-variant-XXXXXX";
-  int file = mkstemp(path), status = 1;
-  if (file < 0) return true;
-  bool written = dprintf(file, "version = 1\nbase = %s\n%s", profile_name(base), lines) > 0;
-  close(file);
+  const char *folder = scratch_folder_new();
+  text path = {0}, contents = {0};
+  text_print(&path, "%s/variant.profile", folder);
+  text_print(&contents, "version = 1\nbase = %s\n%s", profile_name(base), lines);
+  write_file(text_string(&path), text_string(&contents));
+  environment_set("CLEARWING_PROFILE", text_string(&path));
+  text_release(&contents);
+  text_release(&path);
   printf("Variant: %s\n", name);
-  fflush(stdout);
-  pid_t child = written ? fork() : -1;
-  if (child == 0) exit(setenv("CLEARWING_PROFILE", path, 1) || run_variant(profile_is_cpu(base)));
-  if (child > 0) waitpid(child, &status, 0);
-  unlink(path);
-  return status != 0;
+  bool has_passed = passes_in_process(profile_is_cpu(base) ? run_cpu_variant : run_gpu_variant);
+  remove_all(folder);
+  return !has_passed;
 }
 
 static int cpu_failures(const profile *base) {
@@ -73,7 +75,8 @@ static int gpu_failures(const profile *base) {
 int main(void) {
   /* A named profile loads with no device, which the children must be the first to open. */
   profile *base = NULL;
-  if (setenv("CLEARWING_PROFILE", "cpu", 0) || profile_new(NULL, &base) != CW_OK) {
+  setting_default("CLEARWING_PROFILE", "cpu");
+  if (profile_new(NULL, &base) != CW_OK) {
     fprintf(stderr, "%s\n", cw_last_error());
     return 1;
   }

@@ -110,8 +110,8 @@ def test_c_includes_only_what_is_below():
 
 
 def test_only_the_platform_layer_knows_the_system():
-    standard = r"assert|complex|ctype|errno|float|inttypes|limits|locale|math|setjmp|std\w+|string|time"
-    portable = re.compile(rf"({standard}|Python|structmember|CL/\w+|vkFFT)\.h")
+    standard = r"ctype|errno|float|inttypes|limits|locale|(tg)?math|setjmp|std\w+|string|time"
+    portable = re.compile(rf"({standard}|assert|complex|Python|structmember|CL/\w+|vkFFT)\.h")
     knowing = []
     for file in (*(ROOT / "src").rglob("*.[ch]"), *(ROOT / "include").iterdir()):
         text = file.read_text()

@@ -16,3 +16,59 @@ cw_device *testing_device(void) {
   if (!device) fail_msg("%s", cw_last_error());
   return device;
 }
+
+typedef struct {
+  bool (*work)(int thread);
+  thread_handle thread;
+  int number;
+  bool has_passed;
+} worker;
+
+static void *run_worker(void *argument) {
+  worker *self = argument;
+  self->has_passed = self->work(self->number);
+  return NULL;
+}
+
+int failures_on_threads(int count, bool (*work)(int thread)) {
+  worker workers[count];
+  for (int i = 0; i < count; i++) {
+    workers[i] = (worker){.work = work, .number = i};
+    assert_true(thread_start(&workers[i].thread, run_worker, &workers[i], 0));
+  }
+  int failures = 0;
+  for (int i = 0; i < count; i++) {
+    thread_join(workers[i].thread);
+    failures += !workers[i].has_passed;
+  }
+  return failures;
+}
+
+const char *scratch_folder_new(void) {
+  static char path[PATH_BYTES];
+  char name[64];
+  uint64_t number = 0;
+  assert_true(machine_random(&number));
+  snprintf(name, sizeof name, "clearwing-test-%jx", number);
+  assert_true(folder_temporary(name, path));
+  folder_make(path);
+  return path;
+}
+
+static void remove_listed(const char *name, void *folder) {
+  char path[PATH_BYTES];
+  snprintf(path, sizeof path, "%s/%s", (const char *)folder, name);
+  if (strcmp(name, ".") != 0 && strcmp(name, "..") != 0) remove_all(path);
+}
+
+bool remove_all(const char *path) {
+  file_remove(path);
+  return !folder_list(path, remove_listed, (void *)path) || folder_remove(path);
+}
+
+void write_file(const char *path, const char *contents) {
+  FILE *file = file_open(path, true);
+  assert_non_null(file);
+  fputs(contents, file);
+  assert_int_equal(fclose(file), 0);
+}

@@ -10,6 +10,8 @@
 #include <cmocka.h>
 
 #include "clearwing.h"
+#include "support/platform/platform.h"
+#include "support/systems.h"
 
 /* cmocka's macro would hide the library's function of that name; tests use fail_msg. */
 #undef fail
@@ -23,5 +25,16 @@
 void check_status(cw_status got, cw_status expected, const char *words, const char *file, int line);
 /* The first device in use; the test fails if there is none. */
 cw_device *testing_device(void);
+
+#define in_process(body) assert_true(passes_in_process(body))
+/* Runs `work` on that many threads at once, each with its number, and counts those that return
+ * false. cmocka's checks work only on the main thread. */
+int failures_on_threads(int count, bool (*work)(int thread));
+
+/* A new, empty folder among the temporary files. The path lasts until the next call. */
+const char *scratch_folder_new(void);
+/* Removes a file, or a folder with all that it holds. */
+bool remove_all(const char *path);
+void write_file(const char *path, const char *contents);
 
 #endif

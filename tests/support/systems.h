@@ -1,0 +1,15 @@
+/* What tests need of the system beyond the platform layer. The build takes a file of systems/. */
+#ifndef CW_TESTS_SUPPORT_SYSTEMS_H
+#define CW_TESTS_SUPPORT_SYSTEMS_H
+
+#include <stdbool.h>
+
+/* Whether `body` passes its checks in a new process, which then exits cleanly. Only on Linux does
+ * that process see what this one has written to its own memory. */
+bool passes_in_process(void (*body)(void));
+bool folder_enter(const char *path);
+bool folder_remove(const char *path);
+/* Lets every user write to it. */
+bool folder_open_to_all(const char *path);
+
+#endif
