@@ -64,7 +64,7 @@ __attribute__((constructor)) static void watch_process(void) {
 /* A card usually drives the desktop too, and overfilling it makes amdgpu and Windows page, not
  * fail. An integrated GPU may claim nearly all of the machine's memory, which the program needs as
  * well. */
-static uint64_t default_budget(const cw_device_info *info) {
+uint64_t device_default_budget(const cw_device_info *info) {
   int64_t memory = (int64_t)info->memory_bytes;
   if (info->kind == CW_CPU || info->kind == CW_OTHER_DEVICE) return info->memory_bytes;
   int64_t reserve = smaller(larger(memory / 8, 256 << 20), 1 << 30);
@@ -115,7 +115,7 @@ static cw_status open_device(cw_device *device) {
 static cw_status assign(int index, const candidate *found) {
   cw_device *device = &devices[index];
   if (device->found != found) *device = (cw_device){.index = index, .found = found};
-  device->first_budget = default_budget(&found->info);
+  device->first_budget = device_default_budget(&found->info);
   device->is_pooled = true;
   TRY(setting_bytes("CLEARWING_MEMORY_LIMIT", &device->first_budget));
   device->budget = device->first_budget;

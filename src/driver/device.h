@@ -55,5 +55,7 @@ void pool_shed(cw_device *device);
 void builds_stop(void);
 
 bool device_is_forked(void);
+/* The memory that it may use, unless CLEARWING_MEMORY_LIMIT says otherwise. */
+uint64_t device_default_budget(const cw_device_info *info);
 
 #endif

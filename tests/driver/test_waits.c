@@ -1,26 +1,21 @@
 /* A limit on waiting ends a wait for the device or the compiler, and loses nothing. */
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl_icd.h>
 #include <stdlib.h>
 
 #include "driver/device.h"
 #include "processes.h"
+#include "support/native_calls.h"
 #include "workloads.h"
-
-static const cl_icd_dispatch *functions(void) {
-  return cw_opencl_describe(testing_device())->functions;
-}
 
 /* The device stands still until the event is set. */
 static cl_event stop_device(void) {
-  cl_event gate = functions()->clCreateUserEvent(testing_device()->context, NULL);
+  cl_event gate = OPENCL(clCreateUserEvent)(testing_device()->context, NULL);
   assert_ok(cw_opencl_resume(testing_device(), gate));
   return gate;
 }
 
 static void start_device(cl_event gate) {
-  functions()->clSetUserEventStatus(gate, CL_COMPLETE);
-  functions()->clReleaseEvent(gate);
+  OPENCL(clSetUserEventStatus)(gate, CL_COMPLETE);
+  OPENCL(clReleaseEvent)(gate);
 }
 
 /* Starts the device after a few timeouts. Says whether launches were ever left for later. */

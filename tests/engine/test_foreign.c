@@ -1,9 +1,6 @@
 /* Foreign kernels, and cells that are shared with a program's own OpenCL calls. */
-#define CL_TARGET_OPENCL_VERSION 120
-#include <CL/cl_icd.h>
-
-#include "clearwing_opencl.h"
 #include "engine/values.h"
+#include "support/native_calls.h"
 
 enum { COUNT = 4 };
 
@@ -276,24 +273,23 @@ static void mistakes_name_their_cause_and_lose_nothing(void **state) {
 /* Reads the buffer and then fills it with a number, from a queue of the test's own. */
 static void swap_outside(cl_mem buffer, const float *expected, float number) {
   const cw_opencl_handles *handles = cw_opencl_describe(testing_device());
-  const cl_icd_dispatch *cl = handles->functions;
-  cl_command_queue queue = cl->clCreateCommandQueue(handles->context, handles->device, 0, NULL);
+  cl_command_queue queue = OPENCL(clCreateCommandQueue)(handles->context, handles->device, 0, NULL);
   cl_event ready = NULL;
   cl_event done = NULL;
   float seen[COUNT] = {0};
   assert_ok(cw_opencl_yield(testing_device(), &ready));
   assert_int_equal(
-      cl->clEnqueueReadBuffer(queue, buffer, true, 0, sizeof seen, seen, 1, &ready, NULL), 0);
+      OPENCL(clEnqueueReadBuffer)(queue, buffer, true, 0, sizeof seen, seen, 1, &ready, NULL), 0);
   assert_memory_equal(seen, expected, sizeof seen);
-  assert_int_equal(cl->clEnqueueFillBuffer(queue, buffer, &number, sizeof number, 0, sizeof seen, 0,
-                                           NULL, &done),
+  assert_int_equal(OPENCL(clEnqueueFillBuffer)(queue, buffer, &number, sizeof number, 0,
+                                               sizeof seen, 0, NULL, &done),
                    0);
-  cl->clFlush(queue);
+  OPENCL(clFlush)(queue);
   assert_ok(cw_opencl_resume(testing_device(), done));
   assert_ok(cw_synchronize(testing_device()));
-  cl->clReleaseEvent(ready);
-  cl->clReleaseEvent(done);
-  cl->clReleaseCommandQueue(queue);
+  OPENCL(clReleaseEvent)(ready);
+  OPENCL(clReleaseEvent)(done);
+  OPENCL(clReleaseCommandQueue)(queue);
 }
 
 static void share_both_ways(cw_cell *cell, cl_mem buffer) {
@@ -311,7 +307,6 @@ static void share_both_ways(cw_cell *cell, cl_mem buffer) {
 
 static void an_exported_cell_and_its_buffer_are_one_memory(void **state) {
   (void)state;
-  const cl_icd_dispatch *cl = cw_opencl_describe(testing_device())->functions;
   cw_cell *cell = counting_cell();
   assert_null(cw_opencl_export(cell, 4, 4));
   assert_fails(cw_last_status(), CW_ERROR_ARGUMENT, "multiple of");
@@ -319,7 +314,7 @@ static void an_exported_cell_and_its_buffer_are_one_memory(void **state) {
   assert_fails(cw_last_status(), CW_ERROR_ARGUMENT, "17 bytes");
   cl_mem buffer = cw_opencl_export(cell, 0, COUNT * sizeof(float));
   share_both_ways(cell, buffer);
-  cl->clReleaseMemObject(buffer);
+  OPENCL(clReleaseMemObject)(buffer);
   cw_opencl_end_export(cell);
   cw_cell_release(cell);
 }
@@ -327,16 +322,15 @@ static void an_exported_cell_and_its_buffer_are_one_memory(void **state) {
 static void an_imported_buffer_is_shared_and_never_reused(void **state) {
   (void)state;
   const cw_opencl_handles *handles = cw_opencl_describe(testing_device());
-  const cl_icd_dispatch *cl = handles->functions;
-  cl_mem buffer = cl->clCreateBuffer(handles->context, CL_MEM_COPY_HOST_PTR, COUNT * sizeof(float),
-                                     (float[]){1, 2, 3, 4}, NULL);
+  cl_mem buffer = OPENCL(clCreateBuffer)(handles->context, CL_MEM_COPY_HOST_PTR,
+                                         COUNT * sizeof(float), (float[]){1, 2, 3, 4}, NULL);
   cw_cell *cell = cw_opencl_import(testing_device(), buffer, CW_FLOAT32);
   share_both_ways(cell, buffer);
   cw_value *last = tenfold(cell);
   cw_cell_release(cell);
   swap_outside(buffer, (float[]){9, 9, 9, 9}, 0);
   assert_numbers(last, (double[]){90, 90, 90, 90}, 0);
-  cl->clReleaseMemObject(buffer);
+  OPENCL(clReleaseMemObject)(buffer);
 }
 
 int main(void) {
