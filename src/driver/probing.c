@@ -41,10 +41,11 @@ static void add_driver_variable(const char *entry, void *sum) {
                                          "CL_CONFIG_",
                                          "CUDA_VISIBLE",
                                          "CUDA_DEVICE_ORDER"};
+  bool matters = this_system.opencl_loader && strncasecmp(entry, "OCL_ICD_", 8) == 0;
   for (int i = 0; i < COUNT_OF(prefixes); i++) {
-    if (strncasecmp(entry, prefixes[i], strlen(prefixes[i])) != 0) continue;
-    *(uint64_t *)sum += hash_bytes(0, entry, strlen(entry));
+    matters |= strncasecmp(entry, prefixes[i], strlen(prefixes[i])) == 0;
   }
+  if (matters) *(uint64_t *)sum += hash_bytes(0, entry, strlen(entry));
 }
 
 /* As they were at discovery: loading a driver can change the environment. */
