@@ -239,13 +239,16 @@ $(VENV)/bin/ruff: $(VENV)/tensorflow-$(TENSORFLOW)
 	@touch $@
 
 lint: test-programs $(VENV)/bin/ruff
-	@scripts/install-packages clang-format clang-tidy shellcheck
+	@scripts/install-packages clang-format clang-tidy shellcheck mingw-w64-x86-64-dev
 	@clang-format --dry-run --Werror $(C_FILES)
 	$(VENV)/bin/ruff format --check
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
 	shellcheck scripts/*-* scripts/pose tests/install/*-* .ci/run
-	@echo $(filter %.c,$(C_FILES)) | xargs -n 4 -P "$$(nproc)" clang-tidy --quiet -p $(BUILD)
+	@echo $(filter-out %/windows.c,$(filter %.c,$(C_FILES))) | \
+	  xargs -n 4 -P "$$(nproc)" clang-tidy --quiet -p $(BUILD)
+	@clang-tidy --quiet $(filter %/windows.c,$(C_FILES)) -- --target=x86_64-w64-mingw32 -Isrc -Itests \
+	  -D_UCRT -D_WIN32_WINNT=0x0A00
 
 docs: setup
 	CLEARWING_DEVICE=cpu $(VENV)/bin/python scripts/ops_table.py >docs/ops.md

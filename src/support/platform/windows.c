@@ -35,6 +35,9 @@ const system_facts this_system = {
     .driver_remedy = "install the graphics driver from AMD, Intel or NVIDIA, which includes OpenCL "
                      "(the one from Windows Update may not), or Intel's runtime for CPUs"};
 
+/* NOLINTNEXTLINE(performance-no-int-to-ptr): a handle is only a number. */
+static HANDLE handle_of(uintptr_t number) { return (HANDLE)number; }
+
 /* ---- Texts ---- */
 
 static bool widen(const char *string, wchar_t *wide, int capacity) {
@@ -143,11 +146,11 @@ bool thread_start(thread_handle *thread, void *(*work)(void *), void *argument,
 }
 
 void thread_join(thread_handle thread) {
-  WaitForSingleObject((HANDLE)thread, INFINITE);
-  CloseHandle((HANDLE)thread);
+  WaitForSingleObject(handle_of(thread), INFINITE);
+  CloseHandle(handle_of(thread));
 }
 
-void thread_detach(thread_handle thread) { CloseHandle((HANDLE)thread); }
+void thread_detach(thread_handle thread) { CloseHandle(handle_of(thread)); }
 
 uintptr_t thread_identity(void) { return GetCurrentThreadId(); }
 
@@ -623,9 +626,9 @@ static const char *crash_of(DWORD status) {
 /* Windows kills no process for its memory, and one that a user kills looks as if it had left. */
 process_ending process_finish(child *running) {
   if (!running->process) return (process_ending){0};
-  HANDLE process = (HANDLE)running->process;
+  HANDLE process = handle_of(running->process);
   DWORD status = EXIT_SUCCESS;
-  CloseHandle((HANDLE)running->channel);
+  CloseHandle(handle_of(running->channel));
   WaitForSingleObject(process, INFINITE);
   GetExitCodeProcess(process, &status);
   CloseHandle(process);
@@ -634,16 +637,16 @@ process_ending process_finish(child *running) {
 }
 
 bool channel_send(process_channel channel, const void *data, size_t bytes) {
-  return move_all((HANDLE)channel, true, (char *)data, bytes);
+  return move_all(handle_of(channel), true, (char *)data, bytes);
 }
 
 bool channel_receive(process_channel channel, void *data, size_t bytes) {
-  return move_all((HANDLE)channel, false, data, bytes);
+  return move_all(handle_of(channel), false, data, bytes);
 }
 
 bool channel_is_ready(process_channel channel) {
   DWORD bytes = 0;
-  return !PeekNamedPipe((HANDLE)channel, NULL, 0, NULL, &bytes, NULL) || bytes > 0;
+  return !PeekNamedPipe(handle_of(channel), NULL, 0, NULL, &bytes, NULL) || bytes > 0;
 }
 
 static _Noreturn void end_process(DWORD status) {

@@ -13,6 +13,7 @@
 enum { PATIENCE_SECONDS = 300 };
 
 /* The linker's --wrap puts this before the test's own main. */
+/* NOLINTBEGIN(bugprone-reserved-identifier, performance-no-int-to-ptr) */
 int __real_main(int count, char **arguments);
 
 int __wrap_main(int count, char **arguments) {
@@ -22,6 +23,7 @@ int __wrap_main(int count, char **arguments) {
   ((void (*)(void))((intptr_t)__wrap_main + strtoll(arguments[1], NULL, 10)))();
   return EXIT_SUCCESS;
 }
+/* NOLINTEND(bugprone-reserved-identifier, performance-no-int-to-ptr) */
 
 bool passes_in_process(void (*body)(void)) {
   wchar_t program[PATH_BYTES], distance[32];
