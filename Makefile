@@ -11,6 +11,8 @@ VERSION_TESTS ?= tests/tensorflow
 INSTALLS ?= $(foreach source,wheel sdist git,$(source):3.10 $(source):3.13)
 CMAKE_OPTIONS ?=
 CTEST_OPTIONS ?=
+WINDOWS_PARTS ?= c command arrays exchange tensorflow torch
+WINDOWS_PACKAGES ?= basic arrays tensorflow torch models
 POSE ?= polaris
 POSED_TESTS ?= tests/tensorflow
 PYTEST_OPTIONS ?= --numprocesses 2 --dist worksteal
@@ -31,7 +33,7 @@ C_FILES = $(shell find include src tests bench examples -name '*.[ch]' -o -name 
 .PHONY: test-long test-version test-versions bench bench-cpu bench-gpu bench-replays
 .PHONY: recordings docs
 .PHONY: test-threads test-posing test-endurance test-cards test-torch bench-torch
-.PHONY: dist test-installs test-c-install wine mingw
+.PHONY: dist test-installs test-c-install wine mingw dist-windows test-windows
 .NOTPARALLEL:
 
 demo: setup
@@ -168,6 +170,32 @@ $(WINDOWS)/python/python.exe:
 
 wine: $(WINDOWS)/python/python.exe $(WINDOWS)/prefix/ready
 	@scripts/install-packages pocl-opencl-icd
+
+dist-windows: mingw $(WINDOWS)/tools/ready
+	@scripts/install-packages git libvkfft-dev
+	CMAKE_OPTIONS='$(CMAKE_OPTIONS)' scripts/build-windows-wheel $(WINDOWS)
+
+# Each part is a function of the script. PyTorch and TensorFlow take 2 GB.
+test-windows: dist-windows wine $(addprefix $(WINDOWS)/packages/,$(WINDOWS_PACKAGES))
+	BUILD=$(BUILD) VENV=$(VENV) tests/install/use-wine $(WINDOWS_PARTS)
+
+$(WINDOWS)/tools/ready: | tools
+	$(PYTHON) -m venv $(@D)
+	$(@D)/bin/pip install --quiet --no-compile build wheel
+	@touch $@
+
+# The host's pip takes this system's dependencies, so Windows' are named: colorama, and PyTorch's.
+WINDOWS_PIP = $(WINDOWS)/tools/bin/pip install --quiet --no-compile --target $@.part \
+  --platform win_amd64 --python-version 3.11 --only-binary :all:
+$(WINDOWS)/packages/basic: WANTED = pip numpy rich pytest pytest-xdist colorama cffi gpuctypes
+$(WINDOWS)/packages/arrays: WANTED = hypothesis scipy 'numba<0.69' 'dask[array,distributed]' ml_dtypes
+$(WINDOWS)/packages/tensorflow: WANTED = 'tensorflow-cpu==$(TENSORFLOW).*'
+$(WINDOWS)/packages/torch: WANTED = --no-deps torch torchvision accelerate
+$(WINDOWS)/packages/models: WANTED = transformers diffusers expecttest jinja2 networkx setuptools sympy
+$(WINDOWS)/packages/%: | $(WINDOWS)/tools/ready
+	@rm -rf $@.part
+	$(WINDOWS_PIP) $(WANTED)
+	@mv $@.part $@
 
 # A new prefix poses as Windows 7.
 $(WINDOWS)/prefix/ready:

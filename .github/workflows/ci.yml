@@ -27,6 +27,9 @@ jobs:
     steps:
       - run: apt-get update && apt-get install --yes --no-install-recommends ca-certificates git make
       - uses: actions/checkout@v4
+      # The runner's user owns the checkout, and root reads it.
+      - run: git config --global --add safe.directory '*'
+      - uses: mamba-org/setup-micromamba@v2
       - run: .ci/run
 
   distributions:
