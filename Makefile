@@ -176,7 +176,9 @@ dist-windows: mingw $(WINDOWS)/tools/ready
 	CMAKE_OPTIONS='$(CMAKE_OPTIONS)' scripts/build-windows-wheel $(WINDOWS)
 
 # Each part is a function of the script. PyTorch and TensorFlow take 2 GB.
-test-windows: dist-windows wine $(addprefix $(WINDOWS)/packages/,$(WINDOWS_PACKAGES))
+test-windows: dist-windows wine $(addprefix $(WINDOWS)/packages/,$(WINDOWS_PACKAGES)) \
+  $(if $(filter exchange speed,$(WINDOWS_PARTS)),setup)
+	@scripts/install-packages $(if $(filter tensorflow,$(WINDOWS_PARTS)),dataset-fashion-mnist)
 	BUILD=$(BUILD) VENV=$(VENV) tests/install/use-wine $(WINDOWS_PARTS)
 
 $(WINDOWS)/tools/ready: | tools

@@ -48,9 +48,8 @@ def test_each_refusal_names_its_cause_and_leaves_tensorflow_working(program):
         assert words in result.stdout
 
 
-def test_no_driver_is_an_error(program, tmp_path):
-    empty = {"OCL_ICD_VENDORS": str(tmp_path), "OCL_ICD_FILENAMES": ""}
-    assert "install a driver" in program("import opencl_tf", status=1, **empty).stderr
+def test_no_driver_is_an_error(program, no_drivers):
+    assert "install a driver" in program("import opencl_tf", status=1, **no_drivers).stderr
 
 
 def test_versions_outside_the_range_raise_or_warn(program):
@@ -140,6 +139,7 @@ def test_the_device_adds_one_line_to_what_stock_tensorflow_prints(program):
 
 @pytest.mark.versions
 @pytest.mark.unposed
+@pytest.mark.linux_only("under Wine, a test's variables do not reach PoCL")
 def test_a_kernel_that_fails_to_build_is_named(on_device, tmp_path):
     """The flag makes the name of the kernel for reductions a syntax error."""
     on_device(

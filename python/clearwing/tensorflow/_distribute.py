@@ -8,13 +8,13 @@ from typing import Any
 
 import tensorflow as tf
 
-from clearwing.tensorflow._patching import Original, comfort, wrap
+from clearwing.tensorflow._patching import Original, comfort, v1, wrap
 from clearwing.tensorflow._plugin import DEVICE_TYPE
 
 
 def _count() -> int:
     """Return how many devices stand in for GPUs. A TensorFlow 1 session has none."""
-    is_eager = tf.compat.v1.executing_eagerly_outside_functions()
+    is_eager = v1.executing_eagerly_outside_functions()
     if not is_eager or tf.config.list_logical_devices("GPU"):
         return 0
     return len(tf.config.get_visible_devices(DEVICE_TYPE))

@@ -8,7 +8,7 @@ import tensorflow as tf
 
 from clearwing import _library
 from clearwing.tensorflow import _tensorflow
-from clearwing.tensorflow._patching import Original, comfort, on_cpu, wrap
+from clearwing.tensorflow._patching import Original, comfort, on_cpu, v1, wrap
 
 
 @comfort("the arrays that a dataset is made from pass through the device")
@@ -30,7 +30,7 @@ def _let_custom_gradients_die_with_their_graphs() -> None:
 
     @wrap(tf.RegisterGradient, "__call__")
     def _(original: Original, self: Any, gradient: Any) -> Any:
-        graph = tf.compat.v1.get_default_graph()
+        graph = v1.get_default_graph()
         is_traced = getattr(gradient, "__qualname__", "").startswith(f"{tracer}.")
         if not (is_traced and graph.building_function):
             return original(self, gradient)

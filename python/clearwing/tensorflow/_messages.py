@@ -7,9 +7,7 @@ import sys
 from collections.abc import Iterator
 from typing import Any
 
-import tensorflow as tf
-
-from clearwing.tensorflow._patching import Original, comfort, replace, wrap
+from clearwing.tensorflow._patching import Original, comfort, replace, v1, wrap
 from clearwing.tensorflow._plugin import DEVICE_TYPE
 
 # TensorFlow logs these whatever a plugin does. Old releases do not ask for the NUMA node, and
@@ -61,7 +59,7 @@ def _announce_the_graph_pass() -> None:
     from tensorflow.core.protobuf import device_properties_pb2
     from tensorflow.python.grappler import cluster, tf_optimizer
 
-    saved, config = tf.compat.v1.MetaGraphDef(), tf.compat.v1.ConfigProto()
+    saved, config = v1.MetaGraphDef(), v1.ConfigProto()
     saved.graph_def.node.add(name="any", op="NoOp", device=f"/device:{DEVICE_TYPE}:0")
     saved.collection_def["train_op"].node_list.value.append("any")
     _turn_the_memory_optimiser_off(config)
@@ -97,7 +95,15 @@ def _agree_on_the_optimisers() -> None:
     replace(context.Context, "config", property(config))
 
 
+@comfort("TensorFlow says that it has no GPU on Windows")
+def _drop_the_denial() -> None:
+    from tensorflow.python.framework import config
+
+    config._warned_windows_gpu = True
+
+
 def install() -> None:
     """Apply the patches, once the plugin is loaded."""
     _drop_announcements()
+    _drop_the_denial()
     _agree_on_the_optimisers()

@@ -4,6 +4,7 @@ or a `comfort`, which it can spare.
 
 import contextlib
 import functools
+import types
 from collections.abc import Callable, Iterator
 from typing import Any
 
@@ -16,6 +17,9 @@ from clearwing._patching import wrap_plainly as wrap_plainly
 
 # The stack level at which a wrapper's warning points to whoever called the wrapped function.
 CALLER = 4
+
+# The module itself, in the wheel for Windows, warns that each name taken from it is deprecated.
+v1 = types.SimpleNamespace(**vars(tf.compat.v1))
 
 comfort = functools.partial(comfort_of, "TensorFlow or Keras")
 

@@ -3,10 +3,9 @@
 import ctypes
 import itertools
 
-import tensorflow as tf
-
 from clearwing import _library
 from clearwing._library import binding
+from clearwing.tensorflow._patching import v1
 
 DEVICE_TYPE = "OPENCL"
 PATH = _library.part("tensorflow")
@@ -26,7 +25,7 @@ def prepare() -> None:
 def raise_failure(code: int) -> None:
     """Raise the library's latest failure as TensorFlow's error of that code, unless that is OK."""
     if code:
-        kind = tf.compat.v1.errors.exception_type_from_error_code(code)
+        kind = vars(v1.errors)["exception_type_from_error_code"](code)
         raise kind(None, None, str(_library.last_error()))
 
 

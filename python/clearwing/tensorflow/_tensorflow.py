@@ -26,6 +26,7 @@ from clearwing.tensorflow._patching import (
     comfort,
     necessity,
     on_cpu,
+    v1,
     wrap,
 )
 from clearwing.tensorflow._plugin import DEVICE_TYPE
@@ -143,11 +144,11 @@ def _hide_devices_where_unusable() -> None:
     """
 
     def open_session(original: Original, *arguments: Any, **named: Any) -> None:
-        if not tf.compat.v1.executing_eagerly_outside_functions():
+        if not v1.executing_eagerly_outside_functions():
             warnings.warn("a TensorFlow 1 session runs on the CPU only", stacklevel=CALLER)
         _hidden_from(original, *arguments, **named)
 
-    for session in (tf.compat.v1.Session, tf.compat.v1.InteractiveSession):
+    for session in (v1.Session, v1.InteractiveSession):
         wrap(session, "__init__")(open_session)
 
     @wrap(context.Context, "ensure_initialized")

@@ -12,7 +12,7 @@ from typing import Any
 import tensorflow as tf
 from tensorflow.python.eager import context, def_function, function
 
-from clearwing.tensorflow._patching import Original, on_cpu, wrap_plainly
+from clearwing.tensorflow._patching import Original, on_cpu, v1, wrap_plainly
 from clearwing.tensorflow._plugin import DEVICE_TYPE
 
 _Function = def_function.Function
@@ -22,12 +22,12 @@ _calls = contextvars.ContextVar[tuple[tuple[Any, Any], ...]]("calls", default=()
 
 
 def _graph() -> Any:
-    return None if tf.executing_eagerly() else tf.compat.v1.get_default_graph()
+    return None if tf.executing_eagerly() else v1.get_default_graph()
 
 
 def _place_in(graph: Any) -> str:
     """Return the type of the device that an op would go to if it were made now."""
-    if not tf.compat.v1.executing_eagerly_outside_functions():
+    if not v1.executing_eagerly_outside_functions():
         return "CPU"  # where sessions run
     kind = None
     while not kind and graph is not None and graph.building_function:
