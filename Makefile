@@ -177,7 +177,7 @@ dist-windows: mingw $(WINDOWS)/tools/ready
 
 # Each part is a function of the script. PyTorch and TensorFlow take 2 GB.
 test-windows: dist-windows wine $(addprefix $(WINDOWS)/packages/,$(WINDOWS_PACKAGES)) \
-  $(if $(filter exchange speed,$(WINDOWS_PARTS)),setup)
+  $(if $(filter c,$(WINDOWS_PARTS)),$(WINDOWS)/cmocka) $(if $(filter exchange speed,$(WINDOWS_PARTS)),setup)
 	@scripts/install-packages $(if $(filter tensorflow,$(WINDOWS_PARTS)),dataset-fashion-mnist)
 	BUILD=$(BUILD) VENV=$(VENV) tests/install/use-wine $(WINDOWS_PARTS)
 
@@ -199,10 +199,13 @@ $(WINDOWS)/packages/%: | $(WINDOWS)/tools/ready
 	$(WINDOWS_PIP) $(WANTED)
 	@mv $@.part $@
 
-# A new prefix poses as Windows 7.
-$(WINDOWS)/prefix/ready:
+# A new prefix poses as Windows 7. Wine 8 lacks the function that packages written in Rust call for
+# random bytes, so a library forwards it to the older one.
+$(WINDOWS)/prefix/ready: | mingw
 	@scripts/install-packages wine wine64
 	mkdir -p $(@D) && $(WITH_WINE) winecfg -v win10
+	echo 'EXPORTS ProcessPrng = advapi32.SystemFunction036' >$(@D)/forward.def
+	x86_64-w64-mingw32-gcc -shared $(@D)/forward.def -o $(WINDOWS)/python/bcryptprimitives.dll
 	@touch $@
 
 # Each figure of docs/performance.md beside its peers: those on an NVIDIA GPU, or else TensorFlow.

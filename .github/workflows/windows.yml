@@ -62,6 +62,7 @@ jobs:
         env:
           CLEARWING_STRICT: "1"
       - run: >-
-          python -m pytest --numprocesses 2 -m 'not (long or rusticl or cards or linux_only)'
+          python -m pytest --numprocesses 2 --basetemp temporary
+          -m 'not (long or rusticl or cards or linux_only)'
           tests/windows/test_habits.py tests/python/test_{run,devices,health,instruments,tune}.py
           tests/{array,jit,bindings}

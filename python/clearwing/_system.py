@@ -99,10 +99,8 @@ else:
 
     @contextlib.contextmanager
     def folder_as_option(folder: bytes) -> Iterator[bytes]:
-        """Compilers take backslashes for escapes, and Wine's drivers know no drive letters."""
-        drive = os.path.splitdrive(os.getcwdb())[0]
-        path = os.path.abspath(folder).removeprefix(drive if drive.endswith(b":") else b"")
-        path = path.replace(b"\\", b"/")
+        """Compilers may take backslashes for escapes. Quotes are as OpenCL's standard has them."""
+        path = folder.replace(b"\\", b"/")
         yield path if _PLAIN_PATH.fullmatch(path) else b'"%s"' % path
 
     def display_adapters() -> list[str]:

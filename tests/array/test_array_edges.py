@@ -75,6 +75,8 @@ def compare_ufuncs(names, dtype, index):
     for (name, i), (got, expected) in results.items():
         got = got.get()
         is_compared = given[0] != 0 if name == "reciprocal" and dtype.kind in "biu" else True
+        if (name, i) == ("frexp", 1):  # C leaves it open, and this is glibc's choice
+            expected[~np.isfinite(given[0])] = 0
         if name.startswith("logaddexp"):  # its error is that of its terms
             got, expected = (
                 np.where(abs(expected) < 1, each + 2, each) for each in (got, expected)
@@ -175,4 +177,7 @@ def test_cuda_c_has_the_special_values_of_complex_functions(names):
     outputs = ", ".join(f"T {name}_z" for name in names)
     kernel = cp.ElementwiseKernel("T z", outputs, "".join(f"{n}_z = {n}(z);" for n in names))
     results = zip(names, kernel(cp.asarray(z)), strict=True)
-    assert_none({n: mismatch(r.get(), getattr(np, n)(z), [z], 16, False) for n, r in results})
+    expected = {name: getattr(np, name)(z) for name in names}
+    if "sinh" in names:  # C leaves these signs open, and this is glibc's choice
+        expected["sinh"].real[np.isinf(z.real) & ~np.isfinite(z.imag)] = np.inf
+    assert_none({n: mismatch(r.get(), expected[n], [z], 16, False) for n, r in results})

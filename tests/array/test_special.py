@@ -1,5 +1,7 @@
 """cupyx.scipy.special against SciPy in float64, on wide ranges and at the edges of each domain."""
 
+import math
+
 import numpy as np
 import pytest
 import scipy.special
@@ -167,7 +169,10 @@ def both(name, arguments, dtype):
 def test_matches_scipy(name, dtype):
     makers, units, floor = CASES[name]
     rng, limits = np.random.default_rng(0), np.finfo(dtype)
-    actual, expected = both(name, [make(rng) for make in makers], dtype)
+    arguments = [make(rng) for make in makers]
+    actual, expected = both(name, arguments, dtype)
+    if name == "gamma":  # above 33, SciPy for Windows is itself 45 units out
+        expected = np.array([math.gamma(x) for x in np.asarray(arguments[0], dtype)], dtype)
     tolerance = units * limits.eps
     # Some devices flush denormals, so intermediate results near them are not exact either.
     assert_allclose(actual, expected, tolerance, tolerance * floor + limits.tiny / limits.eps)

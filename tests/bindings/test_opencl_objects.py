@@ -2,6 +2,7 @@
 
 import ctypes
 import gc
+import os
 import pickle
 import re
 import weakref
@@ -173,10 +174,14 @@ def test_events_are_timed_only_where_asked(context, queue, upload):
         events[1].get_profiling_info()
 
 
+QUOTED = pytest.mark.linux_only("Windows gives such a name in quotes, which PoCL 3.1 cannot read")
+
+
+@pytest.mark.parametrize("name", ["headers", pytest.param("my héaders", marks=QUOTED)])
 def test_programs_come_from_binaries_and_find_their_includes(
-    context, queue, upload, download, tmp_path
+    context, queue, upload, download, tmp_path, name
 ):
-    folder = tmp_path / "my héaders"
+    folder = Path(os.path.relpath(tmp_path / name))
     folder.mkdir()
     (folder / "base.h").write_text("#define BASE 40\n")
     source = '#include "base.h"\n// π\nkernel void set(global float *x) { *x = BASE + MORE; }'
@@ -232,6 +237,7 @@ def test_what_would_corrupt_memory_is_refused(context, kernels, queue, upload):
         queue.execute_kernel(axpy, [4], None)
 
 
+@pytest.mark.linux_only("Wine's loader has only the functions of OpenCL 1.2")
 def test_shared_virtual_memory_works_or_says_that_it_is_missing(context, kernels, queue):
     if not queue.device._has("svm_capabilities"):
         with fails_with("CL_INVALID_OPERATION", "no such feature"):

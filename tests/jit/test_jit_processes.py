@@ -38,6 +38,7 @@ def test_the_alias_replaces_a_numba_cuda_that_is_already_in_use(python):
     python("-c", textwrap.dedent(start) + KERNEL)
 
 
+@pytest.mark.linux_only("under Wine, what PoCL prints misses a Windows pipe")
 def test_an_unchanged_program_prints_from_a_kernel(command, tmp_path):
     (tmp_path / "program.py").write_text(
         "from numba import cuda\n"
@@ -133,6 +134,6 @@ def test_a_device_without_float64_narrows_with_a_warning(python):
 @pytest.mark.skipif(not importlib.util.find_spec("gpuctypes"), reason="needs gpuctypes")
 @pytest.mark.parametrize(("page", "examples"), [("numba.md", 1), ("custom-kernels.md", 5)])
 def test_the_manuals_examples(python, page, examples):
-    text = (Path(__file__).parents[2] / "docs" / page).read_text()
+    text = (Path(__file__).parents[2] / "docs" / page).read_text("utf-8")
     program = "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
     assert python("-c", program).stdout == "[1. 3. 5. 7.]\n" * examples
