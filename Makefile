@@ -12,7 +12,7 @@ INSTALLS ?= $(foreach source,wheel sdist git,$(source):3.10 $(source):3.13)
 CMAKE_OPTIONS ?=
 CTEST_OPTIONS ?=
 WINDOWS_PARTS ?= c command arrays exchange tensorflow torch
-WINDOWS_PACKAGES ?= basic arrays tensorflow torch models
+WINDOWS_PACKAGES ?= basic arrays tensorflow torch libraries
 POSE ?= polaris
 POSED_TESTS ?= tests/tensorflow
 PYTEST_OPTIONS ?= --numprocesses 2 --dist worksteal
@@ -193,7 +193,7 @@ $(WINDOWS)/packages/basic: WANTED = pip numpy rich pytest pytest-xdist colorama 
 $(WINDOWS)/packages/arrays: WANTED = hypothesis scipy 'numba<0.69' 'dask[array,distributed]' ml_dtypes
 $(WINDOWS)/packages/tensorflow: WANTED = 'tensorflow-cpu==$(TENSORFLOW).*'
 $(WINDOWS)/packages/torch: WANTED = --no-deps torch torchvision accelerate
-$(WINDOWS)/packages/models: WANTED = transformers diffusers expecttest jinja2 networkx setuptools sympy
+$(WINDOWS)/packages/libraries: WANTED = transformers diffusers expecttest jinja2 networkx setuptools sympy
 $(WINDOWS)/packages/%: | $(WINDOWS)/tools/ready
 	@rm -rf $@.part
 	$(WINDOWS_PIP) $(WANTED)

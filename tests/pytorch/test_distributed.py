@@ -13,7 +13,8 @@ TWO_DEVICES = {"POCL_DEVICES": "pthread pthread", "CLEARWING_DEVICE": "cpu,cpu"}
 
 def test_a_group_that_names_no_back_end_takes_both_kinds_of_tensor(tmp_path, monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo")
-    dist.init_process_group(init_method=(tmp_path / "store").as_uri(), rank=0, world_size=1)
+    monkeypatch.chdir(tmp_path)  # on Windows, the store takes only ASCII paths
+    dist.init_process_group(store=dist.FileStore("store", 1), rank=0, world_size=1)
     try:
         for device in (DEVICE, "cpu"):
             gathered = [torch.zeros(2).to(device)]

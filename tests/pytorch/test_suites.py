@@ -40,6 +40,7 @@ def wrong(results):
     }
 
 
+@pytest.mark.linux_only("each entry runs in a forked worker")
 def test_a_sample_of_each_list_matches_on_the_device():
     results = results_of("ops", "modules", "optimizers", "foreach", "--every=40")
     assert not wrong(results)
