@@ -6,7 +6,7 @@
 PyObject *numpy_array_type, *numpy_scalar_type;
 
 /* NumPy's type characters. bfloat16, from ml_dtypes, is known once a program has named it. */
-static const char letters[CW_DTYPE_COUNT + 1] = "?bhilBHILeEfdFD";
+static const char *const letters = sizeof(long) == 8 ? "?bhilBHILeEfdFD" : "?bhiqBHIQeEfdFD";
 static PyObject *objects[CW_DTYPE_COUNT], *dtype_class;
 static bool narrows;
 

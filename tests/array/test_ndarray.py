@@ -234,3 +234,8 @@ def test_float64_can_be_narrowed(python):
     program = "import clearwing.array as cp; print((cp.arange(3) / 2).dtype, cp.array([1j]).dtype)"
     assert python("-c", program, CLEARWING_FLOAT64=" Float32\n").stdout == "float32 complex64\n"
     assert "must be float32" in python("-c", program, CLEARWING_FLOAT64="half", status=1).stderr
+
+
+def test_a_ufuncs_types_are_in_this_systems_letters():
+    names = [np.dtype(loop[0]).name for loop in cp.left_shift.types]
+    assert names == [f"{sign}int{bits}" for bits in (8, 16, 32, 64) for sign in ("", "u")]
