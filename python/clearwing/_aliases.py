@@ -96,7 +96,9 @@ class _Replacer:
 
     def exec_module(self, module: Any) -> None:
         # An import gives whatever is left in sys.modules.
-        sys.modules[module.__name__] = importlib.import_module(module.__spec__.loader_state)
+        ours = sys.modules[module.__name__] = importlib.import_module(module.__spec__.loader_state)
+        if module.__name__ == "cupy":
+            ours.__name__ = "cupy"  # by which libraries tell one array namespace from another
 
 
 def _is_within(name: str, package: str) -> bool:

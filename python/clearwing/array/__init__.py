@@ -42,5 +42,7 @@ from clearwing.array._types import *
 from clearwing.array.exceptions import *
 
 globals().update(_ufuncs.by_name, **_types.borrowed)
-# The larger modules are imported when they are first used.
+# The larger modules are imported when they are first used, or by `from cupy import *`.
+__all__ = [name for name in dir() if not name.startswith("_")]
+__all__ += ["fft", "linalg", "polynomial", "random", "testing"]  # noqa: F405
 __getattr__ = _absent.other_names(__name__)
