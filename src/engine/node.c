@@ -12,7 +12,12 @@
 #include "support/numbers.h"
 #include "support/platform/platform.h"
 
-enum { BUCKETS = 1 << 16, MOST_OPS_IN_A_STEP = 1 << 17 };
+enum { BUCKETS = 1 << 16, MOST_OPS_IN_A_STEP = 1 << 17, SPARE_LISTS = 4, ROOM_STEP = 5 };
+#ifdef __SANITIZE_ADDRESS__
+enum { MOST_SPARES = 0 };
+#else
+enum { MOST_SPARES = 1 << 14 };
+#endif
 
 static mutex lock;
 static node *buckets[BUCKETS];
@@ -20,6 +25,10 @@ static struct {
   node *first, *last;
   size_t count;
 } pending[DRIVER_MAX_DEVICES];
+/* Dead nodes, for malloc is slow at a step's thousands. Each list's have room for ROOM_STEP more
+ * numbers than the last's. */
+static node *spares[SPARE_LISTS];
+static size_t spare_count;
 static node **temporaries;
 static size_t temporary_count, temporary_capacity;
 
@@ -74,7 +83,7 @@ static void join_pending(node *value) {
   *(value->earlier ? &value->earlier->later : &pending[device].first) = value;
   pending[device].last = value;
   pending[device].count++;
-  counter_add(COUNTER_ops_pending, 1);
+  counter_add_alone(COUNTER_ops_pending, 1);
 }
 
 void node_leave_pending(node *value) {
@@ -84,7 +93,7 @@ void node_leave_pending(node *value) {
   *(value->later ? &value->later->earlier : &pending[device].last) = value->earlier;
   value->pending = false;
   pending[device].count--;
-  counter_add(COUNTER_ops_pending, -1);
+  counter_add_alone(COUNTER_ops_pending, -1);
 }
 
 static void stop_sharing(node *value) {
@@ -196,19 +205,39 @@ cw_status node_keep(node *value) {
   return CW_OK;
 }
 
-static node *create(cw_device *device, const operation *op, node *const *inputs) {
-  node *value = malloc(sizeof *value + sizeof(int64_t) * (size_t)(op->rank + op->attribute_count));
+static node *allocate(int list) {
+  node *value = list < SPARE_LISTS ? spares[list] : NULL;
+  if (!value) return malloc(sizeof *value + sizeof(int64_t) * ROOM_STEP * (size_t)list);
+  spares[list] = value->next_in_bucket;
+  spare_count--;
+  __builtin_prefetch(spares[list], 1);
+  return value;
+}
+
+static void recycle(node *dead) {
+  if (dead->spare_list >= SPARE_LISTS || spare_count == MOST_SPARES) {
+    free(dead);
+    return;
+  }
+  dead->next_in_bucket = spares[dead->spare_list];
+  spares[dead->spare_list] = dead;
+  spare_count++;
+}
+
+static node *create(cw_device *device, const operation *op, node *const *inputs,
+                    uint64_t structure) {
+  int list = (op->rank + op->attribute_count + ROOM_STEP - 1) / ROOM_STEP;
+  node *value = allocate(list);
   if (!value) {
     fail_host_memory();
     return NULL;
   }
-  *value = (node){.op = *op, .device = device};
+  *value = (node){.op = *op, .device = device, .structure = structure, .spare_list = list};
   for (int i = 0; i < op->rank; i++) value->numbers[i] = op->shape[i];
   for (int i = 0; i < op->attribute_count; i++) value->numbers[op->rank + i] = op->attributes[i];
   value->op.shape = value->numbers;
   value->op.attributes = value->numbers + op->rank;
   value->op.count = product(op->rank, op->shape);
-  value->structure = structure_of(op);
   for (int i = 0; i < op->input_count; i++) value->inputs[i] = node_retain(inputs[i]);
   if (value->op.count == 0) {
     node_store(value, NULL);
@@ -217,7 +246,7 @@ static node *create(cw_device *device, const operation *op, node *const *inputs)
     preparing.ops++;
   } else if (op->kind > TERM_SCALAR) {
     join_pending(value);
-    counter_add(COUNTER_ops_recorded, op->kind != TERM_AWAITED);
+    counter_add_alone(COUNTER_ops_recorded, op->kind != TERM_AWAITED);
   }
   return keep(value);
 }
@@ -228,12 +257,13 @@ static bool may_make(const cw_device *device, const operation *op, node *const *
 }
 
 node *node_make_unique(cw_device *device, const operation *op, node *const *inputs) {
-  return may_make(device, op, inputs) ? create(device, op, inputs) : NULL;
+  return may_make(device, op, inputs) ? create(device, op, inputs, structure_of(op)) : NULL;
 }
 
 node *node_make(cw_device *device, const operation *op, node *const *inputs) {
   if (!may_make(device, op, inputs)) return NULL;
-  uint64_t identity = hash_mix(structure_of(op), (uintptr_t)device + step_of(op));
+  uint64_t structure = structure_of(op);
+  uint64_t identity = hash_mix(structure, (uintptr_t)device + step_of(op));
   if (op->kind == TERM_SCALAR)
     identity = hash_numbers(identity, op->attribute_count, op->attributes);
   for (int i = 0; i < op->input_count; i++) identity = hash_mix(identity, (uintptr_t)inputs[i]);
@@ -245,7 +275,7 @@ node *node_make(cw_device *device, const operation *op, node *const *inputs) {
       return keep(known);
     }
   }
-  node *value = create(device, op, inputs);
+  node *value = create(device, op, inputs, structure);
   if (value && value->op.kind != TERM_STORED) {
     value->identity = identity;
     value->is_findable = true;
@@ -274,7 +304,7 @@ void node_release(node *value) {
     node_drop_receipt(dead);
     driver_invocation_release(dead->invocation);
     if (dead->block) driver_block_release(dead->device, dead->block);
-    free(dead);
+    recycle(dead);
   }
 }
 

@@ -27,6 +27,7 @@ struct cw_value {
   node *next_in_bucket, *earlier, *later;
   uint64_t visit; /* the walk that last reached it, and its place in that walk */
   int place;
+  int spare_list;                     /* where it goes when it dies, by its room for numbers */
   int recorded_step, recorded_number; /* for the recorder: see observer.h */
   bool is_findable;                   /* it is in a bucket, so an equal op gives this node */
   bool pending;

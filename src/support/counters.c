@@ -18,6 +18,11 @@ void counter_add(counter which, int64_t amount) {
   }
 }
 
+void counter_add_alone(counter which, int64_t amount) {
+  int64_t before = atomic_load_explicit(&values[which], memory_order_relaxed);
+  atomic_store_explicit(&values[which], before + amount, memory_order_relaxed);
+}
+
 const char *cw_counter_name(int index) {
   return index >= 0 && index < COUNTER_COUNT ? names[index] : NULL;
 }

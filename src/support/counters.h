@@ -38,5 +38,7 @@ typedef enum {
 
 /* Adding to bytes_in_use also keeps peak_bytes. */
 void counter_add(counter which, int64_t amount);
+/* Quicker, for a counter that changes only under one lock. */
+void counter_add_alone(counter which, int64_t amount);
 
 #endif

@@ -12,9 +12,15 @@ typedef struct {
   cw_value *x;
 } form;
 
+/* One view, where reshaping and then arranging would make two. */
+static cw_value *laid_out(op_call *call, cw_value *x, integers shape, const order *by) {
+  REQUIRE(cw_value_count(x) == volume(shape, 0, shape.count));
+  cw_layout packed = cw_layout_packed(shape.count, shape.at), layout = arranged_layout(&packed, by);
+  return valid(call, cw_view(x, &layout));
+}
+
 static cw_value *in_form(op_call *call, const form *self, int at) {
-  cw_value *x = input_in(call, at, FLOATS);
-  return valid(call, arranged(reshaped(x, self->shape), &self->by));
+  return laid_out(call, input_in(call, at, FLOATS), self->shape, &self->by);
 }
 
 /* An argument that has the elements of some of the axes, or NULL. */
@@ -24,7 +30,7 @@ static cw_value *along(op_call *call, const form *self, int at, uint32_t axes) {
   for (int axis = 0; axis < shape.count; axis++)
     if (!(axes >> axis & 1)) shape.at[axis] = 1;
   cw_value *x = input_in(call, at, DTYPE(dtype_of(self->x)) | DTYPE(dtype_of(widened(self->x))));
-  return valid(call, widened(arranged(reshaped(x, shape), &self->by)));
+  return valid(call, widened(laid_out(call, x, shape, &self->by)));
 }
 
 static form form_of(op_call *call, integers shape, uint32_t axes, uint32_t weighted) {
@@ -35,7 +41,10 @@ static form form_of(op_call *call, integers shape, uint32_t axes, uint32_t weigh
 }
 
 static cw_value *out_of_form(const form *self, cw_value *x, integers shape) {
-  return reshaped(restored(x, &self->by), shape);
+  bool is_along_one_axis = false;
+  for (int axis = 0; x && axis < cw_value_rank(x); axis++)
+    is_along_one_axis |= cw_value_shape(x)[axis] == cw_value_count(x);
+  return reshaped(is_along_one_axis ? x : restored(x, &self->by), shape);
 }
 
 static integers sizes_of(const operand *self) {
@@ -64,11 +73,18 @@ static void give_normalized(op_call *call, const form *self, cw_value *mean, cw_
   give(call, out_of_form(self, inverse, self->statistics));
 }
 
-static void normalize(op_call *call, const form *self) {
-  cw_value *x = widened(self->x);
-  give_normalized(call, self, valid(call, over_axes(self, CW_REDUCE_MEAN, x)),
-                  inverse_of(call, over_axes(self, CW_REDUCE_VARIANCE, x)));
+typedef struct {
+  cw_value *mean, *variance;
+} moments;
+
+static moments normalize_by_moments(op_call *call, const form *self) {
+  cw_value *x = widened(self->x), *mean = valid(call, over_axes(self, CW_REDUCE_MEAN, x));
+  moments found = {mean, over_axes(self, CW_REDUCE_VARIANCE, x)};
+  give_normalized(call, self, mean, inverse_of(call, found.variance));
+  return found;
 }
+
+static void normalize(op_call *call, const form *self) { normalize_by_moments(call, self); }
 
 /* Gives the gradients that are wanted, of the input, the weight and perhaps the bias. */
 static void give_gradients(op_call *call, const form *self, cw_norm norm, bool is_training) {
@@ -130,12 +146,10 @@ static void batch_norm(op_call *call) {
     return;
   }
   self.statistics = SHAPE(self.shape.at[1]);
-  normalize(call, &self);
+  moments found = normalize_by_moments(call, &self);
   double count = (double)cw_value_count(self.x) / (double)self.shape.at[1];
-  cw_value *x = widened(self.x);
-  follow(call, &self, RUNNING_MEAN, over_axes(&self, CW_REDUCE_MEAN, x));
-  follow(call, &self, RUNNING_VARIANCE,
-         times(over_axes(&self, CW_REDUCE_VARIANCE, x), count / (count - 1)));
+  follow(call, &self, RUNNING_MEAN, found.mean);
+  follow(call, &self, RUNNING_VARIANCE, times(found.variance, count / (count - 1)));
 }
 
 static void batch_norm_back(op_call *call) {
