@@ -11,15 +11,19 @@ static cw_value *shifted(cw_value *x, int axis, int64_t places, double fill) {
   return padded(sliced(x, axis, 0, length - places), axis, places, 0, cw_scalar_like(x, fill));
 }
 
-/* Each round doubles the number of terms that an element has taken in. */
+/* The running peak, plus a logarithm of the other terms as shares of it, so that only one sum
+ * rounds at the peak's size. Each round doubles the number of terms that an element has taken in.
+ */
 static cw_value *running_log_sum_exp(cw_value *x, int axis) {
+  cw_value *peak = cw_scan(CW_REDUCE_MAX, x, axis), *is_infinite = cw_unary(CW_ISINF, peak);
+  cw_value *base = replaced(is_infinite, 0, peak);
+  cw_value *others =
+      cw_unary(CW_EXP, subtract(minimum(x, shifted(peak, axis, 1, -INFINITY)), base));
   for (int64_t reach = 1; reach < shape_of(x).at[axis]; reach *= 2) {
-    cw_value *earlier = shifted(x, axis, reach, -INFINITY);
-    cw_value *larger = maximum(x, earlier);
-    cw_value *ratio = cw_unary(CW_EXP, subtract(minimum(x, earlier), larger));
-    x = cw_select(cw_unary(CW_ISINF, larger), larger, add(larger, cw_unary(CW_LOG1P, ratio)));
+    cw_value *ratio = cw_unary(CW_EXP, subtract(shifted(peak, axis, reach, -INFINITY), base));
+    others = add(others, multiply(shifted(others, axis, reach, 0), ratio));
   }
-  return x;
+  return cw_select(is_infinite, peak, add(peak, cw_unary(CW_LOG1P, others)));
 }
 
 cw_value *cw_running(cw_reduction reduction, cw_value *x, int axis, unsigned options) {

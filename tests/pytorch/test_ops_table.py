@@ -113,3 +113,18 @@ def test_an_encoder_infers_with_padding():
     expected = encoder(x, src_key_padding_mask=is_padding)
     actual = encoder.to(DEVICE)(x.to(DEVICE), src_key_padding_mask=is_padding.to(DEVICE))
     assert_matches(actual[~is_padding], expected[~is_padding], rtol=1e-4, atol=1e-4)
+
+
+def test_a_scaled_product_of_16_bit_floats_rounds_once():
+    a = torch.full((2, 2), 1 + 2**-7, dtype=torch.bfloat16, device=DEVICE)
+    assert torch.addmm(a, a, a, beta=-2).unique().item() == 2**-6 + 2**-13
+    large = torch.full((1, 2, 2), 256, dtype=torch.float16, device=DEVICE)
+    assert torch.baddbmm(large, large, large, beta=0, alpha=1 / 8).unique().item() == 2**14
+
+
+def test_running_log_sums_round_once():
+    x = torch.randn(300) + 1e4
+    error = x.to(DEVICE).logcumsumexp(0).cpu() - x.double().logcumsumexp(0)
+    assert error.abs().max() < 0.51 * 2**-10
+    special = torch.tensor([-torch.inf, -torch.inf, 0, -30, torch.inf, 1, torch.nan, 2])
+    assert_matches(special.to(DEVICE).logcumsumexp(0), special.logcumsumexp(0), rtol=1e-5, atol=0)
