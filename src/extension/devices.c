@@ -75,4 +75,7 @@ static PyMethodDef functions[] = {
     {0},
 };
 
-bool devices_start(PyObject *module) { return PyModule_AddFunctions(module, functions) == 0; }
+bool devices_start(PyObject *module) {
+  return PyModule_AddIntMacro(module, MOST_DEVICES) == 0 &&
+         PyModule_AddFunctions(module, functions) == 0;
+}

@@ -30,16 +30,17 @@ cw_value *input_like(op_call *call, int at, cw_value *other) {
   return input_in(call, at, DTYPE(dtype_of(other)));
 }
 
-static bool answers(op_call *call, const operand *self, const char *method) {
-  PyObject *answer = PyObject_CallMethod(self->object, method, NULL);
+bool affirms(op_call *call, PyObject *answer) {
   REQUIRE(answer);
-  Py_DECREF(answer);
-  return answer == Py_True;
+  return is_yes(answer);
 }
 
 cw_value *with_marks(op_call *call, const operand *self, cw_value *value) {
-  if (DTYPE(self->dtype) & COMPLEXES && answers(call, self, "is_conj")) value = conjugated(value);
-  return valid(call, answers(call, self, "is_neg") ? negative(value) : value);
+  if (DTYPE(self->dtype) & COMPLEXES &&
+      affirms(call, PyObject_CallMethod(self->object, "is_conj", NULL)))
+    value = conjugated(value);
+  if (affirms(call, PyObject_CallMethod(self->object, "is_neg", NULL))) value = negative(value);
+  return valid(call, value);
 }
 
 /* It goes through Python, since the device may lack the dtype that it has on the host. */

@@ -26,6 +26,13 @@ typedef struct {
 
 extern torch_objects torch;
 
+/* Whether Python's answer is True. It takes the reference; NULL is no, with its exception set. */
+static inline bool is_yes(PyObject *answer) {
+  bool is_true = answer == Py_True;
+  Py_XDECREF(answer);
+  return is_true;
+}
+
 /* ---- orders.c ---- */
 
 /* Axes, from the outermost in memory to the innermost. */

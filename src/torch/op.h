@@ -87,6 +87,8 @@ cw_value *input_like(op_call *call, int at, cw_value *other);
 static inline cw_value *optional_like(op_call *call, int at, cw_value *other) {
   return given(call, at) ? input_like(call, at, other) : NULL;
 }
+/* As is_yes, but an exception ends the call. */
+bool affirms(op_call *call, PyObject *answer);
 /* Applies the lazy conjugate and negation that a tensor is marked with, as few ops have to. */
 cw_value *with_marks(op_call *call, const operand *self, cw_value *value);
 /* A number, a tensor on the device, or one on the host with no axes. */

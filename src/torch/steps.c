@@ -64,19 +64,14 @@ static void add_change(int device, const operand *target, cw_value *value) {
 
 void step_keep(int device, cw_value *value) { add_change(device, &(operand){0}, value); }
 
-static bool is_trained(PyObject *object) {
-  PyObject *answer = PyObject_GetAttrString(object, "requires_grad");
-  Py_XDECREF(answer);
-  return answer == Py_True;
-}
-
 void step_note_write(const operand *target, bool is_state) {
   if (target->held->is_changed || !(is_state || (is_updating && !backward_passes))) return;
   cw_value *value = tensor_read(target);
   if (!value) return;
   cw_origin origin;
   cw_value_origin(value, &origin);
-  if (!origin.is_pending || is_state || is_trained(target->object))
+  if (!origin.is_pending || is_state ||
+      is_yes(PyObject_GetAttrString(target->object, "requires_grad")))
     add_change(target->device, target, value);
 }
 
@@ -132,16 +127,12 @@ bool step_download(int device, cw_value *value, void *data) {
 
 void step_note_op(void) { op_count++; }
 
-static bool is_recording(void) {
-  PyObject *answer = PyObject_CallNoArgs(torch.is_grad_enabled);
-  Py_XDECREF(answer);
-  return answer == Py_True;
-}
-
 bool step_note_layer(int device, const void *op, const storage *weights) {
   if (backward_passes) return true;
-  bool starts_again = steps[device].first_op == op && steps[device].first_weights == weights &&
-                      op_count >= (is_recording() ? FEWEST_RECORDED_OPS : FEWEST_OPS);
+  bool starts_again =
+      steps[device].first_op == op && steps[device].first_weights == weights &&
+      op_count >=
+          (is_yes(PyObject_CallNoArgs(torch.is_grad_enabled)) ? FEWEST_RECORDED_OPS : FEWEST_OPS);
   if ((is_updating || starts_again) && !launch(device, NULL, NULL)) return false;
   if (!steps[device].first_op) {
     steps[device].first_op = op;

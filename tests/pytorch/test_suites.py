@@ -11,7 +11,7 @@ import suite_checks
 import suites
 import torch
 
-# The device has no sparse tensors and no complex32, and says so.
+# The device has no compressed sparse tensors and no complex32, and says so.
 LACKING = ("sparse", "Sparse", "complex32")
 OTHER_DTYPES = ("bool", "int64", "float16", "bfloat16", "float64", "complex64")
 
@@ -85,9 +85,9 @@ def test_nearly_all_match_and_most_stay_on_the_device(suite):
 
 
 @pytest.mark.long
-def test_the_optimizers_match_but_for_two():
+def test_the_optimizers_match():
     results = results_of("optimizers")
-    assert set(failures(results)) <= {"optimizers Muon", "optimizers SparseAdam"}
+    assert not failures(results)
     assert not any(each["fallbacks"] for each in results)
 
 

@@ -20,6 +20,7 @@ from clearwing.torch import (
     _parallel,
     _pinning,
     _random,
+    _sparse,
     _steps,
     _storages,
     _streams,
@@ -37,6 +38,7 @@ if not hasattr(torch, "opencl"):
     _storages.install()
     _attention.install()
     _long_tail.install()
+    _sparse.install()
     _steps.install()
     _random.install()
     _streams.install()

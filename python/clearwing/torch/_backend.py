@@ -15,8 +15,9 @@ if torch.__version__ < "2.10":
 
 NAME = "opencl"
 KEY = "PrivateUse1"
-MOST_DEVICES = 16
+SPARSE_KEY = "SparsePrivateUse1"
 _DISPATCH_KEY = torch._C.DispatchKey.PrivateUse1
+_SPARSE_DISPATCH_KEY = torch._C.DispatchKey.SparsePrivateUse1
 # In the order of cw_dtype.
 DTYPES = (
     *(torch.bool, torch.int8, torch.int16, torch.int32, torch.int64),
@@ -36,8 +37,11 @@ class DeviceFault(IndexError, RuntimeError):
 
 
 def is_ours(value: object) -> bool:
-    """Say whether a value is a tensor on one of our devices."""
-    return isinstance(value, torch.Tensor) and torch._C._dispatch_keys(value).has(_DISPATCH_KEY)
+    """Say whether a value is a tensor on one of our devices, be it dense or sparse."""
+    if not isinstance(value, torch.Tensor):
+        return False
+    keys = torch._C._dispatch_keys(value)
+    return bool(keys.has(_DISPATCH_KEY) or keys.has(_SPARSE_DISPATCH_KEY))
 
 
 def has_kernel(op: Any, key: str) -> bool:
@@ -124,5 +128,5 @@ def install(device_module: ModuleType) -> None:
         type_ = property(_core.guard_getter(torch._C._autograd.DeviceType.PrivateUse1))
 
     _setup_privateuseone_for_python_backend(NAME, device_module, device_guard=Guard())
-    devices.update({torch.device(NAME, index): index for index in range(MOST_DEVICES)})
+    devices.update({torch.device(NAME, index): index for index in range(_core.MOST_DEVICES)})
     devices[torch.device(NAME)] = None

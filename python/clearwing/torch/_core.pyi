@@ -3,6 +3,7 @@ from typing import Any
 
 # Each row: its capsule, its ops, its arguments, whether it has foreach forms, and takes lists.
 ROWS: list[tuple[object, str, str, bool, bool]]
+MOST_DEVICES: int
 
 class Kernel:
     def __init__(

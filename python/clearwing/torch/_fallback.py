@@ -68,7 +68,7 @@ class _Trip:
     def copy(self, target: torch.Tensor, source: torch.Tensor) -> torch.Tensor:
         start = time.perf_counter()
         target.copy_(source)
-        self.bytes_copied += source.nbytes
+        self.bytes_copied += sum(part.nbytes for part in _parts(source))
         self.seconds += time.perf_counter() - start
         return target
 
@@ -87,7 +87,7 @@ class _Trip:
         return self.pairs[_identity(value)][1]
 
     def write_back(self, tensor: torch.Tensor, host: torch.Tensor) -> None:
-        if tensor.shape != host.shape:
+        if tensor.shape != host.shape and not tensor.is_sparse:
             tensor.resize_(host.shape)
         self.copy(_without_repeats(tensor), _without_repeats(host))
 
@@ -97,7 +97,7 @@ class _Trip:
         for original, host in self.pairs.values():
             if value is host:
                 return original
-        if value.layout != torch.strided:
+        if value.layout not in (torch.strided, torch.sparse_coo):
             raise NotImplementedError(
                 f"an OpenCL device has no tensors of the layout {value.layout}"
             )
@@ -106,14 +106,22 @@ class _Trip:
         return self.copy(torch.empty_like(value, device=self.device), value)
 
 
+def _parts(tensor: torch.Tensor) -> tuple[torch.Tensor, ...]:
+    return (tensor._indices(), tensor._values()) if tensor.is_sparse else (tensor,)
+
+
 def _identity(tensor: torch.Tensor) -> Any:
     """Equal views get one copy, so that the CPU sees when a result would overwrite an operand."""
+    if tensor.is_sparse:
+        return id(tensor)
     marks = tensor.dtype, tensor.is_conj(), tensor.is_neg()
     return (tensor.data_ptr() or id(tensor), tensor.shape, tensor.stride(), marks)
 
 
 def _without_repeats(tensor: torch.Tensor) -> torch.Tensor:
     """An expanded tensor stays so on the host, where a write to it is then refused."""
+    if tensor.is_sparse:
+        return tensor
     shape = [
         min(size, 1) if not stride else size
         for size, stride in zip(tensor.shape, tensor.stride(), strict=True)

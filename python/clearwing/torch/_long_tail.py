@@ -122,7 +122,8 @@ def _attempt(function: Any, arguments: Any, named: dict[str, Any]) -> tuple[Any,
         return NotImplemented, error
 
 
-def _run_by(function: Any, op: Any, arguments: Any, named: dict[str, Any]) -> Any:
+def run_by(function: Any, op: Any, arguments: Any, named: dict[str, Any]) -> Any:
+    """Run an op by a function, or on the CPU if there is none or it does not take the call."""
     _fallback.check_devices(op, arguments, named)
     result, error = _attempt(function, arguments, named)
     return _fallback.run_on_cpu(op, arguments, named, error) if result is NotImplemented else result
@@ -131,7 +132,7 @@ def _run_by(function: Any, op: Any, arguments: Any, named: dict[str, Any]) -> An
 def run(op: Any, /, *arguments: Any, **named: Any) -> Any:
     """Run an op that the table lacks."""
     function = _compositions.get(op) or functools.partial(_decomposed, op)
-    return _run_by(function, op, arguments, named)
+    return run_by(function, op, arguments, named)
 
 
 def run_declined(op: Any, given: dict[str, Any]) -> Any:
@@ -145,7 +146,7 @@ def run_declined(op: Any, given: dict[str, Any]) -> Any:
         if result is not NotImplemented:
             return result
         return _fallback.run_on_cpu(op, arguments, given)
-    return _run_by(_compositions.get(op), op, arguments, given)
+    return run_by(_compositions.get(op), op, arguments, given)
 
 
 def _run_differentiated(op: Any, /, *arguments: Any, **named: Any) -> Any:

@@ -8,7 +8,7 @@ from typing import Any
 import torch
 
 from clearwing.torch import _core, _current
-from clearwing.torch._backend import MOST_DEVICES, NAME
+from clearwing.torch._backend import NAME
 from clearwing.torch._patching import comfort, specialise
 from clearwing.torch._placement import Device, index_of, means_us
 
@@ -27,7 +27,7 @@ def manual_seed(seed: int) -> None:
 
 def manual_seed_all(seed: int) -> None:
     """Seed every device's generator."""
-    for index in range(MOST_DEVICES):
+    for index in range(_core.MOST_DEVICES):
         _core.random_state(index, (int(seed), 0))
 
 

@@ -127,10 +127,8 @@ static void unpack(op_call *call) {
 static void give_saved_factors(op_call *call, bool is_solving, const three *own) {
   cw_value *a = matrices_at(call, 0);
   order rows = plain_order(cw_value_rank(a));
-  PyObject *answer = PyObject_CallFunction(torch.factors_transposes, "i", is_solving);
-  REQUIRE(answer);
-  Py_DECREF(answer);
-  if (answer == Py_True && holds(a, FLOATS) && is_packed_in_order(&call->at[0].layout, &rows)) {
+  if (affirms(call, PyObject_CallFunction(torch.factors_transposes, "i", is_solving)) &&
+      holds(a, FLOATS) && is_packed_in_order(&call->at[0].layout, &rows)) {
     give_factors(call, computed(call, CW_LU, (three){{transposed(a)}}, 0));
   } else {
     give_factors(call, own ? *own : of_first(call, CW_LU, 0));
