@@ -52,7 +52,7 @@ def test_a_stand_in_can_be_mentioned_but_is_no_value():
 def test_they_import_under_the_alias(command, tmp_path):
     (tmp_path / "program.py").write_text(
         "import cupyx.jit.cub, cupyx.scipy.signal.windows, cupy.cuda.memory_hooks.debug_print\n"
-        "from cupyx.scipy.spatial import Delaunay\n"
+        "from cupyx.scipy.sparse.csgraph import connected_components\n"
         "from cupyx.distributed import *\n"
         "from cupyx.cusparse import check_availability, spmv\n"
         "assert not check_availability('spmv')\n"

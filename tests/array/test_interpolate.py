@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from beside_scipy import cases, check, check_refusal, refusals
 
-from clearwing.array.cupyx.scipy.interpolate import _scattered
+from clearwing.array.cupyx.scipy.spatial import _neighbors
 
 # Points inside and outside `t`, and a grid's.
 AT = {
@@ -74,11 +74,30 @@ barycentric_interpolate(t, m, q), barycentric_interpolate(t, m.T, t, 1)
 krogh_interpolate(t[[0, 0, 0, 1, 2, 2]], m[:6], q, [0, 2]), KroghInterpolator(t, m.T, 1)(q)
 NearestNDInterpolator(m[:, :2] * 3, z[:9], True)(p[:, 0], p[:, 1])
 [RBFInterpolator(m[:, :2], m, None, 0.1, n, 0.7)(p) for n in ("thin_plate_spline", "gaussian")]
+LinearNDInterpolator(p, cube[0, :20])(m[:, :2] * 2 + 3), LinearNDInterpolator(p, z[:20], 7, True)(p)
+CloughTocher2DInterpolator(p, cube[0, :20], 9, 1e-14)(x.reshape(-1, 2) * 2 + 3)
 RBFInterpolator(p, z[:20], 9, kernel="quintic")(m[:, :2] + 3)
 """,
 )
 def test_grids_and_scattered_points(source):
     check("interpolate", source, **AT)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(
+    "spline",
+    [
+        "UnivariateSpline(u, xp.sin(u * 2) + x / 9, s=2)",
+        "UnivariateSpline(u, x, abs(y) + 0.5, k=2, s=40, ext='const')",
+        "UnivariateSpline(u, u + x / 9, ext=1)",
+        "InterpolatedUnivariateSpline(t, x[:9], bbox=[-1, 9], k=4)",
+        "LSQUnivariateSpline(u, x, t[2:6])",
+    ],
+)
+def test_fitpacks_splines(spline):
+    uses = "s.get_knots(), s.get_coeffs(), s(q), s.derivative()(q)"
+    uses += ", s.integral(-2, 3), s.derivatives(2)"
+    check("interpolate", f"u = xp.linspace(0, 6, 200); s = {spline}; {uses}", 1e-8, **AT)
 
 
 @pytest.mark.long
@@ -95,6 +114,7 @@ BSpline(t, v, 4) | ValueError | at least 10 knots
 PPoly(m, t) | ValueError | do not suit
 interp1d(t, t, "wiggly") | NotImplementedError | wiggly
 RBFInterpolator(m, t, kernel="gaussian") | ValueError | epsilon
+UnivariateSpline(t, t, k=6) | ValueError | k should be
 interpn((t, t), m, m) | ValueError | shapes
 """)
 def test_bad_input_is_named(source, error, words):
@@ -102,13 +122,13 @@ def test_bad_input_is_named(source, error, words):
 
 
 def test_nearest_points_are_found_a_few_at_a_time(monkeypatch):
-    shapes, measure = [], _scattered.distance.minkowski
+    shapes, measure = [], _neighbors.distance.minkowski
 
     def noted(*arguments):
         shapes.append((result := measure(*arguments)).shape)
         return result
 
-    monkeypatch.setattr(_scattered, "_ELEMENTS", 90)
-    monkeypatch.setattr(_scattered.distance, "minkowski", noted)
+    monkeypatch.setattr(_neighbors, "_ELEMENTS", 90)
+    monkeypatch.setattr(_neighbors.distance, "minkowski", noted)
     check("interpolate", "NearestNDInterpolator(m[:, :2] * 3, x[:9])(p)", **AT)
     assert max(map(np.prod, shapes)) == 90

@@ -237,3 +237,9 @@ def test_points_that_are_not_finite_or_far_away():
 def test_bad_arguments(error, call):
     with pytest.raises(error):
         call(cp.asarray(image()))
+
+
+def test_a_real_dtype_for_a_complex_result_is_promoted():
+    with pytest.warns(UserWarning, match="promoting"):
+        result = ndimage.correlate1d(cp.full(5, 1j, "F"), [1, 2], output=np.float32)
+    assert (result.dtype, result.tolist()) == ("F", [3j] * 5)

@@ -67,6 +67,7 @@ resample_poly(f, 1, 3, 1), resample_poly(x, 4, 2, window=w), resample_poly(x, 2,
 resample(cube, 64, x, 1, "hann"), resample(z, 50, window=y, domain="freq"), resample(f, 80, axis=1)
 medfilt(x, 5), medfilt2d(m, (3, 5)), order_filter(i, xp.eye(3), 1), wiener(m), wiener(x, 5, 0.3)
 [savgol_filter(cube, n, 3, d, 0.5, 1) for n, d in ((7, 0), (8, 1), (9, 2))]
+savgol_filter(x.astype("e"), 5, 2), savgol_filter(i.astype("b"), 5, 2)
 savgol_filter(f, 5, 2, mode="mirror"), savgol_filter(x, 5, 2, mode="constant", cval=1)
 detrend(cube, 1, bp=[10, 11, 50]), detrend(f), detrend(i, 0, "constant"), detrend(z)
 """,
@@ -206,6 +207,7 @@ def test_windows(window):
 
 @cases(
     """
+[isinstance(wn, xp.ndarray) or xp is np for _, wn in [cheb1ord(0.2, 0.3, 1, 40)]]
 butter(3, xp.array([0.1, 0.4]), "band"), firwin(9, 0.3), buttord(0.2, 0.3, 1, 40), tf2zpk(w, v)
 """,
     """
@@ -223,6 +225,7 @@ def test_design_and_waveforms(source):
 @cases(
     "",
     """
+cspline1d(f[0]), qspline1d(i[0].astype("b"))
 cspline1d(x), qspline1d(v), cspline1d_eval(v, x * 9, 2, 1), qspline1d_eval(v, x * 9)
 gauss_spline(x, 3)
 symiirorder1(x, 2, 0.5), symiirorder1(f, 2, -0.3, 1e-3), sepfir2d(m, v[:5], w[:3])

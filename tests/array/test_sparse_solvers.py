@@ -195,3 +195,33 @@ def test_triangles_factors_and_singular_matrices():
 def test_bad_input_is_named(call, error, words):
     with pytest.raises(error, match=words):
         call(moved(np.eye(9)))
+
+
+@long
+def test_splu():
+    a, b = thinned((12, 12), "D") + np.eye(12)[::-1], numbers((12, 2))
+    factors = linalg.splu(moved(a))
+    for trans, matrix in {"N": a, "T": a.T, "H": a.conj().T}.items():
+        assert_close(factors.solve(cp.asarray(b), trans), np.linalg.solve(matrix, b))
+    assert_close((factors.L @ factors.U).toarray()[factors.perm_r], a)
+
+
+@long
+def test_spilu_has_no_fill_in_a_wide_band_and_speeds_cg():
+    line = scipy.sparse.diags([-1.0, 2.0, -1.0], [-1, 0, 1], (30, 30))
+    a, b = scipy.sparse.kronsum(line, line).toarray(), cp.asarray(numbers(900))
+    factors = linalg.spilu(moved(a))
+    assert_allclose((factors.L @ factors.U).toarray().get()[a != 0], a[a != 0], atol=1e-4)
+    assert factors.nnz == (a != 0).sum() + 900
+    plain, helped, inverse = [], [], linalg.LinearOperator(a.shape, factors.solve, dtype="d")
+    linalg.cg(moved(a), b, callback=plain.append)
+    x, status = linalg.cg(moved(a), b, M=inverse, callback=helped.append)
+    assert status == 0
+    assert len(helped) < len(plain) / 2
+    assert_allclose(a @ x.get(), b.get(), atol=1e-3)
+
+
+def test_least_squares_may_take_no_step():
+    a, b = moved(thinned((9, 4))), cp.ones(9)
+    for x, stop, steps, *_ in linalg.lsqr(a, b, iter_lim=0), linalg.lsmr(a, b, maxiter=0):
+        assert (stop, steps, bool(x.any())) == (0, 0, False)

@@ -47,6 +47,7 @@ def zmap(
     """Return how many of `compare`'s standard deviations each score is above its mean."""
     if nan_policy not in ("propagate", "raise", "omit"):
         raise ValueError(f"nan_policy must be 'propagate', 'raise' or 'omit', not {nan_policy!r}")
+    is_own = scores is compare
     scores, compare = cp.asarray(scores), floating(cp.asarray(compare))
     dtype = numpy.result_type(floating(scores).dtype, compare.dtype)
     if compare.size == 0:
@@ -57,7 +58,9 @@ def zmap(
     mean = (cp.nanmean if omits else cp.mean)(sample, axis, keepdims=True)
     spread = (cp.nanstd if omits else cp.std)(sample, axis, ddof=ddof, keepdims=True)
     is_constant = spread <= abs(mean) * numpy.finfo(sample.dtype).eps
-    return cp.where(is_constant, math.nan, (scores - mean) / spread).astype(dtype, copy=False)
+    values = (scores - mean) / spread
+    # A constant sample's own scores are only rounding.
+    return (cp.where(is_constant, math.nan, values) if is_own else values).astype(dtype, copy=False)
 
 
 def zscore(a: Array, axis: Any = 0, ddof: int = 0, nan_policy: str = "propagate") -> Array:
@@ -67,13 +70,14 @@ def zscore(a: Array, axis: Any = 0, ddof: int = 0, nan_policy: str = "propagate"
 
 def boxcox_llf(lmb: float, data: Array) -> Array:
     """Return the log-likelihood that Box and Cox's power `lmb` makes each column normal."""
-    logs, lmb = cp.log(_reals(data)), float(lmb)
+    logs, lmb, dtype = cp.log(_reals(data)), float(lmb), floating(cp.asarray(data)).dtype
     if len(logs) == 0:
-        return cp.full((), math.nan, logs.dtype)
+        return cp.full((), math.nan, dtype)
     # The largest power is taken out of the variance, which could overflow.
     largest = (lmb * logs).max(0)
     transformed = cp.expm1(lmb * logs - largest) / lmb if lmb else logs
-    return (lmb - 1) * logs.sum(0) - len(logs) * (cp.log(transformed.var(0)) / 2 + largest)
+    spread = cp.log(transformed.var(0)) / 2 + largest
+    return ((lmb - 1) * logs.sum(0) - len(logs) * spread).astype(dtype, copy=False)
 
 
 publish(globals())

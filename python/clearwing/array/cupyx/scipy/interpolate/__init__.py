@@ -11,5 +11,7 @@ from ._lines import *
 from ._pieces import *
 from ._polynomials import *
 from ._scattered import *
+from ._smoothing import *
+from ._triangles import *
 
 __getattr__ = _absent.other_names(__name__)

@@ -15,13 +15,15 @@ from ._common import precise, reals, samples, solved, stencil_matrix
 _NAMED_ENDS = {"clamped": 1, "natural": 2}
 
 
-def _clamped(x: Array, inner: Array, k: int) -> Array:
+def clamped(x: Array, inner: Array, k: int) -> Array:
+    """Return the inner knots, between k + 1 at each end of `x`."""
     return cp.concatenate([cp.repeat(x[:1], k + 1), inner, cp.repeat(x[-1:], k + 1)])
 
 
-def _not_a_knot(x: Array, k: int) -> Array:
+def not_a_knot(x: Array, k: int) -> Array:
+    """Return knots that make as many B-splines as there are samples."""
     places, skipped = x if k % 2 else (x[1:] + x[:-1]) / 2, (k + 1) // 2
-    return _clamped(x, places[skipped : len(places) - skipped], k)
+    return clamped(x, places[skipped : len(places) - skipped], k)
 
 
 def _periodic(x: Array, y: Array, k: int, axis: int) -> BSpline:
@@ -77,7 +79,7 @@ def make_interp_spline(
             raise NotImplementedError("a periodic spline chooses its own knots")
         return _periodic(x, y, k, axis)
     if t is None:
-        t = _clamped(x, x[1:-1], k) if left or right else _not_a_knot(x, k)
+        t = clamped(x, x[1:-1], k) if left or right else not_a_knot(x, k)
     t = checked_knots(t, k)
     if (wanted := len(t) - k - 1 - len(x)) != len(left) + len(right):
         raise ValueError(
@@ -92,6 +94,13 @@ def make_interp_spline(
     matrix = stencil_matrix((cp.concatenate(places), cp.concatenate(weights)), len(t) - k - 1)
     c = solved(matrix, cp.concatenate([values for *_, values in rows]))
     return BSpline.construct_fast(t, c, k, True, axis)
+
+
+def least_squares(design: Any, targets: Array, corrects: bool = True) -> Array:
+    """Solve a sparse system's normal equations, which are banded."""
+    adjoint = design.T.tocsr()
+    c = solved(normal := adjoint @ design, adjoint @ targets)
+    return c + solved(normal, adjoint @ (targets - design @ c)) if corrects else c
 
 
 def make_lsq_spline(
@@ -118,11 +127,8 @@ def make_lsq_spline(
     if check_finite:
         _common.check_finite(x=x, y=y, w=w)
     design = sparse.diags(w) @ BSpline.design_matrix(x, t, k)
-    adjoint, targets = design.T.tocsr(), y.reshape(len(x), -1) * w[:, None]
-    c = solved(normal := adjoint @ design, adjoint @ targets)
-    if method == "qr":
-        c += solved(normal, adjoint @ (targets - design @ c))
+    c = least_squares(design, y.reshape(len(x), -1) * w[:, None], method == "qr")
     return BSpline.construct_fast(t, c.reshape(len(c), *y.shape[1:]), k, True, axis)
 
 
-publish(globals())
+publish(globals(), but=[clamped, least_squares, not_a_knot])

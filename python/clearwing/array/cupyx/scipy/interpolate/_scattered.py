@@ -12,7 +12,8 @@ import clearwing.array as cp
 from clearwing.array._common import publish
 from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy import special
-from clearwing.array.cupyx.scipy.spatial import distance
+from clearwing.array.cupyx.scipy.spatial import KDTree, distance
+from clearwing.array.cupyx.scipy.spatial._neighbors import in_parts
 
 from ._common import blanked, placed, point_rows, precise, reals
 
@@ -28,40 +29,35 @@ _KERNELS: dict[str, tuple[Callable[[Array], Array], int]] = {
     "gaussian": (lambda r: cp.exp(-r * r), -1),
 }
 _SCALE_FREE = ("linear", "thin_plate_spline", "cubic", "quintic")
-# The most distances that are stored at once.
-_ELEMENTS = 1 << 24
 
 
-def _in_parts(function: Callable[[Array], Array], points: Array, cost: int) -> Array:
-    """Apply a function to a few points at a time, for each of which it stores `cost` elements."""
-    step = max(_ELEMENTS // cost, 1)
-    firsts = range(0, max(len(points), 1), step)
-    return cp.concatenate([function(points[first : first + step]) for first in firsts])
+def rescaled(x: Any, y: Any, rescale: bool) -> tuple[Array, Array]:
+    """Return the points that have the values `y`, as rows, and what each axis was divided by."""
+    rank = len(x) if isinstance(x, tuple) else (*numpy.shape(x), 1)[1]
+    points = point_rows(x, rank)[0]
+    if y.shape[:1] != points.shape[:1]:
+        raise ValueError("different number of values and points")
+    spans = cp.ptp(points, 0)
+    scale = cp.where((spans > 0) & bool(rescale), spans, 1)
+    return points / scale, scale
 
 
 class NearestNDInterpolator:
     """The value of the nearest point."""
 
     def __init__(self, x: Any, y: Array, rescale: bool = False, tree_options: Any = None) -> None:
-        rank = len(x) if isinstance(x, tuple) else (*numpy.shape(x), 1)[1]
-        self.points, self.values = point_rows(x, rank)[0], cp.asarray(y)
-        if self.values.shape[:1] != self.points.shape[:1]:
-            raise ValueError("different number of values and points")
-        spans = cp.ptp(self.points, 0)
-        self.scale = cp.where((spans > 0) & bool(rescale), spans, 1)
+        self.values = cp.asarray(y)
+        self.points, self.scale = rescaled(x, self.values, rescale)
+        self.tree = KDTree(self.points)
 
     def __call__(
         self, *args: Any, p: float = 2, distance_upper_bound: float = math.inf, eps: float = 0
     ) -> Array:
         """Return the values at points, or NaN where none is near enough in the p-norm."""
         points, shape = point_rows(args, self.points.shape[1])
-        points, known = points / self.scale, self.points / self.scale
-        nearest = _in_parts(
-            lambda part: distance.minkowski(part[:, None], known, p).argmin(1), points, len(known)
-        )
-        is_near = distance.minkowski(points, known[nearest], p) < distance_upper_bound
+        lengths, nearest = self.tree.query(points / self.scale, 1, eps, p, distance_upper_bound)
         values = self.values if self.values.dtype.kind in "fc" else precise(self.values)
-        return placed(blanked(values[nearest], is_near), shape, 0)
+        return placed(blanked(values[nearest], cp.isfinite(lengths)), shape, 0)
 
 
 class RBFInterpolator:
@@ -108,6 +104,8 @@ class RBFInterpolator:
         self.epsilon = 1.0 if epsilon is None else float(epsilon)
         if neighbors is None:
             self._coefficients = self._fitted(self.y, self.d, self.smoothing)
+        else:
+            self._tree = KDTree(self.y)
 
     def _terms(self, x: Array, y: Array) -> Array:
         """Return each function's value at each x. Both may be stacks of sets of points."""
@@ -132,7 +130,7 @@ class RBFInterpolator:
     def _values(self, x: Array) -> Array:
         if self.neighbors is None:
             return self._terms(x, self.y) @ self._coefficients
-        near = distance.sqeuclidean(x[:, None], self.y).argsort(1)[:, : self.neighbors]
+        near = self._tree.query(x, range(1, self.neighbors + 1))[1]
         coefficients = self._fitted(self.y[near], self.d[near], self.smoothing[near])
         return (self._terms(x[:, None], self.y[near]) @ coefficients)[:, 0]
 
@@ -143,7 +141,8 @@ class RBFInterpolator:
         if x.shape[1] != self.y.shape[1]:
             raise ValueError(f"Expected the second axis of `x` to have length {self.y.shape[1]}.")
         cost = max(len(self.y), (self.neighbors or 0) ** 2)
-        return _in_parts(self._values, x, cost).reshape(len(x), *self.d_shape)
+        (values,) = in_parts(lambda part: [self._values(x[part])], len(x), cost)
+        return values.reshape(len(x), *self.d_shape)
 
 
-publish(globals())
+publish(globals(), but=[rescaled])

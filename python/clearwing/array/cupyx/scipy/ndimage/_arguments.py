@@ -1,5 +1,6 @@
 """The arguments that ndimage's functions share: modes, axes, values per axis, and outputs."""
 
+import warnings
 from collections.abc import Iterable
 from typing import Any
 
@@ -32,7 +33,7 @@ def per_axis(value: Any, count: int, name: str) -> list[Any]:
 
 def output_dtype(output: Any, default: Any, shape: tuple[int, ...]) -> numpy.dtype[Any]:
     """Return the result's dtype, given None, a dtype, or the array that is to hold it."""
-    if isinstance(output, _core.ndarray):
+    if is_array := isinstance(output, _core.ndarray):
         if output.shape != shape:
             raise RuntimeError(f"output has the shape {output.shape}, and the result {shape}")
         output = output.dtype
@@ -40,7 +41,10 @@ def output_dtype(output: Any, default: Any, shape: tuple[int, ...]) -> numpy.dty
         raise TypeError("output must be a dtype or a device array")
     dtype = numpy.dtype(_core.device_dtype(default if output is None else output))
     if numpy.dtype(default).kind == "c" and dtype.kind != "c":
-        raise RuntimeError("output must have a complex dtype")
+        if is_array or isinstance(output, str):
+            raise RuntimeError("output must have a complex dtype")
+        warnings.warn("promoting specified output dtype to complex", stacklevel=4)
+        return numpy.promote_types(dtype, numpy.complex64)
     return dtype
 
 

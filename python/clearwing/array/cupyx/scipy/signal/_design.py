@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy
+
 from clearwing.array._common import named
 
 from ._host import downloaded, scipy_signal, uploaded
@@ -16,6 +18,8 @@ _FUNCTIONS = """
     sos2zpk ss2tf ss2zpk tf2sos tf2ss tf2zpk unique_roots zpk2sos zpk2ss zpk2tf
 """
 __all__ = _FUNCTIONS.split()
+# These give an order, and an array even of one frequency.
+_ORDERS = ("buttord", "cheb1ord", "cheb2ord", "ellipord")
 # What CuPy also takes by position, after so many arguments, and SciPy only by name.
 _KEYWORDS = {
     "firls": (3, ("weight", "fs")),
@@ -32,7 +36,10 @@ def _on_host(name: str) -> Callable[..., Any]:
             options = dict(zip(keywords, arguments[count:], strict=False), **options)
             arguments = arguments[:count]
         options = {key: downloaded(value) for key, value in options.items()}
-        return uploaded(getattr(scipy_signal(), name)(*downloaded(arguments), **options))
+        result = getattr(scipy_signal(), name)(*downloaded(arguments), **options)
+        if name in _ORDERS:
+            result = result[0], numpy.asarray(result[1])
+        return uploaded(result)
 
     return named(function, name, f"Call `scipy.signal.{name}` on the host, and upload its arrays.")
 

@@ -75,7 +75,8 @@ def savgol_filter(
     """Return the value, or a derivative, of the polynomial that fits the window at each sample."""
     if mode not in ("mirror", "constant", "nearest", "interp", "wrap"):
         raise ValueError("mode must be 'mirror', 'constant', 'nearest', 'wrap' or 'interp'")
-    x, delta = floats(x), float(delta)
+    x, delta = cp.asarray(x), float(delta)
+    x = x if x.dtype.char in "fF" else x.astype(common_float(x, 0.0), copy=False)
     axis, half = normal_axis(axis, x.ndim), operator.index(window_length) // 2
     taps = scipy_signal().savgol_coeffs(window_length, polyorder, deriv, delta)
     y = ndimage.convolve1d(x, taps, axis, mode="constant" if mode == "interp" else mode, cval=cval)

@@ -78,16 +78,24 @@ def _through(x: Array, degree: int) -> Array:
     return _first_order(x, -pole * (gain if x.shape[-1] > 1 else 1), pole, min(x.shape[-1], 64))
 
 
+def _cubic(x: Array, lamb: float) -> Array:
+    return _smoothed(x, lamb) if lamb else _through(x, 3)
+
+
+def _quadratic(x: Array, lamb: float) -> Array:
+    if lamb:
+        raise ValueError("a quadratic spline cannot be smoothed: lamb must be zero")
+    return _through(x, 2)
+
+
 def cspline1d(signal: Array, lamb: float = 0.0) -> Array:
     """Return the coefficients of the cubic spline through a signal, which `lamb` smooths."""
-    return _smoothed(_lines(signal), lamb) if lamb else _through(_lines(signal), 3)
+    return _cubic(_lines(cp.asarray(signal, common_float(signal, 0.0))), lamb)
 
 
 def qspline1d(signal: Array, lamb: float = 0.0) -> Array:
     """Return those of the quadratic spline."""
-    if lamb:
-        raise ValueError("a quadratic spline cannot be smoothed: lamb must be zero")
-    return _through(_lines(signal), 2)
+    return _quadratic(_lines(cp.asarray(signal, common_float(signal, 0.0))), lamb)
 
 
 def _image(signal: Any) -> Array:
@@ -99,12 +107,12 @@ def _image(signal: Any) -> Array:
 def cspline2d(signal: Array, lamb: float = 0.0, precision: float = -1.0) -> Array:
     """Return the coefficients of the cubic spline through an image, which `lamb` smooths."""
     lamb = lamb if lamb > 1 / 144 else 0
-    return cspline1d(cspline1d(_image(signal), lamb).T, lamb).T.copy()
+    return _cubic(_cubic(_image(signal), lamb).T, lamb).T.copy()
 
 
 def qspline2d(signal: Array, lamb: float = 0.0, precision: float = -1.0) -> Array:
     """Return those of the quadratic spline."""
-    return qspline1d(qspline1d(_image(signal), max(lamb, 0)).T).T.copy()
+    return _quadratic(_quadratic(_image(signal), max(lamb, 0)).T, 0).T.copy()
 
 
 def _evaluated(cj: Any, newx: Any, dx: float, x0: float, degree: int) -> Array:

@@ -16,8 +16,14 @@ from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy import special
 
 
+def _vectors(u: Any, v: Any) -> tuple[Array, Array]:
+    """As in CuPy, two matrices of one row are two vectors."""
+    u, v = cp.atleast_1d(u, v)
+    return (u[0], v[0]) if u.shape[:-1] == v.shape[:-1] == (1,) else (u, v)
+
+
 def _pair(u: Any, v: Any) -> tuple[Array, Array]:
-    u, v = (widened(floating(cp.atleast_1d(each))) for each in (u, v))
+    u, v = (widened(floating(each)) for each in _vectors(u, v))
     if u.shape[-1] != v.shape[-1]:
         raise ValueError(f"points must have as many coordinates, not {u.shape} and {v.shape}")
     if "c" in (u.dtype.kind, v.dtype.kind):
@@ -78,7 +84,7 @@ def correlation(u: Array, v: Array) -> Array:
 def hamming(u: Array, v: Array) -> Array:
     """Return the share of the coordinates that differ."""
     dtype = numpy.result_type(*(each.dtype for each in _pair(u, v)))
-    return (cp.atleast_1d(u) != cp.atleast_1d(v)).mean(-1, dtype)
+    return cp.not_equal(*_vectors(u, v)).mean(-1, dtype)
 
 
 def russellrao(u: Array, v: Array) -> Array:

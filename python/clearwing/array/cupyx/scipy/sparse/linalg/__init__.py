@@ -9,6 +9,7 @@ from clearwing.array.cupyx.scipy.sparse.linalg._direct import (
     spsolve,
     spsolve_triangular,
 )
+from clearwing.array.cupyx.scipy.sparse.linalg._factors import SuperLU, spilu, splu
 from clearwing.array.cupyx.scipy.sparse.linalg._lanczos import eigsh, svds
 from clearwing.array.cupyx.scipy.sparse.linalg._least_squares import lsmr, lsqr
 from clearwing.array.cupyx.scipy.sparse.linalg._lobpcg import lobpcg

@@ -17,7 +17,8 @@ from clearwing.array.cupyx.scipy.sparse._entries import Entries
 Solver = Callable[[Array], Array]
 
 
-def _square(A: Any) -> Sparse:
+def square(A: Any) -> Sparse:
+    """Return a sparse matrix that must be square."""
     if not issparse(A):
         raise TypeError(f"A must be a sparse matrix on the device, not {type(A).__name__}")
     if A.shape[0] != A.shape[1]:
@@ -33,14 +34,19 @@ def _columns(b: Any, A: Sparse) -> Array:
     return b[:, None] if b.ndim == 1 else b
 
 
+def band_of(entries: Any) -> tuple[Array, int, int]:
+    """Return each entry's diagonal, and how far they reach below the main one and above it."""
+    offsets = cp.where(entries.data != 0, entries.col - entries.row, 0)
+    lower, upper = (-int(offsets.min()), int(offsets.max())) if len(offsets) else (0, 0)
+    return offsets, max(lower, 0), max(upper, 0)
+
+
 def _factored(A: Sparse, dtype: Any, is_lower: bool | None = None) -> Solver | None:
     """Return a solver of a matrix's columns, or None if A is singular. It may be a triangle."""
     entries, size = A.astype(dtype, copy=False).tocoo(), A.shape[0]
     if size == 0:
         return cp.copy
-    offsets = cp.where(entries.data != 0, entries.col - entries.row, 0)
-    lower, upper = (-int(offsets.min()), int(offsets.max())) if len(offsets) else (0, 0)
-    lower, upper = max(lower, 0), max(upper, 0)
+    offsets, lower, upper = band_of(entries)
     # The reduction takes about eight times the band's memory.
     if 8 * (lower + upper + 1) < size:
         places = entries.row, offsets + lower
@@ -62,7 +68,7 @@ def _float(*arrays: Any) -> Any:
 
 def spsolve(A: Sparse, b: Array) -> Array:
     """Solve A x = b for a vector or a matrix. A singular A gives a warning, and NaNs."""
-    columns, dtype = _columns(b, _square(A)), _float(A, b)
+    columns, dtype = _columns(b, square(A)), _float(A, b)
     if (solve := _factored(A, dtype)) is None:
         warnings.warn("Matrix is singular", RuntimeWarning, stacklevel=2)
         return cp.full(b.shape, numpy.nan, dtype)
@@ -71,8 +77,13 @@ def spsolve(A: Sparse, b: Array) -> Array:
 
 def factorized(A: Sparse) -> Solver:
     """Return a function that solves A x = b, with factors that are found once."""
-    if (solve := _factored(_square(A), _float(A))) is None:
+    if (solve := _factored(square(A), _float(A))) is None:
         raise RuntimeError("Factor is singular")
+    return for_any_columns(solve, A)
+
+
+def for_any_columns(solve: Solver, A: Sparse) -> Solver:
+    """Return a solver that checks what it is given, which may be a vector."""
     return lambda b: solve(_columns(b, A).astype(_float(A, b), copy=False)).reshape(b.shape)
 
 
@@ -85,7 +96,7 @@ def spsolve_triangular(
     unit_diagonal: bool = False,
 ) -> Array:
     """Solve the same with only one triangle of A."""
-    columns, dtype, skipped = _columns(b, _square(A)), _float(A, b), int(unit_diagonal)
+    columns, dtype, skipped = _columns(b, square(A)), _float(A, b), int(unit_diagonal)
     triangle = tril(A, -skipped) if lower else triu(A, skipped)
     if unit_diagonal:
         triangle = triangle + identity(A.shape[0], dtype)

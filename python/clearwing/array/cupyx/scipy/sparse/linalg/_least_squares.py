@@ -85,7 +85,7 @@ def lsqr(
     direction, diagonal, left = steps.v, steps.alpha, steps.beta
     residual, slope, damped, condition, done, stop = left, diagonal * left, 0.0, 0.0, 0, 0
     spread: Array = 0.0
-    while slope != 0 and not stop:
+    while slope != 0 and not stop and done < limit:
         steps.advance()
         cosine, sine, diagonal = _rotation(diagonal, damp)
         damped, left = math.hypot(damped, sine * left), cosine * left
@@ -142,7 +142,7 @@ def lsmr(
     direction, step = steps.v, cp.zeros_like(steps.v)
     diagonal, rho, pivot, cosine, sine = steps.alpha, 1.0, 1.0, 1.0, 0.0
     most, least, condition, done, stop = 0.0, math.inf, 1.0, 0, 0
-    while slope != 0 and not stop:
+    while slope != 0 and not stop and done < limit:
         steps.advance()
         *damping, diagonal = _rotation(diagonal, damp)
         earlier, (*first, rho) = rho * pivot, _rotation(diagonal, steps.beta)
