@@ -3,6 +3,7 @@
 import json
 import math
 import os
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -39,8 +40,8 @@ def runner(tmp_path, monkeypatch):
     return trials.Trials("cpu", tmp_path, 300, lambda description: None)
 
 
-def test_a_profile_of_the_first_release_still_opens(python):
-    path = str(Path(__file__).with_name("tuned-v1.profile"))
+def test_a_profile_of_the_first_release_still_opens(python, tmp_path):
+    path = Path(shutil.copy(Path(__file__).with_name("tuned-v1.profile"), tmp_path)).name
     name, total = python("-c", NAME_PROFILE + MULTIPLY, CLEARWING_PROFILE=path).stdout.splitlines()
     assert name == f"gcn + {path}"
     assert float(total) == 9**3
@@ -110,6 +111,7 @@ def test_the_search_keeps_only_what_is_faster():
 
 
 @pytest.mark.long
+@pytest.mark.linux_only("it sets XDG_CONFIG_HOME")
 def test_later_programs_use_the_saved_profile(python, tmp_path):
     home = {"XDG_CONFIG_HOME": str(tmp_path), "CLEARWING_PROFILE": ""}
     # The whole command, with one candidate.
