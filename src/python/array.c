@@ -217,7 +217,7 @@ static PyMemberDef members[] = {
     {"ndim", T_INT, offsetof(array, layout.rank), READONLY, "The number of dimensions."},
     {"_device", T_INT, offsetof(array, device), READONLY, NULL},
     {"_offset", T_LONGLONG, offsetof(array, layout.offset), READONLY, NULL},
-    {"_cell", T_ULONG, offsetof(array, cell), READONLY, NULL},
+    {"_cell", T_ULONGLONG, offsetof(array, cell), READONLY, NULL},
     {"_cell_bytes", T_LONGLONG, offsetof(array, cell_bytes), READONLY, NULL},
     {0},
 };
