@@ -106,7 +106,7 @@ def test_ops_match_numpy(dtype):
     found = {}
     for op, got in computed([*map(upload, arrays), upload(arrays[0])]).items():
         # TensorFlow's random ops and tests/array/test_special.py have the references of these.
-        if op == "PHILOX" or op in SPECIAL.split():
+        if op in ("PHILOX", "NORMAL") or op in SPECIAL.split():
             continue
         given = taken(op, arrays)
         expected = expected_of(op, got.dtype, given).astype(got.dtype)

@@ -2,13 +2,21 @@
  * can fold a cosine schedule of learning rates. The polynomials are Cephes's. T may be a vector. */
 #define NEAR_ANGLE 3.5f
 
-INLINE T OWN(near_cosine)(T x) {
-  const T quarters = rint(fabs(x) * 0.63661977f);
+/* Takes the nearest number of quarter turns off a small angle, which is not negative. Gives that
+ * number, and the sine and cosine of the rest. */
+INLINE T OWN(quarter_turns)(T angle, T *sine, T *cosine) {
+  const T quarters = rint(angle * 0.63661977f);
   const T r =
-      fabs(x) - quarters * 1.5703125f - quarters * 4.8375129700e-4f - quarters * 7.5497899549e-8f;
+      angle - quarters * 1.5703125f - quarters * 4.8375129700e-4f - quarters * 7.5497899549e-8f;
   const T z = r * r;
-  const T sine = r + r * z * (-1.6666654611e-1f + z * (8.3321608736e-3f - z * 1.9515295891e-4f));
+  *sine = r + r * z * (-1.6666654611e-1f + z * (8.3321608736e-3f - z * 1.9515295891e-4f));
   const T late = 4.1666645683e-2f + z * (-1.3887316255e-3f + z * 2.4433157118e-5f);
-  const T cosine = 1 + (z * z * late - z * 0.5f);
+  *cosine = 1 + (z * z * late - z * 0.5f);
+  return quarters;
+}
+
+INLINE T OWN(near_cosine)(T x) {
+  T sine, cosine;
+  const T quarters = OWN(quarter_turns)(fabs(x), &sine, &cosine);
   return quarters == 0 ? cosine : quarters == 1 ? -sine : -cosine;
 }

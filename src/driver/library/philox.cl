@@ -30,6 +30,13 @@ INLINE LIKE(uint) OWN(word)(T key, T low, T high, T position) {
   return word < 2U ? (word == 0U ? a : b) : (word == 2U ? c : d);
 }
 
+/* The even word beside it or that it is, in the low half, and the next in the high half. */
+INLINE T OWN(pair)(T key, T low, T high, T position) {
+  BLOCK_AT(position);
+  LIKE(uint) word = LOW(position) & 3U;
+  return upsample(word < 2U ? b : d, word < 2U ? a : c);
+}
+
 /* All four of its words; of the first lane's, for vectors. */
 INLINE uint4 OWN(words)(T key, T low, T high, T position) {
   BLOCK_AT(position);

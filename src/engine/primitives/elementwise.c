@@ -138,7 +138,8 @@ static cw_dtype operand_dtype(const op_row *row, node *const *operands) {
     return cw_device_describe(operands[0]->device)->has_float64 ? CW_FLOAT64 : CW_FLOAT32;
   case RULE_JOIN: return dtype_widened(dtype_floating(dtype));
   case RULE_LOGICAL: return CW_BOOL;
-  case RULE_PHILOX: return CW_UINT64;
+  case RULE_PHILOX:
+  case RULE_DRAW: return CW_UINT64;
   default: return dtype;
   }
 }
@@ -149,6 +150,7 @@ static cw_dtype result_dtype(dtype_rule rule, cw_dtype operands) {
   case RULE_PART: return dtype_real(operands);
   case RULE_JOIN: return dtype_with(CLASS_COMPLEX, 2 * cw_dtype_size(operands));
   case RULE_PHILOX: return CW_UINT32;
+  case RULE_DRAW: return CW_FLOAT32;
   default: return operands;
   }
 }

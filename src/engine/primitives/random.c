@@ -37,17 +37,21 @@ static node *uniform_at(const stream *s, node *position, cw_dtype dtype) {
   return make_cast(with_number(CW_MULTIPLY, fraction, ldexp(1, -bits)), dtype);
 }
 
-/* Box and Muller's transform: each pair of uniform numbers gives a sine and then a cosine. */
+/* Box and Muller's transform: each pair of uniform numbers gives a sine and then a cosine. In
+ * float32 it is an op, so that a kernel can make both at once. */
 static node *normal_at(const stream *s, node *position, cw_dtype dtype) {
-  cw_dtype real = dtype_widened(dtype);
+  if (dtype != CW_FLOAT64) {
+    node *operands[] = {s->key, s->low, s->high, position};
+    return make_cast(make_elementwise(CW_NORMAL, operands), dtype);
+  }
   node *odd = with_number(CW_BITWISE_OR, position, 1);
   node *first =
-      with_number(CW_MAXIMUM, uniform_at(s, with_number(CW_BITWISE_XOR, odd, 1), real), 1e-7);
+      with_number(CW_MAXIMUM, uniform_at(s, with_number(CW_BITWISE_XOR, odd, 1), dtype), 1e-7);
   node *radius = make_unary(CW_SQRT, with_number(CW_MULTIPLY, make_unary(CW_LOG, first), -2));
-  node *angle = with_number(CW_MULTIPLY, uniform_at(s, odd, real), 2 * M_PI);
+  node *angle = with_number(CW_MULTIPLY, uniform_at(s, odd, dtype), 2 * M_PI);
   node *wave = make_select(make_binary(CW_EQUAL, position, odd), make_unary(CW_COS, angle),
                            make_unary(CW_SIN, angle));
-  return make_cast(make_binary(CW_MULTIPLY, wave, radius), dtype);
+  return make_binary(CW_MULTIPLY, wave, radius);
 }
 
 static node *element_of(node *x, int64_t offset) {

@@ -14,7 +14,8 @@ typedef enum {
   RULE_PART,
   RULE_JOIN,
   RULE_SELECT,
-  RULE_PHILOX
+  RULE_PHILOX,
+  RULE_DRAW
 } dtype_rule;
 
 typedef struct {

@@ -74,7 +74,7 @@ void print_op(kernel *k, cw_op op, cw_dtype dtype, int width, const phrase *oper
   dtype_rule rule = op_table[op].rule;
   if (rule == RULE_COMPARE) {
     text_print(out, width == 1 ? "-(" : "convert_int%d(", width);
-  } else if (dtype_is_integer(dtype) && rule != RULE_PHILOX) {
+  } else if (dtype_is_integer(dtype) && rule != RULE_PHILOX && rule != RULE_DRAW) {
     text_print(out, "convert_%s(", kernel_type(k, dtype, width).is);
   } else {
     text_print(out, "(");
@@ -349,7 +349,8 @@ static int given_number(const function *f, int term_number) {
 
 /* Whether the lanes are the four words of one block of random numbers. */
 static bool is_random_block(const function *f, const step *s) {
-  if (s->kind != STEP_OP || s->code != CW_PHILOX || f->width != 4) return false;
+  if (s->kind != STEP_OP || f->width != 4) return false;
+  if (s->code != CW_PHILOX && s->code != CW_NORMAL) return false;
   const step *position = &f->steps[s->inputs[3]], *address = &f->steps[position->inputs[0]];
   for (int i = 0; i < 3; i++) {
     if (f->steps[s->inputs[i]].lane) return false;
@@ -363,7 +364,8 @@ static void print_expression(const function *f, kernel *k, int at) {
   const step *s = &f->steps[at];
   int width = width_of(f, at);
   if (is_random_block(f, s)) {
-    text_print(out, "cw_philox_words_ulong(%s, %s, %s, %s.s0)", name_of(f, s->inputs[0]).is,
+    text_print(out, "%s(cw_philox_words_ulong(%s, %s, %s, %s.s0))",
+               s->code == CW_NORMAL ? "cw_normal_four_float" : "", name_of(f, s->inputs[0]).is,
                name_of(f, s->inputs[1]).is, name_of(f, s->inputs[2]).is,
                name_of(f, s->inputs[3]).is);
     return;
