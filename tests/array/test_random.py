@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from scipy import stats
 
+import clearwing
 import clearwing.array as cp
 from clearwing.array import random
 from clearwing.array.random import _discrete
@@ -190,6 +191,24 @@ def test_kernels_use_the_engines_philox():
     streams = [random.XORWOW(9)._stream for _ in range(2)]
     ours = streams[0].sample("integer", (1,), np.uint64, None, *everything)
     assert ours.tolist() == streams[1].fused("bits", (1,), np.uint64).tolist()
+
+
+def test_normal_numbers_are_box_and_mullers_however_they_are_read():
+    u = random.default_rng(3).random(4096, "f").get().reshape(-1, 2)
+    angles = (u[:, 1:] * np.float32(2 * np.pi)).astype(float)
+    radii = np.sqrt(-2 * np.log(np.maximum(u[:, :1], 1e-7), dtype=float))
+    x = random.default_rng(3).standard_normal(4096, "f").get()
+    assert_allclose(x, (radii * np.hstack([np.sin(angles), np.cos(angles)])).ravel(), 1e-6, 1e-9)
+    assert_array_equal(random.default_rng(3).standard_normal(4093, "f").get(), x[:4093])
+
+
+def test_a_sampler_with_numbers_for_parameters_is_one_launch():
+    rng = random.default_rng(0)
+    for sampler in (lambda: rng.integers(-5, 1000, 99), lambda: rng.poisson(50, 99)):
+        sampler().get()
+        launches = clearwing.stats()["launches"]
+        sampler().get()
+        assert clearwing.stats()["launches"] == launches + 1
 
 
 def draw(source):

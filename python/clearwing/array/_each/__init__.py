@@ -16,7 +16,7 @@ from clearwing._library import checked, in_use
 from clearwing.array import _core
 from clearwing.array._common import widest_float as widest_float
 from clearwing.array._core import ndarray
-from clearwing.array._creation import empty
+from clearwing.array._creation import asarray, empty
 from clearwing.array._shapes import broadcast_to
 
 # An array of `clearwing.array`.
@@ -101,6 +101,12 @@ def launch(
         kernel.launch((groups,), (group,), given, letters)
 
 
+def operand(value: Any, dtype: Any) -> Any:
+    """Return an operand for `evaluate`. A number stays on the host, which saves it a launch."""
+    is_number = isinstance(value, int | float | numpy.number)
+    return numpy.dtype(dtype).type(value) if is_number else asarray(value, dtype)
+
+
 def evaluate(
     files: tuple[str, ...],
     expression: str,
@@ -113,17 +119,20 @@ def evaluate(
 ) -> Array:
     """Return `expression` of up to three operands, `a`, `b` and `c`, broadcast to `shape`.
 
-    It can also use the element's position `i`, and the ulong2 `extra`.
+    They are arrays, or NumPy's scalars. It can also use the element's position `i`, and the ulong2
+    `extra`.
     """
     result = empty(shape, dtype)
     packed = [x if x.size == 1 else _packed(broadcast_to(x, shape)) for x in operands]
     packed += packed[-1:] * (3 - len(packed))
-    steps = struct.pack("4i", *(x.size != 1 for x in packed), 0)
+    arrays = [x if isinstance(x, ndarray) else None for x in packed]
+    numbers = [bytes(x.itemsize) if isinstance(x, ndarray) else x.tobytes() for x in packed]
+    steps = struct.pack("4i", *(-1 if x is None else x.size != 1 for x in arrays), 0)
     launch(
         (*files, "_each/evaluate.cl"),
         "evaluate",
         math.prod(shape),
-        (result, *packed, steps, extra),
+        (result, *arrays, *numbers, steps, extra),
         cost,
         EXPRESSION=expression,
         RESULT=result.dtype,

@@ -1,13 +1,15 @@
-/* Stores EXPRESSION for each element. An operand's step is 0 if it is a single value, or else 1.
- * An earlier file may define PREPARE, to declare what else the expression uses. */
+/* Stores EXPRESSION for each element. An operand's step is 1, or 0 if it is a single value, or -1
+ * if that is an argument. An earlier file may define PREPARE, to declare what else the expression
+ * uses. */
 KERNEL evaluate(long2 range, ARRAY(RESULT, result), ARRAY(const FIRST, first),
-                ARRAY(const SECOND, second), ARRAY(const THIRD, third), int4 steps, ulong2 extra) {
+                ARRAY(const SECOND, second), ARRAY(const THIRD, third), FIRST a, SECOND b, THIRD c,
+                int4 steps, ulong2 extra) {
   long i = ITEM;
   if (i >= range.y) return;
   OPEN(result), OPEN(first), OPEN(second), OPEN(third);
-  FIRST a = first[i * steps.x];
-  SECOND b = second[i * steps.y];
-  THIRD c = third[i * steps.z];
+  if (steps.x >= 0) a = first[steps.x ? i : 0];
+  if (steps.y >= 0) b = second[steps.y ? i : 0];
+  if (steps.z >= 0) c = third[steps.z ? i : 0];
 #ifdef PREPARE
   PREPARE;
 #endif

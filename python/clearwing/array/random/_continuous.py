@@ -10,7 +10,7 @@ from typing import Any
 import numpy
 
 import clearwing.array as cp
-from clearwing.array._each import Array
+from clearwing.array._each import Array, operand
 from clearwing.array.random._arguments import floats, parameter, require, shape_of
 from clearwing.array.random._stream import Shape, Source, Stream
 
@@ -40,7 +40,7 @@ class Draw:
         return cp.sqrt(2 * self.exponential()) * cp.cos(math.pi * self.open_uniform())
 
     def sample(self, name: str, *parameters: Any, dtype: Any = None) -> Array:
-        arrays = (cp.asarray(x, self.real) for x in parameters)
+        arrays = (operand(x, self.real) for x in parameters)
         return self.stream.sample(name, self.shape, dtype or self.real, self.real, *arrays)
 
     def chisquare(self, df: Any, noncentrality: Any = None) -> Array:

@@ -11,7 +11,7 @@ import numpy
 
 import clearwing.array as cp
 from clearwing.array import _core
-from clearwing.array._each import Array, widest_float
+from clearwing.array._each import Array, operand, widest_float
 from clearwing.array.random._arguments import parameter, require, shape_of
 from clearwing.array.random._continuous import Draw
 from clearwing.array.random._stream import Shape, Source
@@ -31,10 +31,8 @@ def _bound(value: Any) -> Any:
     return array if array.dtype == numpy.uint64 else array.astype(numpy.int64, copy=False)
 
 
-def _unsigned(bound: Any) -> Array:
-    if isinstance(bound, int):
-        return cp.asarray(numpy.uint64(bound % 2**64))
-    return bound.astype(numpy.uint64, copy=False)
+def _unsigned(bound: Any) -> Any:
+    return operand(bound % 2**64 if isinstance(bound, int) else bound, numpy.uint64)
 
 
 class Discrete(Source):
@@ -60,13 +58,14 @@ class Discrete(Source):
             bits = self._stream.fused("bits", shape, word) & word(last - low)
             values = bits + word(low % (numpy.iinfo(word).max + 1))
         else:
-            bounds = _unsigned(low), _unsigned(last)
-            values = self._stream.sample("integer", shape, word, None, *bounds)
+            values = self._stream.sample(
+                "integer", shape, dtype, None, *map(_unsigned, (low, last))
+            )
         return values.astype(dtype, copy=False)
 
     def _counts(self, name: str, shape: Shape, dtype: Any, counts: Any, reals: Any = ()) -> Array:
         real = widest_float()
-        arrays = [cp.asarray(x, numpy.int64) for x in counts] + [cp.asarray(x, real) for x in reals]
+        arrays = [operand(x, numpy.int64) for x in counts] + [operand(x, real) for x in reals]
         return self._stream.sample(name, shape, numpy.int64, real, *arrays).astype(
             dtype, copy=False
         )

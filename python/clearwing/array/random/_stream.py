@@ -60,7 +60,8 @@ class Stream:
         extra = struct.pack("2Q", *self._next())
         if real is None:
             return _each.evaluate(_FILES[:1], call, parameters, shape, dtype, 100, extra)
-        return _each.evaluate(_FILES, call, parameters, shape, dtype, 2000, extra, real=real)
+        cost = 1000 if name == "poisson" else 2000
+        return _each.evaluate(_FILES, call, parameters, shape, dtype, cost, extra, real=real)
 
 
 class Source:

@@ -1,7 +1,7 @@
 /* Samplers of the discrete distributions that need a search or rejection.
  *
- * A Poisson, binomial or hypergeometric probability is proportional to a product of 1, 2 or 4
- * Poisson densities, one for each cell of a table of counts. So one sampler serves all three. */
+ * A binomial or hypergeometric probability is proportional to a product of 2 or 4 Poisson
+ * densities, one for each cell of a table of counts. So one sampler serves both. */
 
 /* When k is drawn, cell j holds start[j] + k if j is 0 or 3, and otherwise start[j] - k. */
 typedef struct {
@@ -61,11 +61,26 @@ static long search_upwards(stream *s, real first, real top, real slope, long lar
   return 0;
 }
 
+/* Hoermann's transformed rejection, with his constants: most proposals pass without the density.
+ * As in sample_table, only a distance from the mean is a float. */
 static long sample_poisson(stream *s, real mean) {
   if (mean < SEARCH_BELOW) return search_upwards(s, exp(-mean), mean, 0, LONG_MAX);
-  if (mean > LARGEST_MEAN) return LONG_MAX;
-  table t = {1, {0}, LONG_MAX, mean, mean};
-  return sample_table(s, &t);
+  if (!(mean <= LARGEST_MEAN)) return mean > 0 ? LONG_MAX : 0;
+  long centre = (long)mean;
+  real fraction = mean - floor(mean), b = R(0.931) + R(2.53) * sqrt(mean);
+  real a = R(0.02483) * b - R(0.059);
+  for (int n = 0; n < ATTEMPTS; n++) {
+    real u = next_uniform(s) - R(0.5), v = next_uniform(s), edge = R(0.5) - fabs(u);
+    real distance = floor((cw_divide(2 * a, edge) + b) * u + fraction + R(0.43));
+    if (!(fabs(distance) <= 64 * b)) continue;
+    long k = centre + (long)distance;
+    if (edge >= R(0.07) && v * (b - 2) <= R(0.9277) * (b - 2) - R(3.6224)) return k;
+    if (k < 0 || (edge < R(0.013) && v > edge)) continue;
+    real density = exp(log_poisson((real)k, mean, distance - fraction));
+    real height = v * edge * edge * (R(1.1239) * (b - R(3.4)) + R(1.1328));
+    if (height <= density * (a + b * edge * edge) * (b - R(3.4))) return k;
+  }
+  return centre;
 }
 
 static long sample_binomial(stream *s, long n, real p) {
