@@ -24,29 +24,46 @@ INLINE T OWN(erfcx)(T x) {
 }
 
 /* The x at which erf is y and erfc is q. Both are given, since only the smaller has all its digits.
- * Guesses good to three digits are refined by Halley's method, which triples them. */
+ *
+ * After Giles, it is smooth in w = -log(1 - y^2). The polynomials are least-squares fits at
+ * Chebyshev's points, good to a float's last digit: of x / y up to w = 5, and from there to 702, of
+ * x / sqrt(w) in 1 / sqrt(w). A double takes a step of Halley's method, which triples the digits.
+ */
+#define NEXT(coefficient) x = mad(x, u, (T)coefficient)
 INLINE T OWN(inverse_error)(T y, T q) {
   T sign = copysign(R(1.0), y);
   y = fabs(y);
   if (!(q > 0)) return q == 0 ? sign * INFINITY : NAN;
-  if (y <= R(0.5)) {
-    T x = y / TWO_OVER_ROOT_PI * (1 + PI / 12 * y * y * (1 + 7 * PI / 40 * y * y));
-    for (int n = 0; n < BY_WIDTH(1, 2); n++) {
-      T step = (erf(x) - y) * exp(x * x) / TWO_OVER_ROOT_PI;
-      x -= cw_divide(step, 1 + x * step);
-    }
-    return sign * x;
+  T w = -log(q * (1 + y)), x;
+  if (w < 5) {
+    T u = w - R(2.5);
+    x = -8.941414e-9f;
+    NEXT(2.32648e-8f), NEXT(4.6826696e-7f), NEXT(-3.463093e-6f), NEXT(-4.9730697e-6f);
+    NEXT(2.1834589e-4f), NEXT(-1.2527253e-3f), NEXT(-4.1773883e-3f), NEXT(0.24664028f);
+    NEXT(1.5014094f);
+    x *= y;
+  } else {
+    T root = sqrt(w), u = cw_divide(1, root) - R(0.25);
+    x = 1666.5696f;
+    NEXT(-437.80746f), NEXT(-33.175674f), NEXT(20.733086f), NEXT(3.9655676f), NEXT(-4.0764003f);
+    NEXT(0.781383f), NEXT(-0.86593646f), NEXT(0.55430514f), NEXT(0.080198176f);
+    NEXT(-0.19819726f), NEXT(0.9599459f);
+    x *= root;
   }
-  /* Winitzki's guess; then steps on log erfc, which is nearly a parabola. */
-  T target = log(q), w = -target - log1p(y), b = 2 / (PI * R(0.147)) - w / 2;
-  T x = sqrt(sqrt(b * b + w / R(0.147)) - b);
-  for (int n = 0; n < BY_WIDTH(1, 2); n++) {
+#if IS_DOUBLE
+  if (y <= 0.5) {
+    T step = (erf(x) - y) * exp(x * x) / TWO_OVER_ROOT_PI;
+    x -= cw_divide(step, 1 + x * step);
+  } else {
+    /* This step is on log erfc, which is nearly a parabola. */
     T scaled = OWN(erfcx)(x), rate = cw_divide(TWO_OVER_ROOT_PI, scaled);
-    T step = cw_divide(target + x * x - log(scaled), rate);
+    T step = cw_divide(log(q) + x * x - log(scaled), rate);
     x -= cw_divide(step, 1 - step * (rate / 2 - x));
   }
+#endif
   return sign * x;
 }
+#undef NEXT
 
 INLINE T OWN(erfinv)(T y) { return OWN(inverse_error)(y, 1 - fabs(y)); }
 INLINE T OWN(erfcinv)(T q) { return OWN(inverse_error)(1 - q, q < 1 ? q : 2 - q); }

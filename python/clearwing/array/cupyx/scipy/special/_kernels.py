@@ -28,6 +28,8 @@ def _kernel(name: str, expression: str, doc: str) -> Any:
     """Return a ufunc that evaluates an expression of its arguments, `a`, `b` and `c`."""
     arity = len(set(re.findall(r"\b[abc]\b", expression)))
     cost = 200_000 if "quantile(" in expression or name == "yn" else 10_000
+    if name in ("j0", "j1", "y0", "y1"):  # these have no loop that depends on the argument
+        cost = 1000
 
     def function(*operands: Array) -> Array:
         shape, real = numpy.broadcast_shapes(*(x.shape for x in operands)), operands[0].dtype

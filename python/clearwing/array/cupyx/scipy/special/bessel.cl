@@ -4,52 +4,53 @@
 #define HANKEL_FROM BY_WIDTH(10, 22)
 
 /* Hankel's series, with term k added into sums[k % 4]; each function signs these in its own way. */
-static void hankel_sums(int order, real x, real sums[4]) {
-  real term = 1, reciprocal = cw_divide(1, x);
+static inline CW_INLINE void hankel_sums(int order, real reciprocal, real sums[4]) {
+  real coefficient = 1, power = 1;
   sums[0] = sums[1] = sums[2] = sums[3] = 0;
 #pragma unroll
   for (int k = 1; k <= BY_WIDTH(10, 24); k++) {
-    term *= cw_divide((real)(4 * order - (2 * k - 1) * (2 * k - 1)), 8 * k) * reciprocal;
-    sums[k % 4] += term;
+    coefficient *= cw_divide((real)(4 * order - (2 * k - 1) * (2 * k - 1)), 8 * k);
+    power *= reciprocal;
+    sums[k % 4] = mad(coefficient, power, sums[k % 4]);
   }
   sums[0] += 1;
 }
 
+/* The factor of J_(2m - 1) - J_(2m + 1) in Neumann's series for Y_1, and of -2 J_2m for Y_0. */
+#define NEUMANN(m) ((m) == 0 ? 0 : cw_divide(R(1.0), (m) % 2 ? -(m) : (m)))
+
 /* J, or Y if `second`, for positive x. Below HANKEL_FROM, Miller's backward recurrence gives every
- * J_k up to a factor, which J_0 + 2 J_2 + 2 J_4 ... = 1 fixes; Neumann's series then gives Y. */
-static real cylinder(int order, bool second, real x) {
+ * J_k up to a factor, which J_0 + 2 J_2 + 2 J_4 ... = 1 fixes; Neumann's series then gives Y.
+ *
+ * It runs on J_k k! / (x / 2)^k, which neither overflows nor needs a division. The sums put the
+ * powers back by Horner's rule. */
+static inline CW_INLINE real cylinder(int order, bool second, real x) {
   if (x >= HANKEL_FROM) {
     if (isinf(x)) return NAN;
-    real sums[4], c = cos(x), s = sin(x);
-    hankel_sums(order, x, sums);
+    real sums[4], c = cos(x), s = sin(x), scale = rsqrt(x);
+    hankel_sums(order, scale * scale, sums);
     real p = sums[0] - sums[2], q = sums[1] - sums[3];
     real cosine = order ? s - c : s + c, sine = order ? -s - c : s - c;
-    return cw_divide(cw_divide(second ? p * sine + q * cosine : p * cosine - q * sine, sqrt(PI)),
-                     sqrt(x));
+    return (second ? p * sine + q * cosine : p * cosine - q * sine) * R(0.56418958354775628695) *
+           scale;
   }
+  real z = x * x / 4, even = 1, odd = 0, total = 1, neumann = 0;
+#pragma unroll
+  for (int m = BY_WIDTH(12, 28); m >= 0; m--) {
+    real ratio = z * cw_divide(R(1.0), (2 * m + 1) * (2 * m + 2));
+    odd = mad(-z * cw_divide(R(1.0), (2 * m + 2) * (2 * m + 3)), odd, even);
+    even = mad(-ratio, even, odd);
+    total = mad(m ? ratio : 2 * ratio, total, even);
+    neumann = mad(ratio, neumann,
+                  order ? cw_divide(NEUMANN(m + 1) - NEUMANN(m), 2 * m + 1) * odd
+                        : -2 * NEUMANN(m) * even);
+  }
+  real first = cw_divide(order ? odd * (x / 2) : even, total);
+  if (!second) return first;
   real logarithm = log(x) + (EULER - log(R(2.0)));
-  if (!(x > R(1e-9))) {
-    if (second) return order ? cw_divide(-2 / PI, x) : 2 / PI * logarithm;
-    return order ? x / 2 : 1 - x * x / 4;
-  }
-  real even = 1, odd = 0, total = 0, neumann = 0;
-  for (int k = (int)(BY_WIDTH(7, 11) + R(0.85) * x); k > 0; k--) {
-    real lower = cw_divide(4 * k, x) * even - odd;
-    total += 2 * even;
-    neumann += cw_divide(order ? lower - odd : -2 * even, k % 2 ? -k : k);
-    odd = lower;
-    even = cw_divide(4 * k - 2, x) * odd - even;
-    if (fabs(even) > R(1e10)) {
-      real scale = cw_divide(1, even);
-      even *= scale, odd *= scale, total *= scale, neumann *= scale;
-    }
-  }
-  total += even;
-  even = cw_divide(even, total), odd = cw_divide(odd, total);
-  if (!second) return order ? odd : even;
-  return 2 / PI *
-         (cw_divide(neumann, total) +
-          (order ? logarithm * odd - cw_divide(even, x) : logarithm * even));
+  if (!(x > R(1e-9))) return order ? cw_divide(-2 / PI, x) : 2 / PI * logarithm;
+  real rest = order ? neumann * (x / 2) - cw_divide(even, x) : neumann;
+  return 2 / PI * (cw_divide(rest, total) + logarithm * first);
 }
 
 static real bessel_j(int order, real x) {
@@ -82,7 +83,7 @@ static real bessel_i(int order, bool scaled, real x) {
     value *= (order ? size / 2 : 1) * (scaled ? exp(-size) : 1);
   } else {
     real sums[4];
-    hankel_sums(order, size, sums);
+    hankel_sums(order, cw_divide(1, size), sums);
     value = cw_divide(cw_divide(sums[0] - sums[1] + sums[2] - sums[3], sqrt(2 * PI)), sqrt(size));
     if (!scaled) value = value * exp(size / 2) * exp(size / 2);
   }
