@@ -1,5 +1,7 @@
 """cupyx.scipy.ndimage against SciPy, in every boundary mode."""
 
+import re
+
 import numpy as np
 import pytest
 import scipy.ndimage
@@ -8,6 +10,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 import clearwing.array as cp
 from clearwing.array import _each
 from clearwing.array.cupyx.scipy import ndimage
+from clearwing.array.cupyx.scipy.ndimage import _ranks
 
 long = pytest.mark.long
 MODES = ["reflect", "mirror", "nearest", "wrap", "constant", "grid-wrap", "grid-constant"]
@@ -243,3 +246,23 @@ def test_a_real_dtype_for_a_complex_result_is_promoted():
     with pytest.warns(UserWarning, match="promoting"):
         result = ndimage.correlate1d(cp.full(5, 1j, "F"), [1, 2], output=np.float32)
     assert (result.dtype, result.tolist()) == ("F", [3j] * 5)
+
+
+@pytest.mark.parametrize("count", [1, 2, 3, 7, 9, 12, 15, 16, 25, 27, 49, 50])
+def test_each_sorting_network_sorts(count):
+    """A network that sorts all zeros and ones sorts anything. Past 16 places they are sampled."""
+    bits = np.random.default_rng(0).random((count, 1 << 16)) < np.linspace(0, 1, 1 << 16)
+    bits[:16] = (np.arange(1 << 16) >> np.arange(16)[:, None] & 1)[:count]
+    for low, high in re.findall(r"(\d+), (\d+)", _ranks._comparisons(count)):
+        a, b = bits[int(low)], bits[int(high)]
+        a[:], b[:] = a & b, a | b
+    assert (bits[:-1] <= bits[1:]).all()
+
+
+@pytest.mark.parametrize(
+    ("size", "dtype"),
+    [(5, "f"), (8, "f"), *(pytest.param(*c, marks=long) for c in [(1, "f"), (7, "i1"), (5, "d")])],
+)
+def test_ranks_by_a_network_and_by_bisection_in_a_gpus_runs(size, dtype, monkeypatch):
+    monkeypatch.setattr(_each, "is_cpu", lambda device: False)
+    check("median_filter", image(dtype=dtype), size)

@@ -1,5 +1,6 @@
 """The filters that pick one of a window's values: its least, its greatest, or any rank."""
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any
@@ -12,6 +13,9 @@ from clearwing.array._each import Array, widest_float
 
 from ._arguments import converted, deliver, each_axis, output_dtype, packed, per_axis, working_float
 from ._window import Window
+
+# The most bytes of one element's window that a sorting network keeps in registers.
+_NETWORK_BYTES = 200
 
 
 def _footprint(size: Any, footprint: Any, rank: int) -> Any:
@@ -128,6 +132,33 @@ def _flipped(bits: Any) -> Any:
     return bits ^ ((bits >> (8 * bits.itemsize - 1)) & numpy.iinfo(bits.dtype).max)
 
 
+@functools.cache
+def _comparisons(count: int) -> str:
+    """Return Batcher's odd-even merge sort of `count` places, as text for window.cl."""
+    pairs = []
+    for level in range((count - 1).bit_length()):
+        run = 1 << level
+        for gap in (run >> shift for shift in range(level + 1)):
+            pairs += [
+                f"ORDER({low}, {low + gap})"
+                for low in range(count - gap)
+                if bool(low & gap) == (gap < run) and low ^ (low + gap) < 2 * run
+            ]
+    return " ".join(pairs)
+
+
+def _select(window: Window, keys: Array, rank: int) -> Array:
+    count = len(window.offsets)
+    macros: dict[str, Any]
+    if count * max(keys.itemsize, 4) <= _NETWORK_BYTES:
+        macros = {"TAPS": count, "PLACE": rank, "COMPARISONS": _comparisons(count)}
+        return window.apply("NETWORK", keys, keys.dtype, **macros)
+    # The least key is written as the complement of the greatest, since C has no literal for it.
+    most = f"{numpy.iinfo(keys.dtype).max}UL"
+    macros = {"LEAST": f"~{most}", "MOST": most, "MASK": numpy.dtype(f"i{keys.itemsize}")}
+    return window.apply("RANK", keys, keys.dtype, None, rank, 1, **macros)
+
+
 def _ranked(
     input: Array,
     choose: Any,
@@ -150,10 +181,7 @@ def _ranked(
         # Whatever its sign bit, NaN ranks last.
         keys = _flipped(cp.where(cp.isnan(keys), numpy.nan, keys).view(signed))
         window.fill = _flipped(dtype.type(window.fill).view(signed))
-    # The least key is written as the complement of the greatest, since C has no literal for it.
-    most = f"{numpy.iinfo(keys.dtype).max}UL"
-    limits = {"LEAST": f"~{most}", "MOST": most, "MASK": signed}
-    values = window.apply("RANK", keys, keys.dtype, None, rank % count, 1, **limits)
+    values = _select(window, keys, rank % count)
     return deliver(
         _flipped(values).view(dtype) if dtype.kind == "f" else values, output, source.dtype
     )

@@ -83,7 +83,7 @@ class Window:
         taps = numpy.column_stack([offsets, offsets @ strides])
         index = numpy.dtype(numpy.int32 if source.size + abs(taps).max() < 2**30 else numpy.int64)
         reach = *offsets.min(0, initial=0), *offsets.max(0, initial=0)
-        run = 16 if _each.is_cpu(device) else 4
+        run = 16 if _each.is_cpu(device) else 2 if operation == "NETWORK" else 4
         arguments = (
             result,
             source,
@@ -98,7 +98,7 @@ class Window:
             "filter",
             -(-source.size // run),
             arguments,
-            len(taps) * run * (100 if operation == "RANK" else 8),
+            len(taps) * run * {"RANK": 100, "NETWORK": 24}.get(operation, 8),
             "w",
             **(macros | {operation: 1}),
             SOURCE=source.dtype,

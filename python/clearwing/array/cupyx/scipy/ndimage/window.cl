@@ -44,10 +44,10 @@ static VECTOR near_edge(const geometry *g, global const SOURCE *source, global c
   return JOIN(vload, RUN)(0, values);
 }
 
-#define TAP(t)                                                                                     \
-  (interior ? JOIN(convert_,                                                                       \
-                   VECTOR)(JOIN(vload, RUN)(0, source + (first + taps[(t) * (AXES + 1) + AXES])))  \
-            : near_edge(&g, source, taps + (t) * (AXES + 1), first, places, fill))
+#define INNER_TAP(t)                                                                               \
+  JOIN(convert_, VECTOR)(JOIN(vload, RUN)(0, source + (first + taps[(t) * (AXES + 1) + AXES])))
+#define OUTER_TAP(t) near_edge(&g, source, taps + (t) * (AXES + 1), first, places, fill)
+#define TAP(t) (interior ? INNER_TAP(t) : OUTER_TAP(t))
 
 KERNEL filter(long2 range, ARRAY(WORK, result), ARRAY(const SOURCE, source),
               ARRAY(const INDEX, taps), ARRAY(const WORK, weights), geometry g, WORK fill,
@@ -90,6 +90,26 @@ KERNEL filter(long2 range, ARRAY(WORK, result), ARRAY(const SOURCE, source),
     if (weights) x += weights[t];
     value = t == 0 ? x : ((g.option ? x > value : x < value) | (x != x)) ? x : value;
   }
+#elif defined(NETWORK)
+  /* The integer of rank PLACE among a few TAPS, which are read once and sorted in registers. The
+   * compiler drops the comparisons that cannot reach that place. */
+  VECTOR held[TAPS], value = 0;
+#pragma unroll
+  for (int t = 0; t < TAPS; t++) held[t] = 0;
+  if (interior) {
+#pragma unroll
+    for (int t = 0; t < TAPS; t++) held[t] = INNER_TAP(t);
+  } else {
+    /* This long way of reading stays rolled, so the taps move along to keep each index constant. */
+    for (int t = 0; t < count; t++) {
+#pragma unroll
+      for (int k = 1; k < TAPS; k++) held[k - 1] = held[k];
+      held[TAPS - 1] = OUTER_TAP(t);
+    }
+  }
+#define ORDER(a, b) value = min(held[a], held[b]), held[b] = max(held[a], held[b]), held[a] = value;
+  COMPARISONS
+  value = held[PLACE];
 #else
   /* The integer whose rank is the option. It lies from `value` to `high`. Each pass counts the taps
    * up to the midpoint, and moves one bound in to the nearest tap on the right side of it. That
