@@ -9,11 +9,12 @@ import scipy.sparse
 import scipy.sparse.linalg
 from numpy.testing import assert_allclose, assert_array_equal
 
+import clearwing
 import clearwing.array as cp
 from clearwing.array import _each
 from clearwing.array.cupyx import scipy as device_scipy
 from clearwing.array.cupyx.scipy import sparse
-from clearwing.array.cupyx.scipy.sparse import _arithmetic
+from clearwing.array.cupyx.scipy.sparse import _arithmetic, _products
 
 long = pytest.mark.long
 FORMATS = ["csr", *(pytest.param(name, marks=long) for name in ("csc", "coo", "dia"))]
@@ -130,6 +131,42 @@ def test_dense_products_in_both_kernel_shapes(dtype, cpu, monkeypatch):
         same(ours @ cp.asarray(dense), theirs @ dense)
 
 
+@pytest.fixture
+def tiled(monkeypatch):
+    monkeypatch.setattr(_each, "is_cpu", lambda device: False)
+    monkeypatch.setattr(_products, "_TILED_FROM", 0)
+
+
+@pytest.mark.parametrize("dtype", ["f", *(pytest.param(c, marks=long) for c in "dFDi")])
+def test_products_with_a_vector_in_tiles(dtype, tiled):
+    rng = np.random.default_rng(0)
+    # Rows that end with a tile, or just after; tiles of no entries; and rows of many tiles.
+    for lengths in (
+        [1023, 1024, 1022, 0, 1, 2048, 31, 32, 33],
+        [*[0] * 3000, 7, *[0] * 3000],
+        [3, 600_000, *np.minimum(rng.zipf(1.5, 3000), 5000)],
+    ):
+        starts = np.cumsum([0, *lengths])
+        data, dense = (rng.integers(-3, 4, size).astype(dtype) for size in (starts[-1], 50))
+        if data.dtype.kind == "c":
+            data, dense = data + 1j * data[::-1], dense * (1 + 2j)
+        parts = data, rng.integers(50, size=len(data)), starts
+        theirs = scipy.sparse.csr_matrix(parts, (len(lengths), 50))
+        ours, vector = sparse.csr_matrix(theirs), cp.asarray(dense)
+        (ours @ vector).get()
+        launches = clearwing.stats()["launches"]
+        np.testing.assert_array_equal((ours @ vector).get(), theirs @ dense)
+        assert dtype == "i" or clearwing.stats()["launches"] - launches == 3
+
+
+@long
+def test_segment_sums_in_tiles_leave_out_what_no_row_has(tiled):
+    data = np.arange(9000) % 7.0
+    data[[0, 2999, 8999]] = np.nan
+    sums = _products.segment_sums(cp.asarray([3000, 3000, 3001, 7000]), cp.asarray(data, "f"))
+    assert sums.tolist() == [0, data[3000], data[3001:7000].sum()]
+
+
 @pytest.mark.parametrize("format", ["csc", *(pytest.param(f, marks=long) for f in ("coo", "dia"))])
 def test_products_follow_writes_to_the_arrays(format):
     (ours, theirs), x = pair(format), values((2, 7))
@@ -143,9 +180,10 @@ def test_products_follow_writes_to_the_arrays(format):
         theirs = ours.get()
 
 
-@pytest.mark.parametrize("cpu", [True, False])
-def test_wrong_indices_stay_inside(cpu, monkeypatch):
-    monkeypatch.setattr(_each, "is_cpu", lambda device: cpu)
+@pytest.mark.parametrize("shape", ["cpu", "gpu", "tiles"])
+def test_wrong_indices_stay_inside(shape, monkeypatch):
+    monkeypatch.setattr(_each, "is_cpu", lambda device: shape == "cpu")
+    monkeypatch.setattr(_products, "_TILED_FROM", 0 if shape == "tiles" else 2**31)
     huge, ones = 2**31 - 1, cp.ones(4000, "f")
     indices = cp.asarray(np.tile(np.int32([1, -1, 3, huge, -huge]), 800))
     matrix = sparse.csr_matrix((ones, indices, cp.asarray([0, 5, 4000], "i")), shape=(2, 3))
@@ -154,7 +192,9 @@ def test_wrong_indices_stay_inside(cpu, monkeypatch):
     with pytest.raises(ValueError, match="outside"):
         matrix.check_format()
     matrix.indptr[...] = cp.asarray([-huge, huge, 7], "i")
-    assert (matrix @ ones[:3]).tolist() == [800, 0]
+    first, second = (matrix @ ones[:3]).tolist()
+    # Tiles take rows to be in order, so they may find only a part of one that is not.
+    assert second == 0 and (0 <= first <= 800 if shape == "tiles" else first == 800)
     with pytest.raises(ValueError, match="indptr"):
         matrix.check_format()
     matrix.indptr = matrix.indptr[:2]

@@ -1,5 +1,6 @@
-"""Launches products.cl: compressed rows times a dense matrix, and sums of segments."""
+"""Launches products.cl and tiles.cl: compressed rows times a dense matrix, and sums of segments."""
 
+import functools
 from typing import Any
 
 import numpy
@@ -8,8 +9,12 @@ import clearwing.array as cp
 from clearwing.array import _each
 from clearwing.array._each import Array
 
-_FILES = ("cupyx/scipy/sparse/products.cl",)
+_FILES = ("cupyx/scipy/sparse/sizes.cl", "cupyx/scipy/sparse/products.cl")
+_TILE_FILES = (_FILES[0], "cupyx/scipy/sparse/tiles.cl")
 _BLOCK = 256
+_TILE = 1024
+# With fewer entries, a product is mostly its launches, of which tiles take one more.
+_TILED_FROM = 1 << 19
 
 
 def _shape_of_work(device: int, mean_length: int, columns: int) -> tuple[int, int]:
@@ -19,6 +24,16 @@ def _shape_of_work(device: int, mean_length: int, columns: int) -> tuple[int, in
     if columns >= 32:
         return 4, 0
     return 1, min(mean_length // (2 * columns), _each.GROUP // 2).bit_length()
+
+
+def _sum_in_tiles(result: Array, arrays: list[Any], macros: dict[str, Any]) -> None:
+    starts, _, data, _, sizes = arrays
+    tiles = -(-(len(result) + len(data)) // _TILE)
+    cuts, carries = cp.empty(tiles + 1, numpy.int64), cp.empty(tiles, result.dtype)
+    launch: Any = functools.partial(_each.launch, _TILE_FILES, TILE=_TILE, **macros)
+    launch("cut_tiles", tiles + 1, (cuts, starts, sizes), 256)
+    launch("sum_tiles", tiles * _each.GROUP, (result, carries, cuts, *arrays), 128, "ww")
+    launch("add_carries", tiles, (result, carries, cuts, starts, sizes), 32, "u")
 
 
 def _sum_rows(starts: Array, indices: Array, data: Array, dense: Array, dtype: Any) -> Array:
@@ -42,10 +57,11 @@ def _sum_rows(starts: Array, indices: Array, data: Array, dense: Array, dtype: A
         "INDEX": index,
         "COMPLEX": int(work.kind == "c"),
         "WEIGHTED": int(dense is not None),
-        "SHARED": int(shift > 0),
-        "SPAN": span,
-        "BLOCK": _BLOCK,
     }
+    if columns == 1 and entries >= _TILED_FROM and not _each.is_cpu(result._device):
+        _sum_in_tiles(result, arrays, macros)
+        return result.astype(dtype, copy=False)
+    macros |= {"SHARED": int(shift > 0), "SPAN": span, "BLOCK": _BLOCK}
     blocks = None
     if entries > longest:
         blocks = cp.empty((entries // _BLOCK, columns), work)

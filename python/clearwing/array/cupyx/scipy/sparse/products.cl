@@ -7,16 +7,6 @@
  * Stored indices are never trusted: rows are clamped to the entries, and a column outside the
  * matrix adds nothing. */
 
-typedef struct {
-  long rows, entries, depth, columns, panels, longest, shift;
-} sizes;
-
-#if COMPLEX
-#define TIMES(a, b) (T)((a).x * (b).x - (a).y * (b).y, (a).x * (b).y + (a).y * (b).x)
-#else
-#define TIMES(a, b) ((a) * (b))
-#endif
-
 /* Declares the task's `owner`, a row or a block, its first `column`, its `width` and its `sums`. */
 #define BEGIN(task)                                                                                \
   OPEN(result), OPEN(starts), OPEN(indices), OPEN(data), OPEN(dense);                              \
