@@ -224,7 +224,7 @@ def rows():
 
 def orderings():
     for dtype in ("float32", "int64"):
-        for shape in ((4, 20), (4, 5000), (1, 1 << 20)):
+        for shape in ((4, 20), (4, 5000), (1, 1 << 21)):
             x = stored(dtype, *shape)
             plan(Tensor("cw_argsort", x, False), Tensor("cw_sort", x, True))
             plan(Tensor("cw_scan", SUM, x, 1), Tensor("cw_scan", MAX, x, 0))

@@ -34,6 +34,8 @@ totals_tensors = 1
 partials_megabytes = 64
 
 attention_rows = 8
+sort_keys = 16
+panel_bytes = 512
 
 depthwise_rows = 2
 depthwise_columns = 8

@@ -1,7 +1,8 @@
 /* Plans a stable sort. The operand becomes unsigned keys in the wanted order, which move with their
  * positions between two pairs of scratch buffers: by a radix sort, or in the GPU shape by a merge
  * sort where that takes fewer passes. Short rows are ranked directly. A sort that gives values
- * moves no positions, and turns its keys back. */
+ * moves no positions, and turns its keys back. A GPU's radix sort does those conversions in its
+ * first and last passes. */
 #include "embedded.h"
 #include "kernels/families.h"
 #include "kernels/items/items.h"
@@ -22,7 +23,7 @@ typedef struct {
   job *work;
   int64_t rows, length;
   int key_bytes, bits;
-  bool has_positions;
+  bool has_positions, descends;
   int keys[2], positions[2];
   int current; /* which pair holds the data */
 } sorter;
@@ -55,6 +56,16 @@ static kernel *start_move(sorter *s, const char *name) {
   return k;
 }
 
+static coordinates space_of(const sorter *s) {
+  return (coordinates){.count = 2, .sizes = {s->rows, s->length}};
+}
+
+static void add_conversions(const sorter *s, kernel *k) {
+  kernel_define(k, "SCALAR_BITS", s->bits);
+  kernel_number(k, "DESCENDING", s->descends);
+  kernel_include(k, source_sort_order);
+}
+
 static int64_t element_count(const sorter *s) { return s->rows * s->length; }
 static double move_bytes(const sorter *s) {
   return 2.0 * (s->key_bytes + 4 * s->has_positions) * (double)element_count(s);
@@ -71,34 +82,32 @@ static cw_status launch_groups(const sorter *s, kernel *k, const char *source, i
 static cw_status launch_conversion(const sorter *s, kernel *k) {
   int each = profile_is_cpu(job_profile(s->work)) ? 1 : 4;
   int64_t items = divide_up(element_count(s), each);
-  kernel_define(k, "SCALAR_BITS", s->bits);
+  add_conversions(s, k);
   kernel_define(k, "EACH", each);
   kernel_number(k, "SPACING", items);
   kernel_number(k, "LAST", element_count(s) - 1);
   return items_launch(s->work, k, source_sort_keys, items, 0, move_bytes(s) / 2);
 }
 
-static cw_status make_keys(const sorter *s, bool descending) {
+static cw_status make_keys(const sorter *s) {
   kernel *k = start_reader(s, "sort_keys");
-  kernel_load(k, "load_x", 0, (coordinates){.count = 2, .sizes = {s->rows, s->length}}, 1);
+  kernel_load(k, "load_x", 0, space_of(s), 1);
   add_positions(s, k, "POSITIONS");
   kernel_define(k, "MAKES_KEYS", true);
-  kernel_number(k, "DESCENDING", descending);
   return launch_conversion(s, k);
 }
 
-static cw_status store_values(const sorter *s, bool descending) {
+static cw_status store_values(const sorter *s) {
   kernel *k = start_reader(s, "sort_values");
-  kernel_store(k, "store_y", (coordinates){.count = 2, .sizes = {s->rows, s->length}}, 1);
+  kernel_store(k, "store_y", space_of(s), 1);
   kernel_define(k, "MAKES_KEYS", false);
-  kernel_number(k, "DESCENDING", descending);
   return launch_conversion(s, k);
 }
 
 /* Without `ranks`, the positions are already in order. */
 static cw_status store_positions(const sorter *s, bool ranks) {
   kernel *k = start_reader(s, ranks ? "sort_rank" : "sort_store");
-  kernel_store(k, "store_y", (coordinates){.count = 2, .sizes = {s->rows, s->length}}, 1);
+  kernel_store(k, "store_y", space_of(s), 1);
   add_positions(s, k, "POSITIONS");
   kernel_define(k, "RANKS", ranks);
   return items_launch(s->work, k, source_sort_store, element_count(s), 0, move_bytes(s) / 2);
@@ -123,23 +132,51 @@ static cw_status radix_sort(sorter *s) {
   return CW_OK;
 }
 
-static cw_status radix_sort_in_groups(sorter *s) {
+typedef enum { COUNTING, TOTALLING, DISTRIBUTING } digit_stage;
+
+/* The first digit's stages read the operand, and the last digit's write the result. */
+static kernel *start_digit_stage(sorter *s, digit_stage stage, int shift) {
   static const char *const names[] = {"sort_count", "sort_totals", "sort_distribute"};
-  int64_t chunk = round_up(divide_up(s->length, divide_up(GPU_CHUNKS, s->rows)), TILE);
+  bool loads = stage != TOTALLING && shift == 0;
+  bool stores = stage == DISTRIBUTING && shift + DIGIT_BITS == s->bits;
+  kernel *k = start_kernel(s, names[stage]);
+  if (loads) {
+    kernel_load(k, "load_x", 0, space_of(s), 1);
+  } else if (stage != TOTALLING) {
+    kernel_buffer(k, "KEYS", "void", s->keys[s->current]);
+    if (stage == DISTRIBUTING) add_positions(s, k, "POSITIONS");
+  }
+  if (stores) {
+    kernel_store(k, "store_y", space_of(s), 1);
+  } else if (stage == DISTRIBUTING) {
+    s->current = !s->current;
+    kernel_buffer(k, "NEW_KEYS", "void", s->keys[s->current]);
+    add_positions(s, k, "NEW_POSITIONS");
+  }
+  if (loads || stores) add_conversions(s, k);
+  kernel_define(k, "STAGE", stage);
+  kernel_define(k, "LOADS", loads);
+  kernel_define(k, "STORES", stores);
+  kernel_number(k, "OPAQUE_ZERO", 0);
+  kernel_number(k, "SHIFT", shift);
+  return k;
+}
+
+static cw_status radix_sort_in_groups(sorter *s) {
+  bool is_doubled = s->key_bytes == 4 && profile_number(job_profile(s->work), "sort_keys", 0) >= 16;
+  int tile = is_doubled ? 2 * TILE : TILE;
+  int64_t chunk = round_up(divide_up(s->length, divide_up(GPU_CHUNKS, s->rows)), tile);
   int64_t chunks = divide_up(s->length, chunk);
   int counts = job_scratch(s->work, s->rows * (chunks + 1) * (4 << DIGIT_BITS));
   for (int shift = 0; shift < s->bits; shift += DIGIT_BITS)
-    for (int stage = 0; stage < 3; stage++) {
-      kernel *k = stage == 2 ? start_move(s, names[stage]) : start_reader(s, names[stage]);
-      kernel_define(k, "STAGE", stage);
-      kernel_number(k, "OPAQUE_ZERO", 0);
-      kernel_define(k, "TILE", TILE);
-      kernel_number(k, "SHIFT", shift);
+    for (digit_stage stage = COUNTING; stage <= DISTRIBUTING; stage++) {
+      kernel *k = start_digit_stage(s, stage, shift);
+      kernel_define(k, "TILE", tile);
       kernel_number(k, "CHUNK", smaller(chunk, s->length));
       kernel_number(k, "CHUNKS", chunks);
       kernel_buffer(k, "COUNTS", "int", counts);
       TRY(launch_groups(s, k, source_sort_digits,
-                        s->rows * (stage == 1 ? 1 << DIGIT_BITS : chunks)));
+                        s->rows * (stage == TOTALLING ? 1 << DIGIT_BITS : chunks)));
     }
   return CW_OK;
 }
@@ -179,7 +216,8 @@ cw_status sort_plan(job *work, const sort_shape *shape) {
   sorter s = {.work = work,
               .rows = shape->rows,
               .length = shape->length,
-              .has_positions = !shape->gives_values};
+              .has_positions = !shape->gives_values,
+              .descends = shape->descending};
   if (element_count(&s) > INT32_MAX)
     return fail(CW_ERROR_UNSUPPORTED,
                 "cannot sort %lld elements at once: the limit is 2^31 - 1, so sort fewer rows at a "
@@ -194,7 +232,8 @@ cw_status sort_plan(job *work, const sort_shape *shape) {
     s.keys[i] = job_scratch(work, element_count(&s) * s.key_bytes);
     if (s.has_positions) s.positions[i] = job_scratch(work, element_count(&s) * 4);
   }
-  TRY(make_keys(&s, shape->descending));
-  if (!ranks) TRY(is_cpu ? radix_sort(&s) : merges ? merge_sort(&s) : radix_sort_in_groups(&s));
-  return s.has_positions ? store_positions(&s, ranks) : store_values(&s, shape->descending);
+  if (!is_cpu && !ranks && !merges) return radix_sort_in_groups(&s);
+  TRY(make_keys(&s));
+  if (!ranks) TRY(is_cpu ? radix_sort(&s) : merge_sort(&s));
+  return s.has_positions ? store_positions(&s, ranks) : store_values(&s);
 }

@@ -1,12 +1,21 @@
 /* One 8-bit digit of a radix sort, for work-groups. A group takes a chunk of a row, a tile at a
  * time. STAGE 0 counts each chunk's digits, 1 turns each digit's counts into running totals, and 2
- * sorts each tile in local memory, so that equal digits leave for their places together. */
+ * sorts each tile in local memory, so that equal digits leave for their places together. With
+ * LOADS the keys come from the operand, and with STORES they become the result. */
 
 #define DIGITS 256 /* and so is GROUP: a work-item looks after a digit */
 #define DIGIT(k) ((int)((k) >> SHIFT) & (DIGITS - 1))
 #define EACH (TILE / GROUP)
 /* A row has a line of counts for each digit, which ends with their total. */
 #define LINE(row, digit) (COUNTS + ((size_t)(row)*DIGITS + (digit)) * (CHUNKS + 1))
+
+#if LOADS
+#define KEY_AT(position) IN_ORDER(key_of(load_x(ARGUMENTS, row, position)))
+#define POSITION_AT(position) (position)
+#else
+#define KEY_AT(position) ((global key *)KEYS + row * LENGTH)[position]
+#define POSITION_AT(position) POSITIONS[row * LENGTH + (position)]
+#endif
 
 #define TEAM 16
 #define SCAN_WORDS (GROUP + 2 * TEAM)
@@ -43,7 +52,6 @@ KERNEL void NAME(PARAMETERS) {
   local int counts[DIGITS];
   const int id = get_local_id(0), row = get_group_id(0) / CHUNKS;
   const int chunk = get_group_id(0) - row * CHUNKS, length = min(CHUNK, LENGTH - chunk * CHUNK);
-  const global key *keys = (global key *)KEYS + row * LENGTH + chunk * CHUNK;
   counts[id] = 0;
   barrier(CLK_LOCAL_MEM_FENCE);
   /* Runs are counted first: the high digits of similar numbers would all fight over one count. */
@@ -52,7 +60,8 @@ KERNEL void NAME(PARAMETERS) {
     int digits[EACH];
 #pragma unroll
     for (int i = 0; i < EACH; i++) {
-      digits[i] = first + i * GROUP < length ? DIGIT(keys[first + i * GROUP]) : -1;
+      const key own = KEY_AT(chunk * CHUNK + min(first + i * GROUP, length - 1));
+      digits[i] = first + i * GROUP < length ? DIGIT(own) : -1;
     }
 #pragma unroll
     for (int i = 0; i < EACH; i++) {
@@ -94,6 +103,8 @@ KERNEL void NAME(PARAMETERS) {
 #define LANES 9
 #define COUNTER(half_digit) counters[((half_digit)&7) * GROUP + id]
 #define FIELD(half_digit) (((half_digit) >> 3) * 16)
+/* Equal digits must keep their order, unless this is the first and no positions tell them apart. */
+#define IS_STABLE (!LOADS || HAS_POSITIONS)
 
 /* Where each of the tile's keys goes, in a stable sort by the four bits from `shift` up. */
 INLINE void rank(int id, local uint *counters, local uint *words, const key *own, int shift,
@@ -130,7 +141,8 @@ INLINE void rank(int id, local uint *counters, local uint *words, const key *own
 KERNEL void NAME(PARAMETERS) {
   local key tile[SLOT(TILE)]; /* holds the counters while the keys are in registers */
   local uint words[SCAN_WORDS];
-  local int next_place[DIGITS], offset[DIGITS];
+  local int starts[DIGITS], ends[DIGITS]; /* of each digit's keys in the sorted tile */
+  local int offsets[DIGITS];              /* from there to their places in the row */
 #if HAS_POSITIONS
   local ushort origins[SLOT(TILE)];
 #endif
@@ -138,21 +150,25 @@ KERNEL void NAME(PARAMETERS) {
   const int row = get_group_id(0) / CHUNKS;
   const int chunk = get_group_id(0) - row * CHUNKS, length = min(CHUNK, LENGTH - chunk * CHUNK);
   uint total;
-  next_place[id] =
-      row * LENGTH + sum_before(words, LINE(row, id)[CHUNKS], &total) + LINE(row, id)[chunk];
+  starts[id] = ends[id] = 0;
+  int next_place = sum_before(words, LINE(row, id)[CHUNKS], &total) + LINE(row, id)[chunk];
   /* If `id` were seen not to change, Intel's compiler would keep every address, and spill them. */
   for (int done = 0; done < length; done += TILE, id += OPAQUE_ZERO) {
-    const int start = row * LENGTH + chunk * CHUNK + done, count = min(TILE, length - done);
-    const global key *keys = (global key *)KEYS + start;
+    const int start = chunk * CHUNK + done, count = min(TILE, length - done);
     key own[EACH];
+    int ranks[EACH];
+    /* Padding sorts last, and only a chunk's last tile has any. */
 #pragma unroll
-    for (int i = 0; i < EACH; i++) own[i] = i * GROUP + id < count ? keys[i * GROUP + id] : ~(key)0;
+    for (int i = 0; i < EACH; i++) {
+      const key loaded = KEY_AT(start + min(i * GROUP + id, count - 1));
+      own[i] = i * GROUP + id < count ? loaded : ~(key)0;
+    }
+#if IS_STABLE
 #pragma unroll
     for (int i = 0; i < EACH; i++) tile[SLOT(i * GROUP) + SLOT(id)] = own[i];
     barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll
     for (int bit = 0; bit < 8; bit += 4) {
-      int ranks[EACH];
 #pragma unroll
       for (int i = 0; i < EACH; i++) own[i] = tile[id * (EACH + 1) + i];
 #if HAS_POSITIONS
@@ -171,26 +187,55 @@ KERNEL void NAME(PARAMETERS) {
       }
       barrier(CLK_LOCAL_MEM_FENCE);
     }
+    id += OPAQUE_ZERO; /* nor may it keep those of the loads */
 #pragma unroll
     for (int i = 0; i < EACH; i++) {
-      const uint at = i * GROUP + id;
-      own[i] = tile[SLOT(at)];
-      const int digit = DIGIT(own[i]);
-      if (at == 0 || digit != DIGIT(tile[SLOT(at - 1)])) offset[digit] = next_place[digit] - at;
+      const int at = i * GROUP + id;
+      own[i] = tile[SLOT(i * GROUP) + SLOT(id)];
+      const int digit = DIGIT(own[i]), before = DIGIT(tile[SLOT(max(at - 1, 0))]);
+      if (digit != before) starts[digit] = ends[before] = at;
     }
+    if (id == GROUP - 1) ends[DIGIT(own[EACH - 1])] = TILE;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const int first = starts[id], equals = ends[id] - first;
+#else
+#pragma unroll
+    for (int i = 0; i < EACH; i++)
+      ranks[i] = i * GROUP + id < count ? atomic_inc(&ends[DIGIT(own[i])]) : 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    const int equals = ends[id], first = starts[id] = sum_before(words, equals, &total);
     barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll
     for (int i = 0; i < EACH; i++) {
-      const uint at = i * GROUP + id;
-      if (at >= count) continue;
-      const int digit = DIGIT(own[i]), place = offset[digit] + at;
-      ((global key *)NEW_KEYS)[place] = own[i];
-#if HAS_POSITIONS
-      NEW_POSITIONS[place] = POSITIONS[start + origins[SLOT(at)]];
+      if (i * GROUP + id < count) tile[SLOT(starts[DIGIT(own[i])] + ranks[i])] = own[i];
+    }
+    barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
+    for (int i = 0; i < EACH; i++) own[i] = tile[SLOT(i * GROUP) + SLOT(id)];
 #endif
-      if (at + 1 == count || digit != DIGIT(tile[SLOT(at + 1)])) next_place[digit] = place + 1;
-    }
+    offsets[id] = next_place - first;
+    next_place = (uint)next_place + equals;
+    starts[id] = ends[id] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
+#pragma unroll
+    for (int i = 0; i < EACH; i++) {
+      const int at = i * GROUP + id;
+      if (at >= count) continue;
+      const int place = offsets[DIGIT(own[i])] + at;
+#if HAS_POSITIONS
+      const int position = POSITION_AT(start + origins[SLOT(i * GROUP) + SLOT(id)]);
+#endif
+#if !STORES
+      ((global key *)NEW_KEYS + row * LENGTH)[place] = own[i];
+#if HAS_POSITIONS
+      NEW_POSITIONS[row * LENGTH + place] = position;
+#endif
+#elif HAS_POSITIONS
+      store_y(ARGUMENTS, row, place, (long)position);
+#else
+      store_y(ARGUMENTS, row, place, element_of(IN_ORDER(own[i])));
+#endif
+    }
   }
 }
 #endif
