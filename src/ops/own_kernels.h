@@ -11,7 +11,7 @@ typedef struct {
   const char *name;       /* a literal */
   const char *sources[2]; /* embedded, and so known by their addresses; the second may be NULL */
   cw_dtype dtype;         /* of `scalar`: any but bool and the 16-bit floats */
-  char macros[64];        /* lines such as "#define LANES 64\n" */
+  char macros[128];       /* lines such as "#define LANES 64\n" */
 } own_kernel;
 
 static inline cw_argument by_value(const void *data, size_t bytes) {

@@ -16,9 +16,11 @@ from matrices import (
 )
 from tiers import cases
 
+import clearwing
 import clearwing.array as cp
 from clearwing._library import library
 from clearwing.array import cupyx
+from clearwing.array.cupyx.scipy import linalg
 from clearwing.array.linalg._stacks import run
 
 limits = library.cw_private_linear_limits().contents
@@ -227,6 +229,38 @@ def test_eigh(dtype, size):
 @both
 def test_eigh_by_divide_and_conquer(dtype):
     check_eigh(141, dtype)
+
+
+@pytest.mark.long
+@dtypes("f", long="D")
+def test_strips_of_tall_singular_and_extreme_matrices(dtype, monkeypatch):
+    monkeypatch.setattr(limits, "poses_as_gpu", True)
+    a = noise((3, 1100, 21), dtype)
+    a[1, :, 5], a[2, 7:] = 0, a[2, 6]
+    factors = (each.get() for each in linalg.lu(cp.asarray(a[0])))
+    assert_near(numpy.linalg.multi_dot([*map(wide, factors)]), a[0], dtype)
+    a *= numpy.resize([1e30, 1, 1e-30], 21).astype(dtype)
+    q, r = cp.linalg.qr(cp.asarray(a))
+    # In the third, equal terms make the roundings of the products that form Q err alike.
+    for matrix, left, right, roundings in zip(a, wide(q), wide(r), (20, 20, 200), strict=True):
+        assert_orthonormal(left.astype(dtype), roundings)
+        bound = roundings * numpy.finfo(dtype).eps * numpy.linalg.norm(wide(matrix), axis=0)
+        assert (abs(left @ right - matrix) <= bound).all()
+    square = noise((3, 90, 90), dtype)
+    square[1, :, 40], square[2, 80, 3] = 0, numpy.nan
+    signs, logarithms = (each.get() for each in cp.linalg.slogdet(cp.asarray(square)))
+    assert_near(logarithms[0], numpy.linalg.slogdet(wide(square[0]))[1], dtype)
+    assert (signs[1], logarithms[1], numpy.isnan(logarithms[2])) == (0, -numpy.inf, True)
+
+
+@pytest.mark.long
+def test_a_gpu_takes_one_launch_for_a_column_of_tridiagonal_form(monkeypatch):
+    monkeypatch.setattr(limits, "poses_as_gpu", True)
+    a = cp.asarray(noise((141, 141), "f"))
+    cp.linalg.eigvalsh(a).get()
+    launches = clearwing.stats()["launches"]
+    cp.linalg.eigvalsh(a).get()
+    assert clearwing.stats()["launches"] - launches < 141 + 60
 
 
 def check_svd(a, full_matrices):

@@ -4,14 +4,16 @@ import ctypes
 import itertools
 import math
 import os
+from unittest.mock import patch
 
 import numpy as np
 
 import clearwing.array as cp
 from clearwing import _library
 from clearwing import jit as cuda
-from clearwing.array import _core
+from clearwing.array import _core, _each
 from clearwing.array.cupyx.scipy import ndimage, signal, sparse, special
+from clearwing.array.cupyx.scipy.sparse import _products
 
 TILED_PRODUCT = """
 struct tile { float at[16][16]; };
@@ -99,6 +101,16 @@ def vkfft_results(dtype):
     del os.environ["CLEARWING_VKFFT"]
 
 
+def gpu_results(dtype):
+    """The kernels that only a GPU's profile would choose."""
+    _library.library.cw_private_linear_limits().contents.poses_as_gpu = True
+    x = cp.random.default_rng(0).standard_normal((130, 130), dtype)
+    definite = x @ x.T + 130 * cp.eye(130, dtype=dtype)
+    yield cp.linalg.inv(x), cp.linalg.cholesky(definite), cp.linalg.qr(x), cp.linalg.eigh(definite)
+    with patch.object(_each, "is_cpu", lambda _: False), patch.object(_products, "_TILED_FROM", 0):
+        yield sparse.csr_matrix(x) @ x[0], ndimage.median_filter(x, 5)
+
+
 def suppression_results():
     """No array function reaches this kernel. Its teams are as a GPU has them."""
     _library.library.cw_private_linear_limits().contents.poses_as_gpu = True
@@ -128,6 +140,7 @@ if __name__ == "__main__":
         *map(library_results, dtypes),
         *map(vkfft_results, dtypes),
         users_results(),
+        *map(gpu_results, dtypes),
         suppression_results(),
     ):
         for _ in results:

@@ -21,6 +21,18 @@ static stack upside_down(stack a) {
 /* Takes an upper triangle to a lower one. */
 static stack half_turned(stack a) { return transposed(upside_down(transposed(upside_down(a)))); }
 
+static void substitute_leaf(stack t, stack b, bool has_unit_diagonal, bool conjugates) {
+  if (tasks_are_alone(b.call, b.count * b.columns, b.rows)) {
+    LAUNCH(elimination, substitute, "RUii", {t, b}, {has_unit_diagonal, conjugates},
+           b.count * b.columns, b.rows * b.rows);
+    return;
+  }
+  held_block held = {1, b.columns <= FEW_COLUMNS ? 1 : 4};
+  LAUNCH(elimination_gpu, substitute_held, "RUii", {t, b}, {has_unit_diagonal, conjugates},
+         b.count * divide_up(b.columns, held.columns), b.rows * b.rows * held.columns, b.rows,
+         held);
+}
+
 void substitute(stack t, stack b, unsigned options) {
   if (b.columns == 0) return;
   if (options & CW_TRANSPOSED) {
@@ -28,11 +40,10 @@ void substitute(stack t, stack b, unsigned options) {
     options ^= CW_TRANSPOSED | CW_UPPER;
   }
   bool is_upper = options & CW_UPPER, conjugates = options & CW_CONJUGATED;
-  int64_t leaf = b.columns <= FEW_COLUMNS ? LONG_LEAF : b.call->is_cpu ? LEAF : WIDE_LEAF;
+  int64_t leaf = !b.call->is_cpu ? MOST_LANES : b.columns <= FEW_COLUMNS ? LONG_LEAF : LEAF;
   if (b.rows <= leaf) {
-    LAUNCH(elimination, substitute, "RUii",
-           {is_upper ? half_turned(t) : t, is_upper ? upside_down(b) : b},
-           {options & CW_UNIT_DIAGONAL, conjugates}, b.count * b.columns, b.rows * b.rows, b.rows);
+    substitute_leaf(is_upper ? half_turned(t) : t, is_upper ? upside_down(b) : b,
+                    options & CW_UNIT_DIAGONAL, conjugates);
     return;
   }
   int64_t middle = split(b.rows, leaf);
@@ -52,13 +63,31 @@ static void exchange_rows(stack a, stack pivots, int64_t top, int64_t skipped, b
          .tasks = a.count * (a.columns - skipped), .work = 4 * pivots.columns);
 }
 
+static void eliminate_in_strips(stack panel, stack pivots, int64_t top) {
+  held_block held = held_strip(panel);
+  for (int64_t first = 0; first < panel.columns; first += held.columns) {
+    int64_t end = smaller(first + held.columns, panel.columns), width = end - first;
+    stack own = columns_of(pivots, first, end), below = rows_from(panel, first);
+    LAUNCH(elimination_gpu, factor_strip_lu, "UUi", {columns_of(below, first, end), own},
+           {top + first}, panel.count, below.rows * width * width, MOST_LANES, held);
+    LAUNCH(elimination_gpu, follow_strip_lu, "URii", {below, own}, {top + first, first},
+           panel.count * (panel.columns - width), below.rows * width, MOST_LANES,
+           {1, held.columns});
+  }
+}
+
 static void eliminate(stack a, stack pivots, int64_t first, int64_t end) {
   stack panel = corner(columns_of(a, 0, end), first);
-  int64_t width = panel.columns, leaf = panel_width(panel.rows);
+  bool has_strips = suits_strips(panel);
+  int64_t width = panel.columns, leaf = has_strips ? WIDE_LEAF : panel_width(panel.rows);
   if (width <= leaf) {
     pivots = columns_of(pivots, first, end);
-    LAUNCH(elimination, factor_lu, "UUi", {panel, pivots}, {first}, a.count,
-           panel.rows * width * width, panel.rows);
+    if (has_strips) {
+      eliminate_in_strips(panel, pivots, first);
+    } else {
+      LAUNCH(elimination, factor_lu, "UUi", {panel, pivots}, {first}, a.count,
+             panel.rows * width * width, panel.rows);
+    }
     exchange_rows(a, pivots, first, width, false);
     return;
   }
@@ -126,12 +155,20 @@ void linear_solve_triangular(const stack *operands, cw_value **results) {
 }
 
 static void take_root(stack a) {
-  if (a.rows <= WIDE_LEAF) {
-    LAUNCH(elimination, factor_cholesky, "U", {a}, .tasks = a.count,
-           .work = a.rows * a.rows * a.rows, .width = a.rows);
+  enum { SIDE = 16 }; /* as in elimination_gpu.cl */
+  /* A whole leaf of the widest numbers would not fit in registers. */
+  int leaf = !a.call->is_cpu && a.dtype == CW_COMPLEX128 ? WIDE_LEAF / 2 : WIDE_LEAF;
+  if (a.rows <= leaf) {
+    int64_t work = a.rows * a.rows * a.rows;
+    if (a.call->is_cpu || a.rows <= LEAF) {
+      LAUNCH(elimination, factor_cholesky, "U", {a}, {0}, a.count, work, a.rows);
+    } else {
+      LAUNCH(elimination_gpu, factor_held_cholesky, "U", {a}, {0}, a.count, work / 2, MOST_LANES,
+             {leaf / SIDE, leaf / SIDE});
+    }
     return;
   }
-  int64_t middle = split(a.rows, WIDE_LEAF);
+  int64_t middle = split(a.rows, leaf);
   stack link = columns_of(rows_from(a, middle), 0, middle);
   take_root(leading(a, middle));
   substitute(leading(a, middle), transposed(link), CW_CONJUGATED);

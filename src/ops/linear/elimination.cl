@@ -96,26 +96,17 @@ kernel GROUP void factor_cholesky(TASKS, STACK(a)) {
   }
 }
 
-/* Overwrites b with the solution of t x = b, for lower triangular t. A task is a column of b. */
+/* Overwrites b with the solution of t x = b, for lower triangular t. A task is a column of b,
+ * and has one lane. */
 kernel GROUP void substitute(TASKS, STACK(t), STACK(b), int has_unit_diagonal, int conjugates) {
   START;
   matrix t = MATRIX(t, cw_divide(task, b_layout.columns));
   line x = column_of(MATRIX(b, cw_divide(task, b_layout.columns)),
                      cw_modulo(task, b_layout.columns), 0, t.rows);
   for (int j = 0; j < t.rows; j++) {
-    line column = column_of(t, j, 0, t.rows);
-    column.is_conjugated = conjugates;
-    scalar value = ITEM(x, j);
-#if LANES == 1
     line row = row_of(t, j, 0, j);
     row.is_conjugated = conjugates;
-    value -= product(row, x);
-#endif
-    if (!has_unit_diagonal) value = over(value, item(column, j));
-#if LANES > 1
-    EACH(i, j + 1, t.rows) ITEM(x, i) -= times(item(column, i), value);
-    SYNC;
-#endif
-    if (LANE == 0) ITEM(x, j) = value;
+    scalar value = ITEM(x, j) - product(row, x);
+    ITEM(x, j) = has_unit_diagonal ? value : over(value, item(row, j));
   }
 }

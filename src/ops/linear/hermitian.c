@@ -1,7 +1,8 @@
 /* Eigenvalues and eigenvectors of Hermitian matrices. */
 #include "ops/linear/routines.h"
 
-enum { LEAF = 32 };                         /* the most rows in a torn leaf */
+enum { LEAF = 32 };        /* the most rows in a torn leaf */
+enum { SHARED_SUM = 128 }; /* from this many poles, a team finds each root of a few merges */
 enum { REAL_NOTES = 7, INTEGER_NOTES = 5 }; /* the rows of a merge's tables, as in secular.cl */
 
 static spectrum spectrum_new(stack like, int64_t rows) {
@@ -30,9 +31,17 @@ static spectrum diagonalize(stack a, bool has_vectors) {
 /* Gives the two real bands, and leaves the reflectors in `a`. */
 static stack tridiagonalize(stack a, stack taus) {
   int64_t size = a.rows;
-  stack vectors = stack_new(a.call, a.dtype, a.count, 2, size);
+  bool has_strips = suits_strips(a);
+  stack vectors = stack_new(a.call, a.dtype, a.count, has_strips ? 4 : 2, size);
   stack bands = stack_new(a.call, dtype_real(a.dtype), a.count, 2, size);
   for (int64_t k = 0; k < size; k++) {
+    if (has_strips) {
+      int64_t strip = STRIP_BYTES / (int64_t)cw_dtype_size(a.dtype);
+      LAUNCH(householder_gpu, tridiagonal_step, "UUUUi", {a, taus, vectors, bands}, {k},
+             a.count * larger(divide_up(size - k - 1, strip), 1), 4 * strip * (size - k),
+             MOST_LANES, held_strip(rows_from(a, k)));
+      continue;
+    }
     LAUNCH(householder, tridiagonal_reflector, "UUUUi", {a, taus, vectors, bands}, {k}, a.count,
            8 * size, size);
     LAUNCH(householder, tridiagonal_product, "UUi", {a, vectors}, {k}, a.count * (size - k - 1),
@@ -53,7 +62,8 @@ static spectrum merge(spectrum blocks, stack links) {
   LAUNCH(secular, order_poles, "RUR", {reals, wholes, values}, .tasks = tasks, .work = size);
   LAUNCH(secular, deflate, "UURRR", {reals, wholes, values, halves, links}, .tasks = merges,
          .work = 32 * size);
-  LAUNCH(secular, find_roots, "URU", {reals, wholes, values}, .tasks = tasks, .work = 256 * size);
+  LAUNCH(secular, find_roots, "URU", {reals, wholes, values}, .tasks = tasks, .work = 256 * size,
+         .width = size >= SHARED_SUM && tasks < 64 * size ? 64 : 1);
   LAUNCH(secular, refit_weights, "UR", {reals, wholes}, .tasks = tasks, .work = 4 * size);
   LAUNCH(secular, build_vectors, "RRU", {reals, wholes, mixing}, .tasks = tasks, .work = 16 * size);
   stack parts = regrouped(mixing, 2 * merges, size / 2, size);

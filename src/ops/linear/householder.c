@@ -59,16 +59,32 @@ static void reflect_column(stack x, stack tau) {
   stack_write(rows_of(x, 0, 1), multiply(cw_select(stays, head, beta), scale));
 }
 
+static void factor_in_strips(stack a, stack taus) {
+  held_block held = held_strip(a);
+  for (int64_t first = 0; first < a.columns; first += held.columns) {
+    int64_t end = smaller(first + held.columns, a.columns), width = end - first;
+    stack below = rows_from(a, first), strip = columns_of(below, first, end);
+    stack own = columns_of(taus, first, end);
+    LAUNCH(householder_gpu, factor_strip_qr, "UU", {strip, own}, {0}, a.count,
+           below.rows * width * width, MOST_LANES, held);
+    LAUNCH(householder_gpu, follow_strip_qr, "RRU", {strip, own, columns_from(below, end)}, {0},
+           a.count * (a.columns - end), 2 * below.rows * width, MOST_LANES, {held.rows, 1});
+  }
+}
+
 static void factor_panel(stack a, stack taus) {
   bool is_tall = a.rows > cw_private_linear_limits()->tallest;
-  int64_t leaf = is_tall ? 1 : panel_width(a.rows);
+  bool has_strips = !is_tall && suits_strips(a);
+  int64_t leaf = is_tall ? 1 : has_strips ? BLOCK : panel_width(a.rows);
   if (a.columns > leaf) {
-    int64_t middle = split(a.columns, leaf);
+    int64_t middle = has_strips ? BLOCK : split(a.columns, leaf);
     factor_panel(columns_of(a, 0, middle), columns_of(taus, 0, middle));
     apply_q(a, columns_of(taus, 0, middle), columns_from(a, middle), true);
     factor_panel(corner(a, middle), columns_from(taus, middle));
   } else if (is_tall && a.columns > 0) {
     reflect_column(a, taus);
+  } else if (has_strips) {
+    factor_in_strips(a, taus);
   } else {
     LAUNCH(householder, factor_qr, "UU", {a, taus}, .tasks = a.count,
            .work = a.rows * a.columns * a.columns, .width = a.rows * a.columns / 4 + 1);

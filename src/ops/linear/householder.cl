@@ -1,20 +1,16 @@
 /* Householder reflectors I - tau v v^H, in LAPACK's convention (v starts with 1, which is not
  * stored), and the reductions that they make: to triangular, tridiagonal and Hessenberg form. */
 
-/* Returns the tau whose reflector's adjoint takes x to a real multiple of the first axis. That
- * multiple replaces x[0], and v the rest. */
+/* Returns the tau for x. Its beta replaces x[0], and v the rest. */
 INLINE scalar make_reflector(team members, line x) {
-  real scale = 0;
+  real scale = 0, beta;
   EACH(i, 0, x.length) scale = fmax(scale, rough_magnitude(ITEM(x, i)));
   scale = team_largest(members, scale);
   if (scale == 0) scale = 1;
-  scalar head = cw_divide(ITEM(x, 0), scale);
+  scalar head = cw_divide(ITEM(x, 0), scale), factor;
   real rest = real_part(team_sum(members, share_of_squares(x, scale, 1)));
-  scalar tau = ZERO;
-  if (rest != 0 || imaginary_part(head) != 0) {
-    real beta = -copysign(sqrt(squared(head) + rest), real_part(head));
-    tau = cw_divide(from_real(beta) - head, beta);
-    scalar factor = over(ONE, head - from_real(beta));
+  scalar tau = reflection(head, rest, &beta, &factor);
+  if (rough_magnitude(tau) != 0) {
     EACH(i, 1, x.length) ITEM(x, i) = times(cw_divide(ITEM(x, i), scale), factor);
     if (LANE == 0) ITEM(x, 0) = from_real(beta * scale);
   }

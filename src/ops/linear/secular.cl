@@ -93,11 +93,11 @@ kernel GROUP void deflate(TASKS, STACK(reals), STACK(integers), STACK(values), S
   INTEGERS(COUNTS)[TURNS] = turns;
 }
 
-INLINE real secular(global const real *poles, global const real *weights, int count, real rho,
-                    real origin, real offset) {
+INLINE real secular(team members, global const real *poles, global const real *weights, int count,
+                    real rho, real origin, real offset) {
   real sum = 0;
-  for (int i = 0; i < count; i++)
-    sum += cw_divide(weights[i] * weights[i], poles[i] - origin - offset);
+  EACH(i, 0, count) sum += cw_divide(weights[i] * weights[i], poles[i] - origin - offset);
+  sum = team_sum(members, sum);
   return 1 + rho * sum;
 }
 
@@ -110,14 +110,15 @@ kernel GROUP void find_roots(TASKS, STACK(reals), STACK(integers), STACK(values)
   real rho = *REALS(RHO), origin = poles[j], offset = 0;
   if (j < kept) {
     real direction = 1, reach = j + 1 < kept ? (poles[j + 1] - origin) / 2 : 2 * rho;
-    if (j + 1 < kept && secular(poles, weights, kept, rho, origin, reach) < 0) {
+    real halfway = secular(members, poles, weights, kept, rho, origin, reach);
+    if (j + 1 < kept && halfway < 0) {
       origin = poles[j + 1];
       direction = -1;
     }
     word low = as_word(TINY / EPSILON), high = as_word(reach);
     while (high > low + 1) {
       word middle = low + (high - low) / 2;
-      real value = secular(poles, weights, kept, rho, origin, direction * as_real(middle));
+      real value = secular(members, poles, weights, kept, rho, origin, direction * as_real(middle));
       if (direction * value >= 0)
         high = middle;
       else
@@ -125,6 +126,7 @@ kernel GROUP void find_roots(TASKS, STACK(reals), STACK(integers), STACK(values)
     }
     offset = direction * as_real(high);
   }
+  if (LANE != 0) return;
   REALS(ORIGINS)[j] = origin;
   REALS(OFFSETS)[j] = offset;
   PACKED(real, values, merge, 0)[j] = origin + offset;

@@ -2,6 +2,7 @@
 #include "ops/linear/teams.h"
 
 #include "engine/node.h"
+#include "engine/state.h"
 #include "ops/own_kernels.h"
 
 /* With this many tasks, single work-items keep a GPU busy. */
@@ -12,14 +13,42 @@ linear_limits *cw_private_linear_limits(void) {
   return &limits;
 }
 
-bool teams_have_one_lane(const char *profile) {
-  return strncmp(profile, "cpu", 3) == 0 && !cw_private_linear_limits()->poses_as_gpu;
+bool teams_have_one_lane(const char *name) {
+  return strncmp(name, "cpu", 3) == 0 && !cw_private_linear_limits()->poses_as_gpu;
 }
 
-static int lanes_for(const team_launch *launch, bool is_cpu) {
-  if (is_cpu || launch->width <= 1 || (launch->width <= 32 && launch->tasks >= MANY_TASKS))
-    return 1;
-  return launch->width <= 64 || launch->tasks >= MANY_TASKS / 8 ? 64 : 256;
+bool tasks_are_alone(const linear_call *call, int64_t tasks, int64_t width) {
+  return call->is_cpu || width <= 1 || (width <= 32 && tasks >= MANY_TASKS);
+}
+
+bool is_worth_holding(stack a) {
+  return !a.call->is_cpu && a.rows > 64 && a.count < MANY_TASKS / 8;
+}
+
+held_block held_strip(stack a) {
+  enum { FEWEST = 4, MOST_BYTES = 1024 };
+  engine_lock();
+  const engine_state *state = state_of(a.call->device);
+  int64_t bytes = state ? profile_number(state->tuning, "panel_bytes", 256) : 0;
+  engine_unlock();
+  int64_t size = (int64_t)cw_dtype_size(a.dtype), rows = FEWEST, columns = STRIP_BYTES / size;
+  while (rows * MOST_LANES < a.rows) rows *= 2;
+  while (columns > 0 && rows * columns * size > smaller(bytes, MOST_BYTES)) columns /= 2;
+  return columns < FEWEST ? (held_block){0} : (held_block){(int)rows, (int)columns};
+}
+
+static int lanes_for(const team_launch *launch, const linear_call *call) {
+  if (launch->held.rows) return launch->width <= 64 ? 64 : MOST_LANES;
+  if (tasks_are_alone(call, launch->tasks, launch->width)) return 1;
+  return launch->width <= 64 || launch->tasks >= MANY_TASKS / 8 ? 64 : MOST_LANES;
+}
+
+/* Kernels that hold blocks have no loop that their work leaves out, so the driver need not time
+ * them. It would do that often, and wait, since their sizes change with each launch. */
+static void print_macros(own_kernel *wanted, int lanes, held_block held) {
+  (void)snprintf(wanted->macros, sizeof wanted->macros,
+                 "#define LANES %d\n#define HELD_ROWS %d\n#define HELD_COLUMNS %d\n%s", lanes,
+                 held.rows, held.columns, held.rows ? "#define CW_IS_BRIEF\n" : "");
 }
 
 void teams_launch(const team_launch *launch) {
@@ -47,10 +76,10 @@ void teams_launch(const team_launch *launch) {
     numbers[i] = (int32_t)launch->integers[i];
     arguments[count++] = by_value(&numbers[i], sizeof *numbers);
   }
-  int lanes = lanes_for(launch, call->is_cpu), items = lanes == 1 && !call->is_cpu ? 64 : lanes;
-  own_kernel kernel = {
+  int lanes = lanes_for(launch, call), items = lanes == 1 && !call->is_cpu ? 64 : lanes;
+  own_kernel wanted = {
       call->device, launch->name, {source_teams, launch->source}, launch->stacks[0].dtype, ""};
-  (void)snprintf(kernel.macros, sizeof kernel.macros, "#define LANES %d\n", lanes);
+  print_macros(&wanted, lanes, launch->held);
   /* Fewer tasks than run at once would take no less time. */
   int64_t most_work = cw_private_linear_limits()->launch_work;
   int64_t step = larger(most_work / launch->work, lanes == 1 ? 256 : 16);
@@ -59,9 +88,11 @@ void teams_launch(const team_launch *launch) {
     end = smaller(first + step, launch->tasks);
     const cw_range range = {{(size_t)divide_up((end - first) * lanes, items), 1, 1},
                             {(size_t)items, 1, 1}};
-    ATTEMPT(call, own_kernel_launch(&kernel, &range, count, arguments));
+    ATTEMPT(call, own_kernel_launch(&wanted, &range, count, arguments));
     /* The driver cannot tell that a few teams run long, and would batch dozens of such launches. */
-    bool is_long = launch->work > TEAM_WORK / 8 || launch->work * (end - first) > most_work / 8;
-    if (is_long && !nodes_step()) ATTEMPT(call, cw_flush(call->device));
+    call->unflushed_work += launch->work * (end - first);
+    if (launch->work <= TEAM_WORK / 8 && call->unflushed_work <= most_work / 8) continue;
+    call->unflushed_work = 0;
+    if (!nodes_step()) ATTEMPT(call, cw_flush(call->device));
   }
 }

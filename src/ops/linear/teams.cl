@@ -5,6 +5,10 @@
  * work-group. A lane sees another's writes after SYNC, which every lane must reach. */
 #define TASKS long first_task, long end_task
 #define EACH(i, first, end) for (int i = (first) + LANE; i < (end); i += LANES)
+/* For loops over registers, whose indices must be constant. */
+#define UNROLLED(i, first, end) _Pragma("unroll") for (int i = (first); i < (end); i++)
+/* The row of a strip that is row `r` of a lane's held block. */
+#define HELD_ROW(r) ((r)*LANES + LANE)
 
 #if LANES == 1
 #define GROUP
@@ -22,6 +26,7 @@ typedef int team;
 #define GROUP __attribute__((reqd_work_group_size(LANES, 1, 1)))
 #define LANE ((int)get_local_id(0))
 #define SYNC barrier(CLK_LOCAL_MEM_FENCE | CLK_GLOBAL_MEM_FENCE)
+#define LOCAL_SYNC barrier(CLK_LOCAL_MEM_FENCE)
 #define SHARED local
 #define START                                                                                      \
   long task = first_task + get_group_id(0);                                                        \
@@ -116,6 +121,15 @@ INLINE line conjugated(line x) {
 
 INLINE scalar item(line x, int i) { return x.is_conjugated ? conjugate(ITEM(x, i)) : ITEM(x, i); }
 
+/* c - a b, in one instruction if the numbers are real. */
+INLINE scalar less_product(scalar c, scalar a, scalar b) {
+#if COMPLEX
+  return c - times(a, b);
+#else
+  return mad(-a, b, c);
+#endif
+}
+
 /* Kahan's summation. In a plain sum of equal terms, every rounding errs the same way. */
 typedef struct {
   scalar sum, excess;
@@ -170,6 +184,17 @@ INLINE void subtract_share(line y, scalar factor, line x, int part, int parts) {
     for (int k = 0; k < 4; k++) ITEM(y, i + k * parts) = next[k];
   }
   for (; i < y.length; i += parts) ITEM(y, i) -= times(factor, item(x, i));
+}
+
+/* The tau whose Householder reflector's adjoint takes a vector to `beta` times the first axis,
+ * given its first element and the rest's sum of squares. That rest times `factor` is v's. */
+INLINE scalar reflection(scalar head, real rest, real *beta, scalar *factor) {
+  *beta = real_part(head);
+  *factor = ZERO;
+  if (rest == 0 && imaginary_part(head) == 0) return ZERO;
+  *beta = -copysign(sqrt(squared(head) + rest), real_part(head));
+  *factor = over(ONE, head - from_real(*beta));
+  return cw_divide(from_real(*beta) - head, *beta);
 }
 
 /* Where keys[i] goes in ascending order. NaN counts as infinite, so the places never collide. */
