@@ -65,7 +65,12 @@ def cases(xp: Any, data: list[np.ndarray[Any, Any]]) -> dict[str, Callable[[], A
         "cumsum": lambda: x.cumsum(),
         "sort": lambda: xp.sort(x),
         f"{TINY_OPS} tiny ops": lambda: tiny_ops(small),
+        "a tiny op and .item()": lambda: np.array((small + 1)[0].item()),
     }
+
+
+def on_host(x: Any) -> Any:
+    return x if isinstance(x, np.ndarray) else x.get()
 
 
 def milliseconds(case: Callable[[], Any], wait: Callable[[], None], repeats: int) -> float:
@@ -107,9 +112,7 @@ def main() -> None:
         # A float32 sum of this many numbers is no closer than this on either side.
         tolerance = 2e-2 if name == "cumsum" else 1e-4
         expected = theirs[name]()
-        np.testing.assert_allclose(
-            case().get(), expected.get() if has_cupy else expected, tolerance, 1e-5
-        )
+        np.testing.assert_allclose(on_host(case()), on_host(expected), tolerance, 1e-5)
         other = milliseconds(theirs[name], wait_for_peer, arguments.repeats)
         launches = clearwing.stats()["launches"]
         own = milliseconds(case, clearwing.synchronize, arguments.repeats)

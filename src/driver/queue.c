@@ -64,7 +64,8 @@ static cw_status try_to_add(cw_device *device, const command *work, ticket *numb
   if (batch_of(q, q->open)->seconds + seconds > most_seconds) batches_submit(device);
   TRY(check_health(device));
   batch *commands = batch_of(q, q->open);
-  cl_event *event = q->watches_every_command ? &commands->events[commands->event_count] : NULL;
+  bool is_watched = q->watches_every_command || work->is_awaited;
+  cl_event *event = is_watched ? &commands->events[commands->event_count] : NULL;
   *code = work->enqueue(device, q->handle, work->details, event);
   TRY(opencl_check(*code, work->action));
   *number = q->open;
@@ -72,7 +73,8 @@ static cw_status try_to_add(cw_device *device, const command *work, ticket *numb
   commands->seconds += seconds;
   commands->nominal_seconds += nominal_seconds;
   commands->is_unpredictable |= work->is_unpredictable;
-  if (++commands->command_count == BATCH_COMMANDS || commands->seconds > most_seconds) {
+  if (++commands->command_count == BATCH_COMMANDS || commands->seconds > most_seconds ||
+      work->is_awaited) {
     batches_submit(device);
   }
   return check_health(device);

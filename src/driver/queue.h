@@ -21,6 +21,7 @@ typedef struct {
   double flops, bytes;
   double pace;           /* see pace.h; 0 for the device's own */
   bool is_unpredictable; /* a user's code decides how long it takes */
+  bool is_awaited;       /* it ends its batch, which then needs no marker */
 } command;
 
 cw_status queue_new(const cw_device *device, queue **result);

@@ -89,6 +89,7 @@ static command copy_command(command_function *enqueue, const copy *details) {
 static cw_status copy_and_wait(cw_device *device, command_function *enqueue, const copy *details) {
   if (wait_is_limited()) TRY(queue_approach_end(device));
   command work = copy_command(enqueue, details);
+  work.is_awaited = true;
   ticket batch = 0;
   cw_status status;
   WITHOUT_WAIT_LIMIT({
