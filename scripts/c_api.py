@@ -44,7 +44,7 @@ PIECE = re.compile(r"^/\*(?P<comment>.*?)\*/$|^(?P<code>\S.*?)(?=\n\n|\n/\*|\n?\
 SCAFFOLDING = re.compile(
     r"^#ifdef __cplusplus\n.*?#endif\n"
     r"|^/\* NOLINTBEGIN.*?NOLINTEND[^\n]*\n"
-    r"|^#(ifndef|endif|include <|define CLEARWING_|define CW_API)[^\n]*\n"
+    r"|^#(if|elif|endif|include <|define CLEARWING_|define CW_API)[^\n]*\n"
     r"|CW_API ",
     re.M | re.S,
 )
