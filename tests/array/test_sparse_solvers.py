@@ -109,13 +109,14 @@ def test_least_squares_take_scipys_steps(dtype):
         ):
             got = getattr(linalg, name)(moved(a), cp.asarray(b), **given, **{limit: 6})
             expected = getattr(scipy.sparse.linalg, name)(a, b, **given, **{limit: 6})
+            assert got[0].dtype == expected[0].dtype
             for i in same:
                 assert_allclose(
                     cp.asnumpy(got[i]), expected[i], 0, slack(dtype) * np.max(abs(expected[i]))
                 )
         # SciPy's LSQR only estimates this one.
         assert_allclose(got[3], np.linalg.norm(b - a @ got[0].get()), slack(dtype))
-    best = np.linalg.lstsq(a, b, None)[0]
+    best = np.linalg.lstsq(a, b, None)[0].astype(got[0].dtype)
     assert_close(linalg.lsqr(moved(a), cp.asarray(b))[0], best, slack(dtype))
     start = cp.asarray(numbers(20, dtype))
     assert_close(linalg.lsmr(moved(a), cp.asarray(b), start, 0, 0, 0, 0, 99)[0], best, slack(dtype))

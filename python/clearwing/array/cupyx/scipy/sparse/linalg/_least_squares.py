@@ -6,7 +6,7 @@ from typing import Any
 import numpy
 
 import clearwing.array as cp
-from clearwing.array._each import Array
+from clearwing.array._each import Array, widest_float
 from clearwing.array.cupyx.scipy.sparse.linalg._operators import prepared
 from clearwing.array.cupyx.scipy.sparse.linalg._solvers import length
 
@@ -48,6 +48,10 @@ class _Bidiagonal:
         alpha = self.alpha
         self._take(self.operator.matvec(self.v) - alpha * self.u)
         self.norm = math.hypot(self.norm, alpha, self.beta, self.damp)
+
+    def solution(self) -> Array:
+        """Return x in the widest float, as SciPy and CuPy do, whatever the steps were in."""
+        return self.x.astype(numpy.promote_types(self.x.dtype, widest_float()), copy=False)
 
     def reason(self, residual: float, slope: float, condition: float, *limits: float) -> int:
         """Return SciPy's `istop` for the norms of r and of A^H r, or 0 to go on."""
@@ -102,7 +106,7 @@ def lsqr(
     moved = steps.x if x0 is None else steps.x - x0.ravel()
     plain = math.sqrt(max(residual**2 - (damp * float(length(moved))) ** 2, 0))
     norms = plain, residual, steps.norm, steps.norm * math.sqrt(spread), slope
-    return steps.x, stop, done, *norms, float(length(steps.x)), None
+    return steps.solution(), stop, done, *norms, float(length(steps.x)), None
 
 
 class _ResidualNorm:
@@ -158,4 +162,5 @@ def lsmr(
         most, least = max(most, pivot), min(least, pivot)
         stop = steps.reason(residual, abs(slope), condition, atol, btol, conlim)
         stop = stop or 7 * (done >= limit)
-    return steps.x, stop, done, residual, abs(slope), steps.norm, condition, float(length(steps.x))
+    norms = residual, abs(slope), steps.norm, condition, float(length(steps.x))
+    return steps.solution(), stop, done, *norms
