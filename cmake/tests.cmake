@@ -5,9 +5,9 @@ file(GLOB test_support CONFIGURE_DEPENDS tests/support/*.c tests/support/systems
 file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE "${PROJECT_SOURCE_DIR}/tests"
      tests/test_*.c)
 if(WIN32)
-  # These are about the test driver, Linux's vendor libraries, fork, rlimits or glibc's heap.
+  # These are about the test driver, Linux's vendor libraries, rlimits or glibc's heap.
   list(FILTER test_sources EXCLUDE REGEX
-       "test_(discovery|disks|endurance|poses|process|sweeps|watchdog|matrix_units)\\.c")
+       "test_(discovery|disks|endurance|poses|sweeps|watchdog|matrix_units)\\.c")
   include_directories(SYSTEM "${WINDOWS_CMOCKA}/include" "${outside_headers}")
   add_link_options(LINKER:--wrap=main)
 endif()

@@ -10,7 +10,7 @@ import pytest
 LINUX_FIXTURES = {
     "pose": "the test driver is for Linux",
     "no_drivers": "Windows' loader has no setting that hides drivers",
-    "on_two_devices": "under Wine, a test's variables do not reach PoCL",
+    "on_two_devices": "it needs PoCL, and sets its variables",
 }
 
 

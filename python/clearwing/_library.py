@@ -3,6 +3,7 @@
 `binding` has the headers' enumerators and structures. scripts/c_binding.py generates it.
 """
 
+import atexit
 import ctypes
 import dataclasses
 import importlib.machinery
@@ -93,6 +94,14 @@ checked = Library(path(_system.CORE_LIBRARY), raises=True)
 library.cw_report_compiles(
     _STANDARD_ERROR, os.isatty(_STANDARD_ERROR) or "ipykernel" in sys.modules
 )
+
+
+@atexit.register
+def _leave_at_once_if_interrupted() -> None:
+    """On Windows, an uncaught Ctrl-C ends Python through exit(), which waits for the devices."""
+    if isinstance(getattr(sys, "last_value", None), KeyboardInterrupt) and not hasattr(sys, "ps1"):
+        library.cw_private_abandon_work()
+
 
 # The others are RuntimeError.
 _EXCEPTIONS: dict[int, type[Exception]] = {

@@ -20,7 +20,7 @@ static _Atomic int device_count; /* 0 until they are open */
 static int chosen_count;
 /* Devices that are open but not in use fill the array from its end. */
 static _Atomic int first_extra = DRIVER_MAX_DEVICES;
-static bool has_loaded_driver, is_forked;
+static bool has_loaded_driver, is_forked, is_abandoned;
 static _Atomic uintptr_t exiting_thread;
 
 const char *cw_version(void) { return CW_VERSION; }
@@ -49,12 +49,15 @@ cw_status driver_check_process(void) {
 static void wait_for_devices(bool is_exiting) {
   if (is_forked) return;
   if (is_exiting) exiting_thread = thread_identity();
+  if (is_abandoned) return;
   builds_stop();
   for (int i = 0; i < DRIVER_MAX_DEVICES; i++) {
     if (i >= device_count && i < first_extra) continue;
     if (!driver_has(&devices[i], TRAIT_IS_SIMULATOR)) queue_drain(&devices[i]);
   }
 }
+
+void cw_private_abandon_work(void) { is_abandoned = true; }
 
 __attribute__((constructor)) static void watch_process(void) {
   process_at_fork(NULL, NULL, note_fork);

@@ -55,6 +55,8 @@ void pool_shed(cw_device *device);
 void builds_stop(void);
 
 bool device_is_forked(void);
+/* For Python, as it leaves after an uncaught Ctrl-C: the exit is to wait for nothing. */
+CW_API void cw_private_abandon_work(void);
 /* The memory that it may use, unless CLEARWING_MEMORY_LIMIT says otherwise. */
 uint64_t device_default_budget(const cw_device_info *info);
 

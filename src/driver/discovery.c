@@ -117,14 +117,15 @@ static cw_status append_findings(void) {
   return CW_ERROR_NO_DEVICE;
 }
 
-static bool matches(int index, const char *wish) {
+static bool matches(int index, const char *wish, bool is_first) {
   const cw_device_info *info = &candidates[index].info;
   /* A longer number is part of a name, as in "580". */
   if (strlen(wish) <= 2 && wish[strspn(wish, "0123456789")] == '\0') {
     return strtol(wish, NULL, 10) == index;
   }
   if (strcmp(wish, "gpu") == 0) {
-    return info->kind == CW_DISCRETE_GPU || info->kind == CW_INTEGRATED_GPU;
+    bool may_be_taken = !is_first && (candidates[index].report->traits & TRAIT(IS_TRANSLATION));
+    return !may_be_taken && (info->kind == CW_DISCRETE_GPU || info->kind == CW_INTEGRATED_GPU);
   }
   if (strcmp(wish, "cpu") == 0) return info->kind == CW_CPU;
   if (strcmp(wish, "pocl") == 0) wish = POCL_PLATFORM;
@@ -136,7 +137,7 @@ static cw_status grant(const char *wish, const candidate **chosen, int *count) {
   for (int i = 0; i < candidate_count && *count < DRIVER_MAX_DEVICES; i++) {
     bool is_free = !candidates[i].info.problem;
     for (int j = 0; j < *count; j++) is_free &= chosen[j] != &candidates[i];
-    if (!is_free || !matches(i, wish)) continue;
+    if (!is_free || !matches(i, wish, *count == 0)) continue;
     chosen[(*count)++] = &candidates[i];
     return CW_OK;
   }

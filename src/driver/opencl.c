@@ -78,6 +78,27 @@ static void list_devices(opencl_functions cl, cl_platform_id platform, opencl_de
   }
 }
 
+static bool comes_before(const opencl_device *a, const opencl_device *b) {
+  char names[2][2][256] = {0};
+  for (int i = 0; i < 2; i++) {
+    const opencl_device *device = i ? b : a;
+    device->cl.GetPlatformInfo(device->platform, OCL_PLATFORM_NAME, 255, names[i][0], NULL);
+    device->cl.GetDeviceInfo(device->id, OCL_DEVICE_NAME, 255, names[i][1], NULL);
+  }
+  return memcmp(names[0], names[1], sizeof names[0]) < 0;
+}
+
+void opencl_sort(opencl_device *devices, int count) {
+  for (int i = 1; i < count; i++) {
+    const opencl_device next = devices[i];
+    int place = i;
+    for (; place > 0 && comes_before(&next, &devices[place - 1]); place--) {
+      devices[place] = devices[place - 1];
+    }
+    devices[place] = next;
+  }
+}
+
 static void prepare_environment(const char *library) {
   if (has_in_any_case(library, "rusticl")) {
     /* rusticl hides its GPUs, and their float64, unless it is asked for them. */
@@ -108,6 +129,7 @@ cw_status opencl_load(const char *library, opencl_device devices[OPENCL_MAX_DEVI
     if (missing) return fail(CW_ERROR_NO_DEVICE, "the driver is too old: it lacks %s", missing);
     list_devices(cl, platforms[i], devices, count);
   }
+  if (this_system.opencl_loader) opencl_sort(devices, *count);
   return *count > 0 ? CW_OK : fail(CW_ERROR_NO_DEVICE, "the driver has no device");
 }
 

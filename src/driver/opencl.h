@@ -137,6 +137,9 @@ bool opencl_shares_llvm(void *handle);
 cw_status opencl_check_isolation(const char *library);
 /* Loads a library of vendors.h for good, and lists the devices of all its platforms. */
 cw_status opencl_load(const char *library, opencl_device devices[OPENCL_MAX_DEVICES], int *count);
+/* By name, and stably. Windows' loader orders devices by each program's own choice of GPU, and a
+ * position has to mean the same in the probe. */
+void opencl_sort(opencl_device *devices, int count);
 cw_status opencl_context_new(const opencl_device *device, cl_context *context);
 cw_status opencl_queue_new(const opencl_device *device, cl_context context,
                            cl_command_queue *queue);

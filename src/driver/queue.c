@@ -33,8 +33,8 @@ static cw_status check_health(const cw_device *device) {
   if (code == OCL_SUCCESS) return CW_OK;
   return fail(CW_ERROR_DRIVER,
               "%s is lost: its driver failed while running work (%s, %d). Restart the program; if "
-              "it happens again, look for a GPU reset in dmesg and try smaller batches",
-              device->found->info.name, opencl_error_name(code), code);
+              "it happens again, look for a GPU reset in %s and try smaller batches",
+              device->found->info.name, opencl_error_name(code), code, this_system.log_viewer);
 }
 
 /* Adding one command can submit two batches, and then a third is open. */

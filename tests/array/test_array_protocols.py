@@ -188,7 +188,7 @@ print(cp.asarray(host)[-1], pool.get_limit())
     assert python("-c", program).stdout == "1.0 0\n"
 
 
-@pytest.mark.linux_only("under Wine, a test's variables do not reach PoCL")
+@pytest.mark.linux_only("it needs PoCL, and sets its variables")
 def test_two_devices(python):
     program = """
 import clearwing.array as cp, pytest

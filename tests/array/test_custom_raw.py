@@ -134,7 +134,7 @@ def test_opencl_c():
     assert y.get().tolist() == [0] * 4 + list(range(22, 6, -2))
 
 
-@pytest.mark.linux_only("under Wine, what PoCL prints misses a Windows pipe")
+@pytest.mark.not_under_wine("under Wine, what PoCL prints misses a Windows pipe")
 def test_printf(python):
     program = r"""
 import clearwing, clearwing.array as cp

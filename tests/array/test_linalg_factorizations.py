@@ -1,6 +1,7 @@
 """The factorisations against NumPy, or by their defining equations, small and past each leaf."""
 
 import signal
+import threading
 
 import numpy
 import pytest
@@ -89,19 +90,17 @@ def test_the_c_library_refuses_bad_operands(routine, operands, message):
         run(routine, *(cp.ones(*operand) for operand in operands))
 
 
-@pytest.mark.linux_only("it needs an interval timer")
 def test_a_signal_ends_a_decomposition_that_waits():
-    def interrupt(*_):
-        raise KeyboardInterrupt
-
-    a, earlier = cp.asarray(noise((300, 300), "f")), signal.signal(signal.SIGALRM, interrupt)
-    signal.setitimer(signal.ITIMER_REAL, 0.01)
+    a = cp.asarray(noise((300, 300), "f"))
+    earlier = signal.signal(signal.SIGINT, signal.default_int_handler)
+    timer = threading.Timer(0.01, signal.raise_signal, (signal.SIGINT,))
     try:
         with pytest.raises(KeyboardInterrupt):
+            timer.start()
             cp.linalg.eigvals(a).get()
     finally:
-        signal.setitimer(signal.ITIMER_REAL, 0)
-        signal.signal(signal.SIGALRM, earlier)
+        timer.cancel()
+        signal.signal(signal.SIGINT, earlier)
     check_solve((3, 7, 7), 2, "f")
 
 

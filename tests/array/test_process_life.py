@@ -32,10 +32,10 @@ def polaris(pose, tmp_path):
     [False, pytest.param(True, marks=pytest.mark.linux_only("the test driver is for Linux"))],
 )
 @pytest.mark.unposed
-def test_ctrl_c_ends_the_wait_for_a_kernel_of_many_seconds(run, request, interrupted, is_gpu):
-    """Python leaves an uncaught KeyboardInterrupt by the signal, without waiting for the device."""
+def test_ctrl_c_ends_the_wait_for_a_kernel_of_many_minutes(run, request, interrupted, is_gpu):
+    """After an uncaught KeyboardInterrupt, Python leaves without waiting for the device."""
     source = """extern "C" __global__ void spin(volatile int *x) {
-        for (long long i = 0; i < 50000000000 && *x == 0; i++) {}
+        for (long long i = 0; i < 5000000000000 && *x == 0; i++) {}
     }"""
     result = run(
         f"""
@@ -205,17 +205,16 @@ def test_unread_work_does_not_hoard_the_results_of_kernels(run):
 
 
 @pytest.mark.long
-@pytest.mark.linux_only("it needs getrusage")
 def test_memory_levels_off_over_a_million_unread_ops(run):
     run(
         """
-        import resource
+        import psutil
 
         x, peaks = cp.asarray(np.zeros(1000, "i")), []
         for _ in range(4):
             for _ in range(125_000):
                 x = -(-1 - x)
-            peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss)
+            peaks.append(psutil.Process().memory_info().rss)
         assert (x.get() == 500_000).all()
         assert peaks[3] < 1.1 * peaks[1], peaks
         assert clearwing.stats()["peak_bytes"] < 2**20

@@ -36,7 +36,7 @@ if __name__ == "__main__":
 """
 
 
-@pytest.mark.linux_only("Dask's own clock hangs under Wine")
+@pytest.mark.not_under_wine("Dask's own clock hangs under Wine")
 def test_two_workers_give_the_result_of_one_device(command, tmp_path):
     (tmp_path / "checked.py").write_text(CHECKED_RUN)
     # Otherwise Dask may itself move a chunk away from a worker that is busy compiling.
@@ -48,7 +48,7 @@ def test_two_workers_give_the_result_of_one_device(command, tmp_path):
 
 
 @pytest.mark.long
-@pytest.mark.linux_only("Dask's own clock hangs under Wine")
+@pytest.mark.not_under_wine("Dask's own clock hangs under Wine")
 def test_the_example_runs_by_itself(command):
     numbers = command("run", EXAMPLES / "dask_cluster.py").stdout.split()[1:]
     assert [round(float(variance), 1) for variance in numbers[::5]] == [0.5] * 4

@@ -174,7 +174,7 @@ def test_events_are_timed_only_where_asked(context, queue, upload):
         events[1].get_profiling_info()
 
 
-QUOTED = pytest.mark.linux_only("Windows gives such a name in quotes, which PoCL 3.1 cannot read")
+QUOTED = pytest.mark.not_under_wine("Windows gives such a name in quotes, which PoCL 3.1 cannot read")
 
 
 @pytest.mark.parametrize("name", ["headers", pytest.param("my héaders", marks=QUOTED)])
@@ -237,7 +237,7 @@ def test_what_would_corrupt_memory_is_refused(context, kernels, queue, upload):
         queue.execute_kernel(axpy, [4], None)
 
 
-@pytest.mark.linux_only("Wine's loader has only the functions of OpenCL 1.2")
+@pytest.mark.not_under_wine("Wine's loader has only the functions of OpenCL 1.2")
 def test_shared_virtual_memory_works_or_says_that_it_is_missing(context, kernels, queue):
     if not queue.device._has("svm_capabilities"):
         with fails_with("CL_INVALID_OPERATION", "no such feature"):

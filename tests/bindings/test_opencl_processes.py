@@ -57,14 +57,30 @@ cl.Platforms().create_some_context()
     assert "CL_DEVICE_NOT_FOUND" in result.stderr and "install a driver" in result.stderr
 
 
-@pytest.mark.linux_only("it forks")
-def test_a_forked_child_gets_an_error_and_exit_waits_for_work(python):
-    source = """
+WITH_A_BUFFER = """
 import os, numpy as np
 from clearwing import opencl as cl
 context = cl.Platforms().create_some_context()
 queue = context.create_queue(context.devices[0])
 buffer = context.create_buffer(cl.CL_MEM_READ_WRITE, size=1 << 22)
+"""
+LEAVE_WORK = """
+program = context.create_program("kernel void k(global int *x) { x[get_global_id(0)]++; }")
+kernel = program.get_kernel("k")
+kernel.set_args(buffer)
+for _ in range(50):
+    queue.execute_kernel(kernel, [1 << 20], None, need_event=False)
+raise SystemExit(3)
+"""
+
+
+def test_exit_waits_for_work(python):
+    python("-c", WITH_A_BUFFER + LEAVE_WORK, status=3, PYOPENCL_CTX="0:0")
+
+
+@pytest.mark.linux_only("it forks")
+def test_a_forked_child_gets_an_error_and_its_parent_goes_on(python):
+    forking = """
 if os.fork() == 0:
     try:
         queue.finish()
@@ -73,11 +89,6 @@ if os.fork() == 0:
     del queue, buffer
     raise SystemExit
 assert os.wait()[1] == 0
-program = context.create_program("kernel void k(global int *x) { x[get_global_id(0)]++; }")
-kernel = program.get_kernel("k")
-kernel.set_args(buffer)
-for _ in range(50):
-    queue.execute_kernel(kernel, [1 << 20], None, need_event=False)
-raise SystemExit(3)
 """
+    source = WITH_A_BUFFER + forking + LEAVE_WORK
     assert "'spawn'" in python("-c", source, status=3, PYOPENCL_CTX="0:0").stdout

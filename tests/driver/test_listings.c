@@ -1,9 +1,11 @@
 /* The drivers of Windows, none of which has been run, are given the right kind, profile, budget and
- * rank when they answer as in users' published listings, or for OpenCLOn12 as in its source. */
+ * rank when they answer as in users' published listings, or for OpenCLOn12 as in its source.
+ * The listings are in hashcat's issues 1616, 1640, 1662 and 3270, and John the Ripper's manual. */
 #include <string.h>
 
 #include "driver/device.h"
 #include "driver/discovery.h"
+#include "driver/pace.h"
 #include "kernels/profile.h"
 #include "support/numbers.h"
 #include "support/testing.h"
@@ -63,16 +65,30 @@ static int ask_device(cl_device_id id, uint32_t property, size_t room, void *to,
   return answer(&number, sizeof number, to, size);
 }
 
+static opencl_device device_of(int index) {
+  return (opencl_device){{.GetPlatformInfo = ask_platform, .GetDeviceInfo = ask_device},
+                         (cl_platform_id)&listings[index],
+                         (cl_device_id)&listings[index],
+                         ""};
+}
+
+static void positions_do_not_depend_on_the_loaders_order(void **state) {
+  (void)state;
+  enum { COUNT = COUNT_OF(listings) };
+  opencl_device forwards[COUNT], backwards[COUNT];
+  for (int i = 0; i < COUNT; i++) forwards[i] = backwards[COUNT - 1 - i] = device_of(i);
+  opencl_sort(forwards, COUNT);
+  opencl_sort(backwards, COUNT);
+  for (int i = 0; i < COUNT; i++) assert_ptr_equal(forwards[i].id, backwards[i].id);
+}
+
 static void each_gets_its_kind_profile_budget_and_rank(void **state) {
   (void)state;
   static device_report reports[COUNT_OF(listings)];
   environment_set("CLEARWING_PROFILE", NULL);
   environment_set(this_system.settings.variable, "/no tuned profiles");
   for (int i = 0; i < COUNT_OF(listings); i++) {
-    const opencl_device device = {{.GetPlatformInfo = ask_platform, .GetDeviceInfo = ask_device},
-                                  (cl_platform_id)&listings[i],
-                                  (cl_device_id)&listings[i],
-                                  ""};
+    const opencl_device device = device_of(i);
     report_describe(&device, &reports[i]);
     assert_ok(discovery_assume("OpenCL.dll", i, &reports[i]));
   }
@@ -87,13 +103,22 @@ static void each_gets_its_kind_profile_budget_and_rank(void **state) {
     assert_true(i == 0 || listings[ranked[i - 1].position].rank <= listed->rank);
     assert_int_equal(ranked[i].info.kind, listed->kind);
     assert_int_equal(device_default_budget(&ranked[i].info), budget);
-    assert_ok(profile_new(&(cw_device){.found = &ranked[i]}, &tuning));
+    assert_int_equal(ranked[i].info.largest_buffer_bytes >> 20, listed->largest_mib);
+    cw_device device = {.found = &ranked[i]};
+    pace_init(&device);
+    assert_int_equal(device.has_watchdog, listed->kind != CW_CPU); /* so long launches are sliced */
+    assert_ok(profile_new(&device, &tuning));
     assert_string_equal(profile_name(tuning), listed->profile);
     profile_release(tuning);
   }
+  const candidate *chosen[DRIVER_MAX_DEVICES];
+  environment_set("CLEARWING_DEVICE", "gpu,gpu,gpu");
+  assert_ok(discovery_choose(chosen, &(int){0}));
+  assert_int_equal(chosen[2]->info.kind, CW_INTEGRATED_GPU); /* and no card twice */
 }
 
 int main(void) {
-  const struct CMUnitTest tests[] = {cmocka_unit_test(each_gets_its_kind_profile_budget_and_rank)};
+  const struct CMUnitTest tests[] = {cmocka_unit_test(positions_do_not_depend_on_the_loaders_order),
+                                     cmocka_unit_test(each_gets_its_kind_profile_budget_and_rank)};
   return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -103,6 +103,13 @@ static void a_path_may_be_quoted_or_start_at_home(void **state) {
   }
 }
 
+static void writes_to_a_closed_descriptor(void) { descriptor_write(99, "lost"); }
+
+static void a_closed_descriptor_does_no_harm(void **state) {
+  (void)state;
+  in_process(writes_to_a_closed_descriptor);
+}
+
 static void a_wait_ends_when_its_time_is_up(void **state) {
   (void)state;
   mutex lock = {0};
@@ -122,6 +129,7 @@ int main(int count, char **arguments) {
       cmocka_unit_test(a_crash_a_hang_and_a_missing_program_are_told_apart),
       isolated_test(the_cache_may_lie_deep_and_in_any_alphabet),
       cmocka_unit_test(a_path_may_be_quoted_or_start_at_home),
+      cmocka_unit_test(a_closed_descriptor_does_no_harm),
       cmocka_unit_test(a_wait_ends_when_its_time_is_up),
   };
   return cmocka_run_group_tests(tests, NULL, NULL);

@@ -2,7 +2,6 @@
  */
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "processes.h"
 
@@ -17,7 +16,7 @@ static void leave_work_in_flight(void) {
   for (int i = 0; i < 20; i++) assert_ok(affine_launch(program, block, 1, 0));
   assert_ok(driver_submit(testing_device()));
   assert_ok(affine_launch(program, block, 1, 0));
-  usleep(30000);
+  thread_sleep(30000000);
 }
 
 static void exit_with_work_in_flight_is_clean(void **state) {
@@ -26,8 +25,7 @@ static void exit_with_work_in_flight_is_clean(void **state) {
   for (int run = 0; run < 4; run++) {
     in_process(leave_work_in_flight);
     /* From the second run on, PoCL's compiler first wakes while the process is leaving. */
-    char used[] = "used-XXXXXX";
-    assert_int_equal(rename("pocl", mkdtemp(used)), 0);
+    assert_true(remove_all("pocl"));
   }
   environment_set("POCL_CACHE_DIR", NULL);
 }
@@ -57,6 +55,7 @@ static void fork_twice(void) {
 
 static void a_forked_child_gets_an_error_and_its_parent_goes_on(void **state) {
   (void)state;
+  if (!processes_are_forked) skip();
   in_process(fork_twice);
 }
 

@@ -38,7 +38,7 @@ def test_the_alias_replaces_a_numba_cuda_that_is_already_in_use(python):
     python("-c", textwrap.dedent(start) + KERNEL)
 
 
-@pytest.mark.linux_only("under Wine, what PoCL prints misses a Windows pipe")
+@pytest.mark.not_under_wine("under Wine, what PoCL prints misses a Windows pipe")
 def test_an_unchanged_program_prints_from_a_kernel(command, tmp_path):
     (tmp_path / "program.py").write_text(
         "from numba import cuda\n"

@@ -17,13 +17,16 @@ def test_doctor_passes_a_sound_device(command):
     assert "matrix product" in report["tests"] and not any(report["tests"].values())
 
 
-def test_doctor_gives_remedies(command, tmp_path, no_drivers):
+def test_doctor_names_an_untested_tensorflow(command, tmp_path):
     record = tmp_path / "packages/tensorflow-3.0.0.dist-info/METADATA"
     record.parent.mkdir(parents=True)
     record.write_text("Name: tensorflow\nVersion: 3.0.0\n")
-    result = command("doctor", status=1, PYTHONPATH=str(tmp_path / "packages"), **no_drivers)
+    result = command("doctor", PYTHONPATH=str(tmp_path / "packages"))
     assert "TensorFlow 3.0.0 is untested" in result.stdout
-    assert "install a driver" in result.stderr
+
+
+def test_doctor_gives_the_remedy_for_no_driver(command, no_drivers):
+    assert "install a driver" in command("doctor", status=1, **no_drivers).stderr
 
 
 def test_stress_runs_three_phases(command):

@@ -111,9 +111,8 @@ def test_the_search_keeps_only_what_is_faster():
 
 
 @pytest.mark.long
-@pytest.mark.linux_only("it sets XDG_CONFIG_HOME")
 def test_later_programs_use_the_saved_profile(python, tmp_path):
-    home = {"XDG_CONFIG_HOME": str(tmp_path), "CLEARWING_PROFILE": ""}
+    home = {"XDG_CONFIG_HOME": str(tmp_path), "APPDATA": str(tmp_path), "CLEARWING_PROFILE": ""}
     # The whole command, with one candidate.
     script = """if True:
         import sys

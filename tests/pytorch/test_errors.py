@@ -72,7 +72,7 @@ def test_a_bad_call_raises_as_on_the_cpu(call):
         call(torch.ones(3, 4).to(DEVICE))
 
 
-@pytest.mark.linux_only("it needs an interval timer")
+@pytest.mark.linux_only("only an interval timer fires inside a call that holds the GIL")
 def test_a_signal_interrupts_training():
     x = torch.ones(3, 3).to(DEVICE).requires_grad_()
     previous = signal.signal(signal.SIGALRM, fail)

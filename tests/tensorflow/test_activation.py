@@ -139,7 +139,7 @@ def test_the_device_adds_one_line_to_what_stock_tensorflow_prints(program):
 
 @pytest.mark.versions
 @pytest.mark.unposed
-@pytest.mark.linux_only("under Wine, a test's variables do not reach PoCL")
+@pytest.mark.linux_only("it needs PoCL, and sets its variables")
 def test_a_kernel_that_fails_to_build_is_named(on_device, tmp_path):
     """The flag makes the name of the kernel for reductions a syntax error."""
     on_device(

@@ -13,12 +13,12 @@ from comparing import VERSION
 def test_ctrl_c_interrupts_a_read_and_loses_nothing(on_device):
     result = on_device(
         """
-        import os, signal, threading
+        import signal, threading
 
         x = shift = tf.constant(np.roll(np.eye(512, dtype="f"), 1, axis=1))
         for _ in range(400):
             x = x @ shift
-        threading.Timer(0.05, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.05, signal.raise_signal, (signal.SIGINT,)).start()
         with pytest.raises(KeyboardInterrupt):
             x.numpy()
         assert clearwing.stats()["bytes_to_host"] == 0, "the read ran to its end"
@@ -35,13 +35,13 @@ def test_ctrl_c_interrupts_a_read_and_loses_nothing(on_device):
 def test_ctrl_c_stops_keras_while_it_waits_for_a_loss(on_device):
     on_device(
         """
-        import os, signal, sys, threading, time
+        import signal, sys, threading, time
 
         def interrupt_the_next_read():
             main = threading.main_thread().ident
             while sys._current_frames()[main].f_code.co_name not in ("_numpy", "convert_to_numpy"):
                 time.sleep(0.001)
-            os.kill(os.getpid(), signal.SIGINT)
+            signal.raise_signal(signal.SIGINT)
 
         signal.signal(signal.SIGINT, signal.default_int_handler)
         model = tf.keras.Sequential([tf.keras.layers.Dense(512) for _ in range(3)])

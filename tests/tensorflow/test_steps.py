@@ -356,11 +356,11 @@ def test_ctrl_c_leaves_whole_steps(on_device):
     on_device(
         STEPPING,
         """
-        import os, signal, threading
+        import signal, threading
 
         step(shift, 30)
         step(shift, 30)
-        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+        threading.Timer(0.2, signal.raise_signal, (signal.SIGINT,)).start()
         with pytest.raises(KeyboardInterrupt):
             for _ in range(10000):
                 step(shift, 30)

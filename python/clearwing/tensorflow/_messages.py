@@ -30,6 +30,10 @@ for line in sys.stdin.buffer:
 @contextlib.contextmanager
 def _without_announcements() -> Iterator[None]:
     """Filter standard error, in a process of its own so that even a crash's last words pass."""
+    # In a frozen or embedding application, the executable is that application.
+    if not os.path.basename(sys.executable or "").lower().startswith("python"):
+        yield
+        return
     command = [sys.executable, "-I", "-S", "-c", _FILTER, "|".join(_ANNOUNCEMENTS)]
     with contextlib.ExitStack() as afterwards:
         with contextlib.suppress(OSError):  # there may be no standard error

@@ -236,11 +236,20 @@ static void try_float64_emulation(const char *library, progress *state, driver_r
   bool is_tried = false;
   for (int i = 0; i < report->device_count; i++) {
     device_report *device = &report->devices[i];
-    if (device->has_float64 || device->problem[0]) continue;
+    bool is_intels = device->vendor_id == VENDOR_INTEL && !(device->traits & TRAIT(IS_TRANSLATION));
+    if (device->has_float64 || device->problem[0] || (this_system.opencl_loader && !is_intels))
+      continue;
     if (!is_tried) test_all(library, device->requests | REQUEST_FLOAT64_EMULATION, state);
     is_tried = true;
     if (state->report.devices[i].has_float64) *device = state->report.devices[i];
   }
+}
+
+/* A loader starts all its drivers when the first device is opened. */
+static void share_requests(driver_report *report) {
+  uint32_t requests = 0;
+  for (int i = 0; i < report->device_count; i++) requests |= report->devices[i].requests;
+  for (int i = 0; i < report->device_count; i++) report->devices[i].requests = requests;
 }
 
 bool probe_report(process_channel channel, const char *library) {
@@ -251,5 +260,6 @@ bool probe_report(process_channel channel, const char *library) {
   if (is_intel && state.report.device_count == 0) test_all(library, REQUEST_WIDE_ADDRESSES, &state);
   report = state.report;
   if (is_intel) try_float64_emulation(library, &state, &report);
+  if (this_system.opencl_loader) share_requests(&report);
   return message_send(channel, &report, sizeof report);
 }

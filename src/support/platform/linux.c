@@ -38,6 +38,7 @@ const system_facts this_system = {
     .home_variable = "HOME",
     .caches = {"XDG_CACHE_HOME", ".cache"},
     .settings = {"XDG_CONFIG_HOME", ".config"},
+    .log_viewer = "dmesg",
     .driver_remedy = "install a driver (on Debian or Ubuntu: mesa-opencl-icd for AMD, that or "
                      "intel-opencl-icd for Intel, pocl-opencl-icd for the CPU)"};
 

@@ -24,6 +24,7 @@ typedef struct {
   /* The library that has all drivers' devices, or NULL where we load each vendor's ourselves. */
   const char *opencl_loader;
   const char *driver_remedy; /* for a machine with no usable device */
+  const char *log_viewer;    /* that shows a GPU's reset */
 } system_facts;
 
 extern const system_facts this_system;

@@ -22,7 +22,9 @@ enum { BILLION = 1000000000, MILLION = 1000000, LONGEST_TEXT = 32768 };
 
 #define SHARED_WITH_ALL (FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)
 
-/* No header declares it. */
+/* No header of mingw-w64 10 declares these. */
+_CRTIMP _invalid_parameter_handler
+    _set_thread_local_invalid_parameter_handler(_invalid_parameter_handler);
 NTSYSAPI BOOLEAN NTAPI RtlDllShutdownInProgress(void);
 
 const system_facts this_system = {
@@ -32,6 +34,7 @@ const system_facts this_system = {
     .caches = {"LOCALAPPDATA", "AppData/Local"},
     .settings = {"APPDATA", "AppData/Roaming"},
     .opencl_loader = "OpenCL.dll",
+    .log_viewer = "the Event Viewer",
     .driver_remedy = "install the graphics driver from AMD, Intel or NVIDIA, which includes OpenCL "
                      "(the one from Windows Update may not), or Intel's runtime for CPUs"};
 
@@ -393,8 +396,17 @@ void file_replace(const char *path, const file_part *parts, int count) {
 
 void file_remove(const char *path) { DeleteFileW(wide_path_of(path).is); }
 
+static void ignore_bad_argument(const wchar_t *expression, const wchar_t *function,
+                                const wchar_t *file, unsigned line, uintptr_t reserved) {
+  (void)expression, (void)function, (void)file, (void)line, (void)reserved;
+}
+
+/* The C runtime would end the process for a descriptor that has been closed. */
 void descriptor_write(int descriptor, const char *string) {
+  _invalid_parameter_handler earlier =
+      _set_thread_local_invalid_parameter_handler(ignore_bad_argument);
   _write(descriptor, string, (unsigned)strlen(string));
+  _set_thread_local_invalid_parameter_handler(earlier);
 }
 
 typedef union {

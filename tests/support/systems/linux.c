@@ -10,6 +10,8 @@
 
 enum { PATIENCE_SECONDS = 300 };
 
+const bool processes_are_forked = true;
+
 bool passes_in_process(void (*body)(void)) {
   fflush(NULL);
   pid_t process = fork();

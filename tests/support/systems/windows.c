@@ -25,6 +25,8 @@ int __wrap_main(int count, char **arguments) {
 }
 /* NOLINTEND(bugprone-reserved-identifier, performance-no-int-to-ptr) */
 
+const bool processes_are_forked = false;
+
 bool passes_in_process(void (*body)(void)) {
   wchar_t program[PATH_BYTES], distance[32];
   GetModuleFileNameW(NULL, program, PATH_BYTES);
