@@ -1,6 +1,6 @@
 /* The drivers of Windows, none of which has been run, are given the right kind, profile, budget and
  * rank when they answer as in users' published listings, or for OpenCLOn12 as in its source.
- * The listings are in hashcat's issues 1616, 1640, 1662 and 3270, and John the Ripper's manual. */
+ * The listings are in hashcat's issues 1616, 1662, 3270 and 3275, and John the Ripper's manual. */
 #include <string.h>
 
 #include "driver/device.h"
@@ -33,8 +33,8 @@ static const listing listings[] = {
      CW_INTEGRATED_GPU, "intel", 1373},
     {AMD, "gfx902", VENDOR_AMD, 0, 1, 5672, 3081, 2, CW_INTEGRATED_GPU, "gcn", 4963},
     {AMD, "Tonga", VENDOR_AMD, 0, 0, 2048, 1523, 0, CW_DISCRETE_GPU, "gcn", 1792},
-    {"NVIDIA CUDA", "GeForce GTX 960", VENDOR_NVIDIA, 0, 0, 2048, 512, 0, CW_DISCRETE_GPU, "nvidia",
-     1792},
+    {"NVIDIA CUDA", "GeForce GT 630", VENDOR_NVIDIA, 0, 0, 1024, 256, 0, CW_DISCRETE_GPU, "nvidia",
+     768},
 };
 
 static int answer(const void *from, size_t bytes, void *to, size_t *size) {
