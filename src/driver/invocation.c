@@ -195,6 +195,6 @@ cw_status driver_invoke(const driver_invocation *invocation, const driver_block 
   *acceptance_of(invocation) = invocation->kind;
   counter_add(COUNTER_launches, 1);
   /* It is enqueued, so a failure to submit it is for the next submission to report. */
-  if (items >= LONE_ITEMS && !launch.program->is_brief) (void)driver_submit(device);
+  if (items >= LONE_ITEMS) (void)driver_submit(device);
   return CW_OK;
 }

@@ -51,7 +51,6 @@ struct driver_program {
   _Atomic uint64_t accepted[16]; /* hashes of the kinds of launch that the driver has taken */
   /* Constant, since they follow from the source. */
   _Atomic bool is_sliceable, has_atomics, prints;
-  _Atomic bool is_brief; /* whoever launches it keeps launches and batches short */
   char strings[];
 };
 

@@ -208,3 +208,12 @@ def test_remainders_of_zeros_and_multiples_among_other_numbers(dtype):
         for name in ("fmod", "remainder", "floor_divide"):
             got = getattr(cp, name)(cp.asarray(values), divisor).get()
             np.testing.assert_array_equal(got, getattr(np, name)(values, divisor))
+
+
+@pytest.mark.long
+def test_a_radix_sort_whose_groups_take_several_tiles(python):
+    source = """if True:
+        import numpy as np, clearwing.array as cp
+        x = np.random.default_rng(0).standard_normal((1100, 8300), "f")
+        assert (cp.sort(cp.asarray(x)).get() == np.sort(x)).all()"""
+    python("-c", source, CLEARWING_PROFILE="nvidia")

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from beside_scipy import cases, check, check_refusal, refusals
 
+import clearwing.array as cp
+from clearwing.array.cupyx.scipy.interpolate import InterpolatedUnivariateSpline
 from clearwing.array.cupyx.scipy.spatial import _neighbors
 
 # Points inside and outside `t`, and a grid's.
@@ -132,3 +134,10 @@ def test_nearest_points_are_found_a_few_at_a_time(monkeypatch):
     monkeypatch.setattr(_neighbors.distance, "minkowski", noted)
     check("interpolate", "NearestNDInterpolator(m[:, :2] * 3, x[:9])(p)", **AT)
     assert max(map(np.prod, shapes)) == 90
+
+
+def test_an_interpolating_spline_takes_samples_that_nearly_coincide():
+    x, between = np.linspace(0, 1, 40), np.linspace(0, 1, 200)
+    x[20] = x[19] + 1e-10
+    spline = InterpolatedUnivariateSpline(cp.asarray(x), cp.asarray(np.sin(5 * x)))
+    np.testing.assert_allclose(spline(cp.asarray(between)).get(), np.sin(5 * between), atol=1e-4)

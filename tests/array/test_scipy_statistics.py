@@ -7,7 +7,8 @@ import scipy.special
 from beside_scipy import HOST, assert_close, cases, check, check_refusal, refusals
 
 import clearwing.array as cp
-from clearwing.array.cupyx.scipy.spatial import Delaunay, distance
+from clearwing.array.cupyx.scipy import interpolate
+from clearwing.array.cupyx.scipy.spatial import Delaunay, _delaunay, distance
 
 
 @cases(
@@ -97,6 +98,32 @@ def test_triangles_tile_a_grid_with_repeats(turn):
     assert (tri.find_simplex(cp.asarray(points)) >= 0).all()
     with pytest.raises(ValueError, match="one line"):
         Delaunay(cp.arange(10).reshape(5, 2))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["LinearNDInterpolator", "CloughTocher2DInterpolator"])
+def test_interpolation_holds_on_a_slanted_edge_of_the_hull(name):
+    def points(x, y):
+        turned = (x + 1j * y).ravel() * np.exp(0.3j)
+        return np.stack([turned.real, turned.imag], 1)
+
+    samples, along = points(np.arange(12)[:, None], np.arange(9)), np.linspace(0, 1, 200)
+    queries = np.concatenate(
+        [samples, points(11 * along, 0), points(0, 8 * along), points(11 * along, 8 - 1e-9)]
+    )
+    values = np.stack([samples @ (1, 2), np.sin(7 * samples[:, 0])], 1)
+    found = getattr(interpolate, name)(cp.asarray(samples), cp.asarray(values), 0)
+    got = found(cp.asarray(queries)).get()
+    np.testing.assert_allclose(got[:, 0], queries @ (1, 2), atol=1e-5)
+    np.testing.assert_allclose(got[: len(samples)], values, atol=1e-9)
+
+
+def test_a_point_with_many_neighbours_takes_several_launches(monkeypatch):
+    monkeypatch.setattr(_delaunay, "_MOST_STEPS", 100)
+    angles = np.linspace(0, 6, 50)
+    points = np.append(np.stack([np.cos(angles), np.sin(angles)], 1), [[0, 0]], 0)
+    got, wanted = Delaunay(cp.asarray(points)).simplices, scipy.spatial.Delaunay(points).simplices
+    assert sorted(map(sorted, got.tolist())) == sorted(map(sorted, wanted.tolist()))
 
 
 @refusals("""

@@ -174,7 +174,9 @@ def test_events_are_timed_only_where_asked(context, queue, upload):
         events[1].get_profiling_info()
 
 
-QUOTED = pytest.mark.not_under_wine("Windows gives such a name in quotes, which PoCL 3.1 cannot read")
+QUOTED = pytest.mark.not_under_wine(
+    "Windows gives such a name in quotes, which PoCL 3.1 cannot read"
+)
 
 
 @pytest.mark.parametrize("name", ["headers", pytest.param("my héaders", marks=QUOTED)])

@@ -160,11 +160,11 @@ static void take_root(stack a) {
   int leaf = !a.call->is_cpu && a.dtype == CW_COMPLEX128 ? WIDE_LEAF / 2 : WIDE_LEAF;
   if (a.rows <= leaf) {
     int64_t work = a.rows * a.rows * a.rows;
-    if (a.call->is_cpu || a.rows <= LEAF) {
+    if (!is_worth_holding(a)) {
       LAUNCH(elimination, factor_cholesky, "U", {a}, {0}, a.count, work, a.rows);
     } else {
-      LAUNCH(elimination_gpu, factor_held_cholesky, "U", {a}, {0}, a.count, work / 2, MOST_LANES,
-             {leaf / SIDE, leaf / SIDE});
+      LAUNCH(elimination_gpu, factor_held_cholesky, "U", {a}, {0}, a.count,
+             a.rows * leaf * leaf / 2, MOST_LANES, {leaf / SIDE, leaf / SIDE});
     }
     return;
   }

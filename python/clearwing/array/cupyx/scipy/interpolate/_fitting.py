@@ -98,6 +98,8 @@ def make_interp_spline(
 
 def least_squares(design: Any, targets: Array, corrects: bool = True) -> Array:
     """Solve a sparse system's normal equations, which are banded."""
+    if design.shape[0] == design.shape[1]:  # they would square its condition number for nothing
+        return solved(design, targets)
     adjoint = design.T.tocsr()
     c = solved(normal := adjoint @ design, adjoint @ targets)
     return c + solved(normal, adjoint @ (targets - design @ c)) if corrects else c

@@ -82,7 +82,8 @@ def _ordinates(tri: Delaunay, values: Array, gradients: Array) -> Array:
     inward = (own + ahead + behind) / 3
     beyond = weights_in(corners[:, None], corners.mean(1)[tri.neighbors])
     facing, first = (each.diagonal(0, 1, 2) for each in (beyond, cp.roll(beyond, -1, 2)))
-    u = cp.where(tri.neighbors < 0, -0.5, (facing - first) / (1 - 3 * facing))[..., None]
+    is_open = (tri.neighbors < 0) | tri._are_flat[tri.neighbors] | tri._are_flat[:, None]
+    u = cp.where(is_open, -0.5, (facing - first) / (1 - 3 * facing))[..., None]
     edge = turned(own), turned(ahead), turned(behind, 2), turned(own, 2)
     left, between, right = (u * edge[i] - (1 + u) * edge[i + 1] for i in range(3))
     middle = (left + turned(inward) + right + turned(inward, 2)) / 2 - between

@@ -16,6 +16,8 @@ from ._neighbors import coordinates
 _FILES = ("cupyx/scipy/spatial/delaunay.cl",)
 # The kernels take whole coordinates of so many bits.
 _BITS = 29
+# The steps after which a point waits for the next launch, and its state when it is done.
+_MOST_STEPS, _FINISHED = 1 << 16, 3
 
 
 def weights_in(corners: Array, x: Array) -> Array:
@@ -46,9 +48,7 @@ class Delaunay:
         kept = cp.unique(whole[:, 0].astype(numpy.int64) << 32 | whole[:, 1], return_index=True)[1]
         self._sorted, count = whole[kept], len(kept)
         self._cost = 4000 * math.isqrt(count)
-        counts = cp.zeros(count, numpy.int32)
-        if count > 2:
-            self._wrap(counts, None)
+        counts = self._wrap(None, None) if count > 2 else cp.zeros(count, numpy.int32)
         self._starts = running_starts(counts)
         self.nsimplex = int(self._starts[-1])
         if self.nsimplex == 0:
@@ -61,10 +61,26 @@ class Delaunay:
         scaled = cp.nan_to_num(cp.rint((x - self.min_bound) * self._scale))
         return scaled.clip(0, 1 << _BITS).astype(numpy.int32)
 
-    def _wrap(self, found: Array, starts: Array) -> None:
+    def _wrap(self, found: Array, starts: Array) -> Array:
+        """Return how many triangles each point has."""
         count = len(self._sorted)
-        arguments = found, self._sorted, starts, _each.longs(count)
-        _each.launch(_FILES, "wrap", count, arguments, self._cost)
+        places = cp.zeros((count, 3), numpy.int32)
+        numbers = _each.longs(count), _each.longs(_MOST_STEPS)
+        while not (places[:, 0] == _FINISHED).all():
+            arguments = places, found, self._sorted, starts, *numbers
+            _each.launch(
+                _FILES, "wrap", count, arguments, self._cost, "u" if found is None else "uu"
+            )
+        return places[:, 2]
+
+    @functools.cached_property
+    def _are_flat(self) -> Array:
+        """Whether each triangle is no higher than the rounding of its corners."""
+        corners = self._sorted[self._corners].astype(numpy.int64)
+        edges = cp.roll(corners, -1, 1) - corners
+        areas = edges[:, 0, 0] * edges[:, 1, 1] - edges[:, 0, 1] * edges[:, 1, 0]
+        rounding = 2 + math.ldexp(float(numpy.finfo(self.points.dtype).eps), _BITS + 1)
+        return areas.astype("f") <= rounding * cp.sqrt((edges * edges).sum(2).max(1).astype("f"))
 
     def _edges(self) -> tuple[Array, Array]:
         """Return where the edge that faces each corner starts, and where it ends."""
@@ -95,18 +111,24 @@ class Delaunay:
         near = self._starts[cp.searchsorted(self._sorted[:, 0], queries[:, 0])]
         is_boxed = ((rows >= self.min_bound - slack) & (rows <= self.max_bound + slack)).all(1)
         found = cp.where(is_boxed, near.clip(0, self.nsimplex - 1), -1).astype(numpy.int32)
-        arguments = found, self._sorted, self._corners, self.neighbors, queries
+        centre = self._sorted.mean(0, rows.dtype).astype(numpy.int32)
+        triangles = self._sorted, self._corners, self.neighbors, self._are_flat
+        arguments = found, *triangles, queries, centre
         _each.launch(_FILES, "locate", len(rows), arguments, self._cost // 20, "u")
         return found.reshape(xi.shape[:-1])
 
     def _located(self, rows: Array) -> tuple[Array, Array]:
         """Return each point's triangle, and its barycentric coordinates there."""
         found = self.find_simplex(rows)
-        exact = weights_in(self.points[self.simplices[found]], rows)
-        # Rounding can make a triangle of three points on a line, which then has no others.
-        corners, x = self._sorted[self._corners[found]], self._whole(rows)
-        rough = weights_in((corners - x[:, None]).astype(rows.dtype), cp.zeros_like(rows)).clip(
-            0, 1
-        )
-        rough = cp.nan_to_num(rough / rough.sum(1, keepdims=True), nan=1 / 3)
-        return found, cp.where((exact >= -1e-3).all(1, keepdims=True), exact, rough)
+        corners = self.points[self.simplices[found]]
+        edges = cp.roll(corners, -2, 1) - cp.roll(corners, -1, 1)
+        top = (edges * edges).sum(2).argmax(1, keepdims=True)
+        turned = cp.take_along_axis(corners, ((top + cp.arange(3)) % 3)[..., None], 1)
+        # In a thin triangle, the weight that faces the longest edge is mostly rounding. So the
+        # others are made to give the right place along that edge, whatever it is.
+        first = cp.nan_to_num(weights_in(turned, rows)[:, 0]).clip(0, 1)
+        peak, edge = turned[:, 0] - turned[:, 1], turned[:, 2] - turned[:, 1]
+        rest = rows - turned[:, 1] - first[:, None] * peak
+        last = (rest * edge).sum(1) / (edge * edge).sum(1)
+        weights = cp.stack([first, 1 - first - last, last], 1)
+        return found, cp.take_along_axis(weights, (cp.arange(3) - top) % 3, 1)

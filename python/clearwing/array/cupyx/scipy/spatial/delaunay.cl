@@ -48,10 +48,10 @@ static int nearest(global const int *points, int count, int p) {
 
 /* The third corner of the triangle on the left of the edge from a to b, or -1. A better one would
  * be in the circle so far, so the search spreads no further than that is wide. */
-static int apex(global const int *points, int count, int a, int b) {
+static int apex(global const int *points, int count, int a, int b, int *steps) {
   int best = -1;
   float reach = INFINITY;
-  for (int away = 1, open = 3; open; away++) {
+  for (int away = 1, open = 3; open; away++, ++*steps) {
     for (int side = 0; side < 2; side++) {
       int d = side ? a + away : a - away;
       if (d < 0 || d >= count || abs(POINT(d).x - POINT(a).x) > reach) open &= ~(1 << side);
@@ -65,34 +65,39 @@ static int apex(global const int *points, int count, int a, int b) {
   return best;
 }
 
-/* A triangle belongs to its first point. With no `starts`, this only counts each point's. */
-KERNEL wrap(long2 range, ARRAY(int, found), ARRAY(const int, points), ARRAY(const long, starts),
-            long count) {
+/* A triangle belongs to its first point. With no `starts`, this only counts each point's.
+ *
+ * A point may have all the others as neighbours, so it stops after `most_steps`, and keeps its
+ * place for the next launch: its state, the neighbour that it has reached, and the triangles so
+ * far. */
+enum { UNSTARTED, FORWARD, BACKWARD, FINISHED };
+
+KERNEL wrap(long2 range, ARRAY(int, places), ARRAY(int, found), ARRAY(const int, points),
+            ARRAY(const long, starts), long count, long most_steps) {
   if (ITEM >= range.y) return;
-  OPEN(found), OPEN(points), OPEN(starts);
-  int p = ITEM, first = nearest(points, count, p), q = first, made = 0;
-  for (bool is_backward = false;;) {
-    int r = apex(points, count, is_backward ? q : p, is_backward ? p : q);
+  OPEN(places), OPEN(found), OPEN(points), OPEN(starts);
+  int p = ITEM, state = places[3 * ITEM], q = places[3 * ITEM + 1], made = places[3 * ITEM + 2];
+  if (state == FINISHED) return;
+  int first = nearest(points, count, p), steps = 0;
+  if (state == UNSTARTED) state = FORWARD, q = first;
+  while (state != FINISHED && steps < most_steps) {
+    bool is_backward = state == BACKWARD;
+    int r = apex(points, count, is_backward ? q : p, is_backward ? p : q, &steps);
     if (p < q && p < r) {
       if (starts) vstore3(is_backward ? (int3)(p, r, q) : (int3)(p, q, r), starts[p] + made, found);
       made++;
     }
-    if (r == first || (r < 0 && is_backward)) break;
     /* On the hull, the rest are the other way round. */
-    is_backward |= r < 0;
+    state = r == first ? FINISHED : state + (r < 0);
     q = r < 0 ? first : r;
   }
-  if (!starts) found[p] = made;
+  vstore3((int3)(state, q, made), ITEM, places);
 }
 
-/* Walks from the triangle in `found` to the one that has a query, or to -1. Rounding to whole
- * numbers may have put a query just outside the hull. */
-KERNEL locate(long2 range, ARRAY(int, found), ARRAY(const int, points), ARRAY(const int, corners),
-              ARRAY(const int, neighbors), ARRAY(const int, queries)) {
-  if (ITEM >= range.y) return;
-  OPEN(found), OPEN(points), OPEN(corners), OPEN(neighbors), OPEN(queries);
-  int2 query = vload2(ITEM, queries);
-  long at = found[ITEM];
+/* From a triangle to the one that has a query, or to -1. Rounding to whole numbers may have put a
+ * query just outside the hull. */
+static long walk(global const int *points, global const int *corners, global const int *neighbors,
+                 long at, int2 query) {
   for (long from = -1; at >= 0 && at != from;) {
     from = at;
     for (int k = 0; k < 3 && at == from; k++) {
@@ -102,5 +107,22 @@ KERNEL locate(long2 range, ARRAY(int, found), ARRAY(const int, points), ARRAY(co
       if (area(a, b, query) < -slack) at = next;
     }
   }
-  found[ITEM] = at;
+  return at;
+}
+
+/* Starts from the triangle in `found`. Rounding makes flat triangles along the hull's straight
+ * edges, which say nothing of the points between their corners, so a query in one is moved towards
+ * the `centre` until it has left them. */
+KERNEL locate(long2 range, ARRAY(int, found), ARRAY(const int, points), ARRAY(const int, corners),
+              ARRAY(const int, neighbors), ARRAY(const uchar, are_flat), ARRAY(const int, queries),
+              ARRAY(const int, centre)) {
+  if (ITEM >= range.y) return;
+  OPEN(found), OPEN(points), OPEN(corners), OPEN(neighbors), OPEN(are_flat), OPEN(queries);
+  OPEN(centre);
+  int2 query = vload2(ITEM, queries), inwards = vload2(0, centre) - query;
+  long own = walk(points, corners, neighbors, found[ITEM], query), at = own;
+  for (int shift = 27; shift >= 12 && at >= 0 && are_flat[at]; shift--) {
+    at = walk(points, corners, neighbors, at, query + (inwards >> shift));
+  }
+  found[ITEM] = at < 0 || are_flat[at] ? own : at;
 }
