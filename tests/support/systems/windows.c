@@ -12,11 +12,23 @@
 
 enum { PATIENCE_SECONDS = 300 };
 
-/* The linker's --wrap puts this before the test's own main. */
 /* NOLINTBEGIN(bugprone-reserved-identifier, performance-no-int-to-ptr) */
+/* Wine hands out low addresses, where a pointer that was cut to 32 bits would still work. */
+static void take_low_addresses(void) {
+  const uintptr_t step = 1 << 16, end = UINT64_C(1) << 32;
+  MEMORY_BASIC_INFORMATION region;
+  for (uintptr_t at = step; at < end && VirtualQuery((void *)at, &region, sizeof region);) {
+    size_t bytes = region.RegionSize < end - at ? region.RegionSize : end - at;
+    if (region.State == MEM_FREE) VirtualAlloc((void *)at, bytes, MEM_RESERVE, PAGE_NOACCESS);
+    at = (at + bytes + step - 1) / step * step;
+  }
+}
+
+/* The linker's --wrap puts this before the test's own main. */
 int __real_main(int count, char **arguments);
 
 int __wrap_main(int count, char **arguments) {
+  take_low_addresses();
   if (count != 2 || strcmp(arguments[0], "body") != 0) return __real_main(count, arguments);
   environment_set("CMOCKA_TEST_ABORT", "1");
   process_limit_life(PATIENCE_SECONDS);
