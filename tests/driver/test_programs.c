@@ -58,11 +58,12 @@ static void write_and_read(char letter) {
 
 static void write_a(void) { write_and_read('a'); }
 static void write_b(void) { write_and_read('b'); }
-static bool write_in_process(int which) { return passes_in_process(which ? write_a : write_b); }
 
 static void processes_that_write_at_once_see_only_whole_entries(void **state) {
   (void)state;
-  assert_int_equal(failures_on_threads(2, write_in_process), 0);
+  intptr_t other = body_start(write_a);
+  in_process(write_b);
+  assert_true(body_has_passed(other));
 }
 
 static void count_entry(const char *name, void *count) {

@@ -46,7 +46,8 @@ static bool variant_fails(const profile *base, const char *name, const char *lin
   text_release(&contents);
   text_release(&path);
   printf("Variant: %s\n", name);
-  bool has_passed = passes_in_process(profile_is_cpu(base) ? run_cpu_variant : run_gpu_variant);
+  bool has_passed =
+      body_has_passed(body_start(profile_is_cpu(base) ? run_cpu_variant : run_gpu_variant));
   remove_all(folder);
   return !has_passed;
 }

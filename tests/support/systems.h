@@ -3,9 +3,12 @@
 #define CW_TESTS_SUPPORT_SYSTEMS_H
 
 #include <stdbool.h>
+#include <stdint.h>
 
-/* Whether `body` passes its checks in a new process, which then exits cleanly. */
-bool passes_in_process(void (*body)(void));
+/* Starts `body` in a new process. */
+intptr_t body_start(void (*body)(void));
+/* Waits for that process, and says whether it passed its checks and exited cleanly. */
+bool body_has_passed(intptr_t process);
 /* Only then does that process see what this one has written to its own memory. */
 extern const bool processes_are_forked;
 bool folder_enter(const char *path);

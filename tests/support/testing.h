@@ -26,7 +26,7 @@ void check_status(cw_status got, cw_status expected, const char *words, const ch
 /* The first device in use; the test fails if there is none. */
 cw_device *testing_device(void);
 
-#define in_process(body) assert_true(passes_in_process(body))
+#define in_process(body) assert_true(body_has_passed(body_start(body)))
 /* Runs `work` on that many threads at once, each with its number, and counts those that return
  * false. cmocka's checks work only on the main thread. */
 int failures_on_threads(int count, bool (*work)(int thread));

@@ -239,7 +239,11 @@ void file_replace(const char *path, const file_part *parts, int count) {
 
 void file_remove(const char *path) { unlink(path); }
 
-void descriptor_write(int descriptor, const char *string) { dprintf(descriptor, "%s", string); }
+/* dprintf would leak its buffer when it fails. */
+void descriptor_write(int descriptor, const char *string) {
+  while (write(descriptor, string, strlen(string)) < 0 && errno == EINTR) {
+  }
+}
 
 void folder_make(const char *path) { mkdir(path, S_IRWXU); }
 

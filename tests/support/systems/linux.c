@@ -12,7 +12,7 @@ enum { PATIENCE_SECONDS = 300 };
 
 const bool processes_are_forked = true;
 
-bool passes_in_process(void (*body)(void)) {
+intptr_t body_start(void (*body)(void)) {
   fflush(NULL);
   pid_t process = fork();
   if (process == 0) {
@@ -23,8 +23,12 @@ bool passes_in_process(void (*body)(void)) {
     body();
     exit(EXIT_SUCCESS);
   }
+  return process;
+}
+
+bool body_has_passed(intptr_t process) {
   int status = -1;
-  return waitpid(process, &status, 0) == process && status == 0;
+  return process > 0 && waitpid((pid_t)process, &status, 0) == process && status == 0;
 }
 
 bool folder_enter(const char *path) { return chdir(path) == 0; }

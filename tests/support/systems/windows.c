@@ -39,12 +39,17 @@ int __wrap_main(int count, char **arguments) {
 
 const bool processes_are_forked = false;
 
-bool passes_in_process(void (*body)(void)) {
+intptr_t body_start(void (*body)(void)) {
   wchar_t program[PATH_BYTES], distance[32];
   GetModuleFileNameW(NULL, program, PATH_BYTES);
   _i64tow((intptr_t)body - (intptr_t)__wrap_main, distance, 10);
   fflush(NULL);
-  return _wspawnl(_P_WAIT, program, L"body", distance, NULL) == 0;
+  return _wspawnl(_P_NOWAIT, program, L"body", distance, NULL);
+}
+
+bool body_has_passed(intptr_t process) {
+  int status = -1;
+  return process != -1 && _cwait(&status, process, 0) != -1 && status == 0;
 }
 
 typedef struct {
