@@ -23,9 +23,11 @@ enum { BILLION = 1000000000, MILLION = 1000000, LONGEST_TEXT = 32768 };
 #define SHARED_WITH_ALL (FILE_SHARE_READ | FILE_SHARE_WRITE | FILE_SHARE_DELETE)
 
 /* No header of mingw-w64 10 declares these. */
+/* NOLINTBEGIN(bugprone-reserved-identifier) */
 _CRTIMP _invalid_parameter_handler
     _set_thread_local_invalid_parameter_handler(_invalid_parameter_handler);
 NTSYSAPI BOOLEAN NTAPI RtlDllShutdownInProgress(void);
+/* NOLINTEND(bugprone-reserved-identifier) */
 
 const system_facts this_system = {
     .library_suffix = ".dll",
