@@ -108,28 +108,26 @@ kernel GROUP void find_roots(TASKS, STACK(reals), STACK(integers), STACK(values)
   global const real *poles = REALS(POLES), *weights = REALS(WEIGHTS);
   int kept = INTEGERS(COUNTS)[KEPT];
   real rho = *REALS(RHO), origin = poles[j], offset = 0;
-  if (j < kept) {
-    real direction = 1, reach = j + 1 < kept ? (poles[j + 1] - origin) / 2 : 2 * rho;
-    real halfway = secular(members, poles, weights, kept, rho, origin, reach);
-    if (j + 1 < kept && halfway < 0) {
-      origin = poles[j + 1];
-      direction = -1;
-    }
-    word low = as_word(TINY / EPSILON), high = as_word(reach);
-    while (high > low + 1) {
-      word middle = low + (high - low) / 2;
-      real value = secular(members, poles, weights, kept, rho, origin, direction * as_real(middle));
-      if (direction * value >= 0)
-        high = middle;
-      else
-        low = middle;
-    }
-    offset = direction * as_real(high);
+  /* One sum, under no condition: PoCL's compiler crashes on barriers in a less plain shape. */
+  int terms = j < kept ? kept : 0;
+  real direction = 1, reach = j + 1 < kept ? (poles[j + 1] - origin) / 2 : 2 * rho;
+  word low = as_word(TINY / EPSILON), high = as_word(reach);
+  /* The first turn tries halfway to the next pole, to see which is nearer. */
+  for (int turn = 0; turn < 8 * (int)sizeof(word); turn++) {
+    bool is_open = turn > 0 && high > low + 1;
+    word middle = is_open ? low + (high - low) / 2 : high;
+    real value = secular(members, poles, weights, terms, rho, origin, direction * as_real(middle));
+    if (turn == 0 && j + 1 < kept && value < 0) origin = poles[j + 1], direction = -1;
+    bool is_past = direction * value >= 0;
+    high = is_past ? middle : high;
+    low = is_open && !is_past ? middle : low;
   }
-  if (LANE != 0) return;
-  REALS(ORIGINS)[j] = origin;
-  REALS(OFFSETS)[j] = offset;
-  PACKED(real, values, merge, 0)[j] = origin + offset;
+  if (j < kept) offset = direction * as_real(high);
+  if (LANE == 0) {
+    REALS(ORIGINS)[j] = origin;
+    REALS(OFFSETS)[j] = offset;
+    PACKED(real, values, merge, 0)[j] = origin + offset;
+  }
 }
 
 /* Replaces weight j by the one for which the computed roots are exact. */
