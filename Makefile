@@ -28,6 +28,7 @@ RECORDINGS = $(BENCH_MODELS:%=$(BUILD)/recordings/%.rec)
 # On a terminal, progress takes one line. In a log it would take one for each file.
 QUIETLY = $(if $(MAKE_TERMOUT),,>$(BUILD)/build.log || { cat $(BUILD)/build.log; exit 1; })
 C_FILES = $(shell find include src tests bench examples -name '*.[ch]' -o -name '*.cl')
+WINDOWS_C_FILES = src/support/platform/windows.c tests/support/systems/windows.c
 
 .PHONY: demo test test-c test-python test-programs build setup tools lint format clean
 .PHONY: test-long test-version test-versions bench bench-cpu bench-gpu bench-replays
@@ -278,9 +279,9 @@ lint: test-programs $(VENV)/bin/ruff
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
 	shellcheck scripts/*-* scripts/pose tests/install/*-* .ci/run
-	@echo $(filter-out %/windows.c,$(filter %.c,$(C_FILES))) | \
+	@echo $(filter-out $(WINDOWS_C_FILES),$(filter %.c,$(C_FILES))) | \
 	  xargs -n 4 -P "$$(nproc)" clang-tidy --quiet -p $(BUILD)
-	@clang-tidy --quiet $(filter %/windows.c,$(C_FILES)) -- --target=x86_64-w64-mingw32 -Isrc -Itests \
+	@clang-tidy --quiet $(WINDOWS_C_FILES) -- --target=x86_64-w64-mingw32 -Isrc -Itests \
 	  -D_UCRT -D_WIN32_WINNT=0x0A00
 
 docs: setup
