@@ -156,6 +156,30 @@ def test_a_flag_that_all_clear_and_one_sets(run, context):
     assert run(source, np.full(64, 5, np.int32), 64, context)[0] == 1
 
 
+@pytest.mark.known_fault
+def test_a_branch_that_never_changes_right_after_a_barrier(context):
+    source = """kernel void k(global int *x, int n) {
+      local int s[256], other[256];
+      int t = get_local_id(0), held[2] = {0, 0};
+      bool is_late = t >= 2;
+      s[t] = 0;
+      for (int j = 0; j < n; j++) {
+        if (t / 16 == j % 16) for (int r = 0; r < 2; r++) other[r * 16 + t % 16] = held[r];
+        barrier(CLK_LOCAL_MEM_FENCE);
+        if ((int)get_local_id(0) < 3) {
+          s[t] = 1;
+          if (is_late ? t < n + 9 : get_group_id(0) == 0 && t >= j && t < n + 3) x[t * (long)n] = 7;
+        }
+        barrier(CLK_LOCAL_MEM_FENCE);
+        for (int r = 0; r < 2; r++) held[r] += s[r * 16 + t % 16];
+      }
+      barrier(CLK_GLOBAL_MEM_FENCE);
+      x[t] = s[t];
+    }"""
+    marks = through_the_bindings(source, np.zeros(256, np.int32), 256, context)
+    assert marks.nonzero()[0].tolist() == [0, 1, 2]
+
+
 def test_barriers_in_a_header(context, upload, download, queue, tmp_path):
     header = f"#pragma once\nvoid add(local int *s, int t) {{ {SUM} }}\n"
     (tmp_path / "add.h").write_text(header)

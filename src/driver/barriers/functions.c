@@ -385,8 +385,13 @@ static void print_statement(rewriter *r, const lexeme *first, const lexeme *end,
   if (r->in.has_failed) return;
   if (!statements_wait(at, end) || !lexeme_is(at, "{ if for while do switch")) {
     bool is_bare = lexeme_is(at, "barrier work_group_barrier") && at[1].partner + 2 == end;
-    if (is_bare) copy(r, at, end);
-    if (!is_bare) print_guarded(r, first, end, to);
+    if (is_bare) {
+      copy(r, at, end);
+      /* PoCL may add a barrier inside the branch that follows one which is alone in its block. */
+      PRINT(r, WAIT);
+    } else {
+      print_guarded(r, first, end, to);
+    }
     return;
   }
   r->in.depth++;
