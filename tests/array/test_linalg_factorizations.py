@@ -131,6 +131,23 @@ def test_a_determinant_survives_partial_products_that_overflow():
     assert_near(cp.linalg.det(cp.asarray(a)), -2, "f")
 
 
+def test_a_determinant_of_many_factors():
+    signs = numpy.where(numpy.arange(300) % 7, 1, -1)
+    a = numpy.diag(signs * numpy.resize([1.99, 1e20, 1e-20], 300)).astype("f")[::-1]
+    assert_same(cp.linalg.det(cp.asarray(a)), numpy.linalg.det(wide(a)).astype("f"), 100)
+
+
+def test_many_exchanges_of_rows_are_made_and_undone():
+    a, b = noise((290, 290), "f") + 40 * numpy.eye(290, dtype="f"), noise((290, 11), "f", 1)
+    a = numpy.random.default_rng(0).permutation(a)
+    factors, pivots = linalg.lu_factor(cp.asarray(a))
+    for trans, matrix in enumerate((a, a.T)):
+        x = linalg.lu_solve((factors, pivots), cp.asarray(b), trans)
+        assert_near(x, numpy.linalg.solve(wide(matrix), b), "f")
+    pivots[140] = 290
+    assert numpy.isnan(linalg.lu_solve((factors, pivots), cp.asarray(b)).get()).all()
+
+
 def check_cholesky(shape, dtype):
     a = noise(shape, dtype)
     a = a @ adjoint(a) + shape[-1] * numpy.eye(shape[-1], dtype=dtype)
@@ -147,7 +164,7 @@ def test_cholesky(dtype):
 
 @both
 def test_cholesky_in_blocks(dtype):
-    check_cholesky((2, 164, 164), dtype)
+    check_cholesky((2, 292, 292), dtype)
 
 
 @cases("name", ["cholesky", "inv", "eigvalsh"], long=["svdvals", "eigvals"])

@@ -59,8 +59,15 @@ void substitute(stack t, stack b, unsigned options) {
 
 /* Exchanges row top + i with row pivots[i], except in `skipped` columns from `top`. */
 static void exchange_rows(stack a, stack pivots, int64_t top, int64_t skipped, bool undoes) {
-  LAUNCH(elimination, exchange_rows, "URiii", {a, pivots}, {top, skipped, undoes},
-         .tasks = a.count * (a.columns - skipped), .work = 4 * pivots.columns);
+  int64_t columns = a.columns - skipped;
+  if (!is_worth_holding(a)) {
+    LAUNCH(elimination, exchange_rows, "URiii", {a, pivots}, {top, skipped, undoes},
+           .tasks = a.count * columns, .work = 4 * pivots.columns);
+    return;
+  }
+  held_block held = {1, 8};
+  LAUNCH(elimination_gpu, exchange_held_rows, "URiii", {a, pivots}, {top, skipped, undoes},
+         a.count * divide_up(columns, held.columns), MOST_LANES * pivots.columns, MOST_LANES, held);
 }
 
 static void eliminate_in_strips(stack panel, stack pivots, int64_t top) {
@@ -128,7 +135,7 @@ void linear_determinant(const stack *operands, cw_value **results) {
     parts[i] = stack_new(a.call, i < 2 ? a.dtype : dtype_real(a.dtype), a.count, 1, 1);
   }
   LAUNCH(elimination, determinant, "RRUUU", {a, pivots, parts[0], parts[1], parts[2]},
-         .tasks = a.count, .work = 32 * (a.rows + 1));
+         .tasks = a.count, .work = 32 * (a.rows + 1), .width = a.rows > 64 ? 64 : 1);
   for (int i = 0; i < 3; i++) results[i] = stack_read(parts[i]);
 }
 
@@ -154,31 +161,36 @@ void linear_solve_triangular(const stack *operands, cw_value **results) {
   results[0] = stack_read(b);
 }
 
-static void take_root(stack a) {
-  enum { SIDE = 16 }; /* as in elimination_gpu.cl */
-  /* A whole leaf of the widest numbers would not fit in registers. */
-  int leaf = !a.call->is_cpu && a.dtype == CW_COMPLEX128 ? WIDE_LEAF / 2 : WIDE_LEAF;
-  if (a.rows <= leaf) {
-    int64_t work = a.rows * a.rows * a.rows;
-    if (!is_worth_holding(a)) {
-      LAUNCH(elimination, factor_cholesky, "U", {a}, {0}, a.count, work, a.rows);
-    } else {
-      LAUNCH(elimination_gpu, factor_held_cholesky, "U", {a}, {0}, a.count,
-             a.rows * leaf * leaf / 2, MOST_LANES, {leaf / SIDE, leaf / SIDE});
-    }
-    return;
+/* Factors the leading columns of a matrix into `root`, which is `a` itself unless they are held. */
+static void take_root(stack a, stack root) {
+  enum { SIDE = 16, BELOW = 2 }; /* as in elimination_gpu.cl */
+  bool is_held = root.cell != a.cell;
+  int64_t width = a.columns;
+  /* A whole leaf of wider numbers would not fit in registers. */
+  int leaf = !a.call->is_cpu && a.dtype != CW_FLOAT32 ? WIDE_LEAF / 2 : WIDE_LEAF;
+  if (width > leaf) {
+    int64_t half = split(width, leaf);
+    stack link = columns_of(rows_from(root, half), 0, half);
+    take_root(columns_of(a, 0, half), columns_of(root, 0, half));
+    stack_subtract_product(corner(a, half), stack_read(link),
+                           adjoint(stack_read(rows_of(link, 0, width - half))));
+    take_root(corner(a, half), corner(root, half));
+  } else if (is_held) {
+    int64_t parts = larger(divide_up(a.rows - width, (int64_t)BELOW * SIDE), 1);
+    LAUNCH(elimination_gpu, factor_held_cholesky, "RUi", {a, root}, {parts}, a.count * parts,
+           width * leaf * leaf / 2, MOST_LANES, {leaf / SIDE, leaf / SIDE});
+  } else {
+    LAUNCH(elimination, factor_cholesky, "U", {leading(a, width)}, {0}, a.count,
+           width * width * width, width);
+    substitute(leading(a, width), transposed(rows_from(a, width)), CW_CONJUGATED);
   }
-  int64_t middle = split(a.rows, leaf);
-  stack link = columns_of(rows_from(a, middle), 0, middle);
-  take_root(leading(a, middle));
-  substitute(leading(a, middle), transposed(link), CW_CONJUGATED);
-  stack_subtract_product(corner(a, middle), stack_read(link), adjoint(stack_read(link)));
-  take_root(corner(a, middle));
 }
 
 void linear_cholesky(const stack *operands, cw_value **results) {
   bool is_upper = wants(operands[0], CW_UPPER);
-  stack a = stack_by_columns(is_upper ? transposed(operands[0]) : operands[0]);
-  take_root(a);
-  results[0] = is_upper ? triangle(transposed(a), CW_LESS_EQUAL) : triangle(a, CW_GREATER_EQUAL);
+  stack a = stack_by_columns(is_upper ? transposed(operands[0]) : operands[0]), root = a;
+  if (is_worth_holding(a)) root = transposed(stack_new(a.call, a.dtype, a.count, a.rows, a.rows));
+  take_root(a, root);
+  results[0] =
+      is_upper ? triangle(transposed(root), CW_LESS_EQUAL) : triangle(root, CW_GREATER_EQUAL);
 }

@@ -55,23 +55,34 @@ kernel GROUP void exchange_rows(TASKS, STACK(a), STACK(pivots), int top, int ski
   }
 }
 
+REDUCTION(team_product, scalar, scalars, times)
+REDUCTION(team_count, int, integers, ADD)
+
+/* Brings a number to between 1 and 2, and adds the power of two that this took to `exponent`. */
+INLINE scalar fraction_of(scalar x, int *exponent) {
+  int power;
+  frexp(rough_magnitude(x), &power);
+  *exponent += power - 1;
+  return shifted(x, 1 - power);
+}
+
 /* The determinant, its sign and the logarithm of its magnitude, from an LU factorisation. The
- * exponent is kept apart, so that no partial product overflows. A task is a matrix. */
+ * exponent is kept apart, so that no partial product overflows. A task is a matrix, and has at
+ * most 64 lanes. */
 kernel GROUP void determinant(TASKS, STACK(a), STACK(pivots), STACK(value), STACK(phase),
                               STACK(logarithm)) {
   START;
   matrix a = MATRIX(a, task);
   scalar fraction = ONE;
   int exponent = 0;
-  for (int i = 0; i < a.rows; i++) {
+  EACH(i, 0, a.rows) {
     scalar entry = PACKED(int, pivots, task, 0)[i] == i ? AT(a, i, i) : -AT(a, i, i);
-    int first, second;
-    frexp(rough_magnitude(entry), &first);
-    fraction = times(fraction, shifted(entry, -first));
-    frexp(rough_magnitude(fraction), &second);
-    fraction = shifted(fraction, 1 - second);
-    exponent += first + second - 1;
+    entry = fraction_of(entry, &exponent);
+    fraction = fraction_of(times(fraction, entry), &exponent);
   }
+  exponent = team_count(members, exponent);
+  fraction = fraction_of(team_product(members, fraction), &exponent);
+  if (LANE > 0) return;
   real size = magnitude(fraction);
   *PACKED(scalar, value, task, 0) = size == 0 ? ZERO : shifted(fraction, exponent);
   *PACKED(scalar, phase, task, 0) = size == 0                 ? ZERO

@@ -61,6 +61,44 @@ kernel GROUP void factor_strip_lu(TASKS, STACK(a), STACK(pivots), int top) {
   }
 }
 
+/* Where the element at `place` came from, after row i was exchanged with others[i] for each i from
+ * `first`, or in the opposite order. It is -1 for an element that met a negative row. */
+INLINE int source_of(int place, local const int *others, int first, int count, bool is_opposite) {
+  for (int step = 0; step < count; step++) {
+    int k = is_opposite ? step : count - 1 - step;
+    place = place == first + k ? others[k] : place == others[k] && place >= 0 ? first + k : place;
+  }
+  return place;
+}
+
+/* What exchange_rows does. A task is HELD_COLUMNS columns, and a lane takes each place that a run
+ * of exchanges names. */
+#define RUN (LANES / 2)
+kernel GROUP void exchange_held_rows(TASKS, STACK(a), STACK(pivots), int top, int skipped,
+                                     int undoes) {
+  START;
+  local int others[RUN];
+  int columns = a_layout.columns - skipped, strips = (columns + HELD_COLUMNS - 1) / HELD_COLUMNS;
+  int left = cw_modulo(task, strips) * HELD_COLUMNS, runs = (pivots_layout.columns + RUN - 1) / RUN;
+  matrix a = MATRIX(a, cw_divide(task, strips)), pivots = MATRIX(pivots, cw_divide(task, strips));
+#define COLUMN(c) (left + (c) + (left + (c) >= top ? skipped : 0))
+  for (int run = 0; run < runs; run++) {
+    int first = (undoes ? runs - 1 - run : run) * RUN, count = min(RUN, pivots.columns - first);
+    int own = first + min(LANE % RUN, count - 1);
+    int other = *(global const int *)(pivots.base + own * pivots.across);
+    if (LANE < RUN) others[LANE] = other >= 0 && other < a.rows ? other : -1;
+    SYNC;
+    int place = LANE < RUN || others[LANE % RUN] < 0 ? top + own : other;
+    int source = source_of(place, others, top + first, count, undoes);
+    scalar moved[HELD_COLUMNS];
+    UNROLLED(c, 0, HELD_COLUMNS) {
+      moved[c] = source >= 0 && left + c < columns ? AT(a, source, COLUMN(c)) : from_real(NAN);
+    }
+    SYNC;
+    UNROLLED(c, 0, HELD_COLUMNS) if (left + c < columns) AT(a, place, COLUMN(c)) = moved[c];
+  }
+}
+
 /* Brings the other columns of a panel up to the strip that starts at column `first`: exchanges
  * their rows, and eliminates in the later ones, which only a whole strip has. A task is a column.
  */
@@ -77,10 +115,8 @@ kernel GROUP void follow_strip_lu(TASKS, STACK(a), STACK(pivots), int top, int f
   if (is_later && LANE < count * count)
     triangle[LANE] = AT(strip, LANE % HELD_COLUMNS, LANE / HELD_COLUMNS);
   LOCAL_SYNC;
-  /* A lane takes each place that an exchange names, and traces its element back through them. */
-  int place = LANE < count ? LANE : others[min(LANE - count, count - 1)], source = place;
-  for (int k = count - 1; k >= 0; k--)
-    source = source == k ? others[k] : source == others[k] ? k : source;
+  int place = LANE < count ? LANE : others[min(LANE - count, count - 1)];
+  int source = source_of(place, others, 0, count, false);
   scalar moved = LANE < 2 * count ? ITEM(x, source) : ZERO;
   SYNC;
   if (LANE < 2 * count) ITEM(x, place) = moved;
@@ -99,39 +135,43 @@ kernel GROUP void follow_strip_lu(TASKS, STACK(a), STACK(pivots), int top, int f
   }
 }
 
-/* What factor_cholesky does, for up to SIDE * HELD_ROWS rows. The lanes form a square, and each
- * holds its element of every such square in the lower triangle. */
+/* Writes up to SIDE * HELD_ROWS columns of a Cholesky factor into `root`. A task factors the square
+ * at their top for itself, and with it BELOW * SIDE of the other rows. The lanes form a square, and
+ * each holds its element of every such square that is not above the diagonal. */
 #define SIDE 16
-kernel GROUP void factor_held_cholesky(TASKS, STACK(a)) {
+#define BELOW 2
+#define TALL (HELD_ROWS + BELOW)
+kernel GROUP void factor_held_cholesky(TASKS, STACK(a), STACK(root), int parts) {
   START;
-  local scalar column[SIDE * HELD_ROWS], scaled[SIDE * HELD_ROWS];
-  matrix a = MATRIX(a, task);
-  int down = LANE % SIDE, across = LANE / SIDE;
-  scalar held[HELD_ROWS][HELD_ROWS];
-  UNROLLED(r, 0, HELD_ROWS) UNROLLED(c, 0, HELD_ROWS) {
-    int i = min(r * SIDE + down, a.rows - 1);
-    held[r][c] = c <= r ? AT(a, i, min(c * SIDE + across, i)) : ZERO;
+  local scalar column[SIDE * TALL], scaled[SIDE * TALL];
+  matrix a = MATRIX(a, cw_divide(task, parts)), root = MATRIX(root, cw_divide(task, parts));
+  int down = LANE % SIDE, across = LANE / SIDE, part = cw_modulo(task, parts);
+  int shift = a.columns + (part * BELOW - HELD_ROWS) * SIDE; /* from the task's other rows to a's */
+  scalar held[TALL][HELD_ROWS];
+  UNROLLED(r, 0, TALL) UNROLLED(c, 0, HELD_ROWS) {
+    int i = min(r * SIDE + down + (r < HELD_ROWS ? 0 : shift), a.rows - 1);
+    held[r][c] = c <= r ? AT(a, i, min(c * SIDE + across, min(i, a.columns - 1))) : ZERO;
   }
-  SYNC;
-  for (int j = 0; j < a.rows; j++) {
-    if (across == j % SIDE) UNROLLED(r, 0, HELD_ROWS) column[r * SIDE + down] = held[r][0];
+  bool is_below = LANE >= SIDE * HELD_ROWS;
+  for (int j = 0; j < a.columns; j++) {
+    if (across == j % SIDE) UNROLLED(r, 0, TALL) column[r * SIDE + down] = held[r][0];
     LOCAL_SYNC;
-    if (LANE < SIDE * HELD_ROWS) {
-      int i = j - j % SIDE + LANE;
+    if (LANE < SIDE * TALL) {
+      int i = LANE + (is_below ? shift : j - j % SIDE);
       real pivot = real_part(column[j % SIDE]);
       pivot = pivot > 0 ? sqrt(pivot) : NAN;
       scalar entry = i == j ? from_real(pivot) : cw_divide(column[LANE], pivot);
       scaled[LANE] = entry;
-      if (i >= j && i < a.rows) AT(a, i, j) = entry;
+      if (is_below ? i < a.rows : part == 0 && i >= j && i < a.columns) AT(root, i, j) = entry;
     }
     LOCAL_SYNC;
-    UNROLLED(r, 0, HELD_ROWS) UNROLLED(c, 0, HELD_ROWS) {
+    UNROLLED(r, 0, TALL) UNROLLED(c, 0, HELD_ROWS) {
       if (c > r) continue;
       held[r][c] =
           less_product(held[r][c], scaled[r * SIDE + down], conjugate(scaled[c * SIDE + across]));
     }
     if (j % SIDE == SIDE - 1) {
-      UNROLLED(r, 1, HELD_ROWS) UNROLLED(c, 1, HELD_ROWS) held[r - 1][c - 1] = held[r][c];
+      UNROLLED(r, 1, TALL) UNROLLED(c, 1, HELD_ROWS) held[r - (r < HELD_ROWS)][c - 1] = held[r][c];
     }
   }
 }
