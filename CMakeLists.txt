@@ -24,6 +24,10 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 # The host must round as kernels do, which contract nothing.
 add_compile_options(-ffp-contract=off)
+# GCC would copy and clear each layout with a string instruction, which is slow to start.
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  add_compile_options(-mstringop-strategy=libcall)
+endif()
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${CLEARWING_WERROR}>:-Werror>)
 add_compile_definitions(_GNU_SOURCE CW_VERSION="${PROJECT_VERSION}")
 if(CLEARWING_SANITIZE)

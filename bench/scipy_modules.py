@@ -26,7 +26,9 @@ def cases(array: str, scipy: str, side: int) -> dict[str, Callable[[], Any]]:
         starts = np.cumsum([0, *lengths], dtype=np.int32)
         indices = host.integers(columns, size=starts[-1], dtype=np.int32)
         parts = np.ones(len(indices), np.float32), indices, starts
-        return sparse.csr_matrix(tuple(map(xp.asarray, parts)), (len(lengths), columns))
+        result = sparse.csr_matrix(tuple(map(xp.asarray, parts)), (len(lengths), columns))
+        result.sum_duplicates()  # as CuPy's first product would, so that both time one matrix
+        return result
 
     offsets = [-side, -1, 0, 1, side]
     grid = sparse.diags([1.0, 1.0, 4.0, 1.0, 1.0], offsets, (count, count), "csr", np.float32)

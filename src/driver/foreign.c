@@ -79,7 +79,8 @@ static cw_status build_program(cw_device *device, const char *name, const char *
                                   : driver_program_new(device, name, text_string(&whole), program);
   text_release(&whole);
   if (!*program) return status;
-  (*program)->is_sliceable = device->has_watchdog && !strstr(source, "#define CW_IS_BRIEF");
+  (*program)->is_brief = strstr(source, "#define CW_IS_BRIEF");
+  (*program)->is_sliceable = device->has_watchdog && !(*program)->is_brief;
   (*program)->has_atomics = strstr(source, "atomic_") || strstr(source, "atom_");
   (*program)->prints = strstr(source, "printf");
   return driver_programs_build(program, 1);

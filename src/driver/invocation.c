@@ -9,8 +9,9 @@
 #include "support/numbers.h"
 #include "support/platform/platform.h"
 
-/* Nothing says how long a foreign kernel runs, so one of this many work-items is submitted by
- * itself: it starts at once on every driver, and no batch of them meets a watchdog. */
+/* Unless it is brief, nothing says how long a foreign kernel runs, so one of this many work-items
+ * is submitted by itself: it starts at once on every driver, and no batch of them meets a watchdog.
+ */
 enum { LONE_ITEMS = 1 << 14, FLOPS_PER_ITEM = 100 };
 
 struct driver_invocation {
@@ -195,6 +196,6 @@ cw_status driver_invoke(const driver_invocation *invocation, const driver_block 
   *acceptance_of(invocation) = invocation->kind;
   counter_add(COUNTER_launches, 1);
   /* It is enqueued, so a failure to submit it is for the next submission to report. */
-  if (items >= LONE_ITEMS) (void)driver_submit(device);
+  if (items >= LONE_ITEMS && !launch.program->is_brief) (void)driver_submit(device);
   return CW_OK;
 }

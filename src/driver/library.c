@@ -18,7 +18,7 @@ static const struct {
     {"cw_float_", source_float_functions, ""},
     {"cw_integer_", source_integer_functions, ""},
     {"cw_narrow_", source_narrow_floats, ""},
-    {"cw_normal_", source_near_cosine, source_normal},
+    {"cw_normal_", source_normal, source_near_cosine},
     {"cw_odd_", source_odd_floats, ""},
     {"cw_philox_", source_philox, ""},
     {"cw_power_", source_power, ""},

@@ -50,7 +50,7 @@ struct driver_program {
   _Atomic double earlier_pace;
   _Atomic uint64_t accepted[16]; /* hashes of the kinds of launch that the driver has taken */
   /* Constant, since they follow from the source. */
-  _Atomic bool is_sliceable, has_atomics, prints;
+  _Atomic bool is_brief, is_sliceable, has_atomics, prints;
   char strings[];
 };
 

@@ -137,7 +137,7 @@ cl_program clCreateProgramWithSource(cl_context context, cl_uint count, const ch
   if (!program) return created(NULL, errcode_ret);
   program->device = context->device;
   text source = {0};
-  text_print(&source, "%s", quick_fma);
+  text_print(&source, "%s%s", context->is_brief ? "#define CW_IS_BRIEF\n" : "", quick_fma);
   program->buffer_count = add_offsets(strings[0], &source);
   program->source = source.data;
   if (source.failed || program->buffer_count == 0) {

@@ -11,6 +11,7 @@
 struct _cl_context {
   cw_device *device;
   cw_dtype dtype;
+  bool is_brief;
   size_t buffer_bytes; /* of the buffers that were made in it and still exist */
 };
 

@@ -53,7 +53,8 @@ ON_THE_CPU = """
 
 
 def test_a_program_keeps_the_cpu_where_there_is_no_device(program):
-    result = program(ON_THE_CPU, is_aliased=True, CLEARWING_DEVICE="no such device")
+    hidden = {"CLEARWING_DEVICE": "no such device", "CUDA_VISIBLE_DEVICES": ""}
+    result = program(ON_THE_CPU, is_aliased=True, **hidden)
     assert result.stdout == "False False 2.0\n" and "PyTorch is left as it is" in result.stderr
 
 

@@ -64,6 +64,8 @@ def normal_axis(axis: Any, rank: int) -> int:
 
 def integers(given: Any) -> tuple[int, ...]:
     """Return an integer, or a sequence of them, as a tuple."""
+    if isinstance(given, int):
+        return (int(given),)
     if isinstance(given, ndarray):
         given = given.tolist()
     return tuple(map(operator.index, given)) if np.iterable(given) else (operator.index(given),)

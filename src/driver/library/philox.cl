@@ -6,12 +6,11 @@ INLINE void OWN(block)(T key, LIKE(uint) * a, LIKE(uint) * b, LIKE(uint) * c, LI
   LIKE(uint) key_low = LOW(key), key_high = LOW(key >> 32);
 #pragma unroll
   for (int turn = 0; turn < 10; turn++) {
-    T first = LIKE(convert_ulong)(*a) * 0xD2511F53UL,
-      second = LIKE(convert_ulong)(*c) * 0xCD9E8D57UL;
-    *a = LOW(second >> 32) ^ *b ^ key_low;
-    *c = LOW(first >> 32) ^ *d ^ key_high;
-    *b = LOW(second);
-    *d = LOW(first);
+    const LIKE(uint) first = *a, second = *c;
+    *a = mul_hi(second, (LIKE(uint))0xCD9E8D57U) ^ *b ^ key_low;
+    *c = mul_hi(first, (LIKE(uint))0xD2511F53U) ^ *d ^ key_high;
+    *b = second * 0xCD9E8D57U;
+    *d = first * 0xD2511F53U;
     key_low += 0x9E3779B9U;
     key_high += 0xBB67AE85U;
   }

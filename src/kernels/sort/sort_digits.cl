@@ -95,28 +95,24 @@ KERNEL void NAME(PARAMETERS) {
 }
 
 #else
-#define SLOT(i)                                                                                    \
-  ((uint)(i) + (uint)(i) / EACH) /* padded, so that work-items' own runs lie in different banks    \
-                                  */
-/* A work-item's counts of the 16 values of half a digit take 8 words, two to a word. With a ninth,
- * the words that each one later adds up lie in different banks too. */
+/* Padded, so that work-items' own runs lie in different banks. */
+#define SLOT(i) ((uint)(i) + (uint)(i) / EACH)
+/* Key i * GROUP + id of the tile. From a pointer, each such offset is a constant. */
+#define SPREAD(array, i) ((array) + SLOT(id))[SLOT((i)*GROUP)]
+/* A work-item's counts of the 16 values of half a digit take 8 words, with the values from 8 in
+ * their high halves. With a ninth, the words that each one later adds up lie in different banks. */
 #define LANES 9
-#define COUNTER(half_digit) counters[((half_digit)&7) * GROUP + id]
-#define FIELD(half_digit) (((half_digit) >> 3) * 16)
-/* Equal digits must keep their order, unless this is the first and no positions tell them apart. */
-#define IS_STABLE (!LOADS || HAS_POSITIONS)
+typedef ushort __attribute__((may_alias)) counter;
+#define COUNTER(value) ((local counter *)(counters + id))[((value)*0x1001 >> 3) & 0xE01]
 
 /* Where each of the tile's keys goes, in a stable sort by the four bits from `shift` up. */
-INLINE void rank(int id, local uint *counters, local uint *words, const key *own, int shift,
-                 int *ranks) {
+INLINE void rank(PARAMETERS, int id, local uint *counters, local uint *words, const key *own,
+                 int shift, int *ranks) {
 #pragma unroll
   for (int lane = 0; lane < LANES; lane++) counters[lane * GROUP + id] = 0;
 #pragma unroll
   for (int i = 0; i < EACH; i++) {
-    const int value = (int)(own[i] >> shift) & 15;
-    const uint both = COUNTER(value);
-    ranks[i] = (both >> FIELD(value)) & 0xFFFF;
-    COUNTER(value) = both + (1 << FIELD(value));
+    ranks[i] = COUNTER((uint)(own[i] >> shift) & 15)++;
   }
   barrier(CLK_LOCAL_MEM_FENCE);
   uint counts[LANES], sum = 0, total;
@@ -130,42 +126,70 @@ INLINE void rank(int id, local uint *counters, local uint *words, const key *own
     sum += counts[lane];
   }
   barrier(CLK_LOCAL_MEM_FENCE);
+  shift += OPAQUE_ZERO; /* working the addresses out again is quicker than keeping them */
+#pragma unroll
+  for (int i = 0; i < EACH; i++) ranks[i] += COUNTER((uint)(own[i] >> shift) & 15);
+  barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+/* Each of these is compiled twice, since the checks that a part of a tile needs are half its work.
+ * Padding sorts last, and only a chunk's last tile has any. */
+INLINE void load_tile(PARAMETERS, bool is_whole, int id, int row, int start, int count, key *own) {
 #pragma unroll
   for (int i = 0; i < EACH; i++) {
-    const int value = (int)(own[i] >> shift) & 15;
-    ranks[i] += (COUNTER(value) >> FIELD(value)) & 0xFFFF;
+    const int at = id + i * GROUP;
+    const key loaded = KEY_AT(is_whole ? start + id + i * GROUP : start + min(at, count - 1));
+    own[i] = is_whole || at < count ? loaded : ~(key)0;
   }
-  barrier(CLK_LOCAL_MEM_FENCE);
+}
+
+INLINE void store_tile(PARAMETERS, bool is_whole, int id, int row, int start, int count,
+                       const key *own, const local int *offsets, const local ushort *origins) {
+#pragma unroll
+  for (int i = 0; i < EACH; i++) {
+    const int at = id + i * GROUP;
+    if (!is_whole && at >= count) continue;
+    const int place = offsets[DIGIT(own[i])] + at;
+#if HAS_POSITIONS
+    const int position = POSITION_AT(start + SPREAD(origins, i));
+#endif
+#if !STORES
+    ((global key *)NEW_KEYS)[place] = own[i];
+#if HAS_POSITIONS
+    NEW_POSITIONS[place] = position;
+#endif
+#elif HAS_POSITIONS
+    store_y(ARGUMENTS, row, place, (long)position);
+#else
+    store_y(ARGUMENTS, row, place, element_of(IN_ORDER(own[i])));
+#endif
+  }
 }
 
 KERNEL void NAME(PARAMETERS) {
   local key tile[SLOT(TILE)]; /* holds the counters while the keys are in registers */
   local uint words[SCAN_WORDS];
   local int starts[DIGITS], ends[DIGITS]; /* of each digit's keys in the sorted tile */
-  local int offsets[DIGITS];              /* from there to their places in the row */
-#if HAS_POSITIONS
-  local ushort origins[SLOT(TILE)];
-#endif
+  local int offsets[DIGITS];              /* from there to their places */
+  local ushort origins[HAS_POSITIONS ? SLOT(TILE) : 1];
   int id = get_local_id(0);
   const int row = get_group_id(0) / CHUNKS;
   const int chunk = get_group_id(0) - row * CHUNKS, length = min(CHUNK, LENGTH - chunk * CHUNK);
   uint total;
   starts[id] = ends[id] = 0;
   int next_place = sum_before(words, LINE(row, id)[CHUNKS], &total) + LINE(row, id)[chunk];
+  if (!STORES) next_place += row * LENGTH;
   /* If `id` were seen not to change, Intel's compiler would keep every address, and spill them. */
   for (int done = 0; done < length; done += TILE, id += OPAQUE_ZERO) {
     const int start = chunk * CHUNK + done, count = min(TILE, length - done);
     key own[EACH];
     int ranks[EACH];
-    /* Padding sorts last, and only a chunk's last tile has any. */
+    if (count == TILE)
+      load_tile(ARGUMENTS, true, id, row, start, count, own);
+    else
+      load_tile(ARGUMENTS, false, id, row, start, count, own);
 #pragma unroll
-    for (int i = 0; i < EACH; i++) {
-      const key loaded = KEY_AT(start + min(i * GROUP + id, count - 1));
-      own[i] = i * GROUP + id < count ? loaded : ~(key)0;
-    }
-#if IS_STABLE
-#pragma unroll
-    for (int i = 0; i < EACH; i++) tile[SLOT(i * GROUP) + SLOT(id)] = own[i];
+    for (int i = 0; i < EACH; i++) SPREAD(tile, i) = own[i];
     barrier(CLK_LOCAL_MEM_FENCE);
 #pragma unroll
     for (int bit = 0; bit < 8; bit += 4) {
@@ -177,7 +201,7 @@ KERNEL void NAME(PARAMETERS) {
       for (int i = 0; i < EACH; i++) from[i] = bit ? origins[id * (EACH + 1) + i] : id * EACH + i;
 #endif
       barrier(CLK_LOCAL_MEM_FENCE);
-      rank(id, (local uint *)tile, words, own, SHIFT + bit, ranks);
+      rank(ARGUMENTS, id, (local uint *)tile, words, own, SHIFT + bit, ranks);
 #pragma unroll
       for (int i = 0; i < EACH; i++) {
         tile[SLOT(ranks[i])] = own[i];
@@ -188,54 +212,26 @@ KERNEL void NAME(PARAMETERS) {
       barrier(CLK_LOCAL_MEM_FENCE);
     }
     id += OPAQUE_ZERO; /* nor may it keep those of the loads */
+    const local key *earlier = tile + SLOT(id) - (id % EACH ? 1 : 2);
 #pragma unroll
     for (int i = 0; i < EACH; i++) {
       const int at = i * GROUP + id;
-      own[i] = tile[SLOT(i * GROUP) + SLOT(id)];
-      const int digit = DIGIT(own[i]), before = DIGIT(tile[SLOT(max(at - 1, 0))]);
+      own[i] = SPREAD(tile, i);
+      const int digit = DIGIT(own[i]),
+                before = DIGIT(i ? earlier[SLOT(i * GROUP)] : tile[SLOT(max(id - 1, 0))]);
       if (digit != before) starts[digit] = ends[before] = at;
     }
     if (id == GROUP - 1) ends[DIGIT(own[EACH - 1])] = TILE;
     barrier(CLK_LOCAL_MEM_FENCE);
     const int first = starts[id], equals = ends[id] - first;
-#else
-#pragma unroll
-    for (int i = 0; i < EACH; i++)
-      ranks[i] = i * GROUP + id < count ? atomic_inc(&ends[DIGIT(own[i])]) : 0;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    const int equals = ends[id], first = starts[id] = sum_before(words, equals, &total);
-    barrier(CLK_LOCAL_MEM_FENCE);
-#pragma unroll
-    for (int i = 0; i < EACH; i++) {
-      if (i * GROUP + id < count) tile[SLOT(starts[DIGIT(own[i])] + ranks[i])] = own[i];
-    }
-    barrier(CLK_LOCAL_MEM_FENCE);
-#pragma unroll
-    for (int i = 0; i < EACH; i++) own[i] = tile[SLOT(i * GROUP) + SLOT(id)];
-#endif
     offsets[id] = next_place - first;
     next_place = (uint)next_place + equals;
     starts[id] = ends[id] = 0;
     barrier(CLK_LOCAL_MEM_FENCE);
-#pragma unroll
-    for (int i = 0; i < EACH; i++) {
-      const int at = i * GROUP + id;
-      if (at >= count) continue;
-      const int place = offsets[DIGIT(own[i])] + at;
-#if HAS_POSITIONS
-      const int position = POSITION_AT(start + origins[SLOT(i * GROUP) + SLOT(id)]);
-#endif
-#if !STORES
-      ((global key *)NEW_KEYS + row * LENGTH)[place] = own[i];
-#if HAS_POSITIONS
-      NEW_POSITIONS[row * LENGTH + place] = position;
-#endif
-#elif HAS_POSITIONS
-      store_y(ARGUMENTS, row, place, (long)position);
-#else
-      store_y(ARGUMENTS, row, place, element_of(IN_ORDER(own[i])));
-#endif
-    }
+    if (count == TILE)
+      store_tile(ARGUMENTS, true, id, row, start, count, own, offsets, origins);
+    else
+      store_tile(ARGUMENTS, false, id, row, start, count, own, offsets, origins);
   }
 }
 #endif

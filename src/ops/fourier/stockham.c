@@ -4,7 +4,7 @@
 #include "ops/own_kernels.h"
 #include "support/numbers.h"
 
-enum { FINE = 4096 /* as in stockham.cl */, GROUP = 64, LARGEST_DIRECT = 32, MOST_ARGUMENTS = 10 };
+enum { FINE = 4096 /* as in stockham.cl */, GROUP = 256, LARGEST_DIRECT = 32, MOST_ARGUMENTS = 10 };
 
 #define NUMBER(type, number) by_value(&(type){(type)(number)}, sizeof(type))
 

@@ -14,7 +14,8 @@ spectrum sort_columns(spectrum unsorted, bool descends) {
   stack a = unsorted.vectors;
   spectrum sorted = spectrum_new(a, a.rows);
   LAUNCH(jacobi, sort_columns, "RRUUi", {a, unsorted.values, sorted.vectors, sorted.values},
-         {descends}, .tasks = a.count * a.columns, .work = a.rows + 2 * a.columns);
+         {descends}, .tasks = a.count * a.columns, .work = a.rows + 2 * a.columns,
+         .width = a.rows > 256 ? 64 : 1);
   stack_drop(unsorted.values);
   stack_drop(a);
   return sorted;
@@ -36,7 +37,7 @@ static stack tridiagonalize(stack a, stack taus) {
   stack bands = stack_new(a.call, dtype_real(a.dtype), a.count, 2, size);
   for (int64_t k = 0; k < size; k++) {
     if (has_strips) {
-      int64_t strip = STRIP_BYTES / (int64_t)cw_dtype_size(a.dtype);
+      int64_t strip = STRIP_BYTES / 2 / (int64_t)cw_dtype_size(a.dtype);
       LAUNCH(householder_gpu, tridiagonal_step, "UUUUi", {a, taus, vectors, bands}, {k},
              a.count * larger(divide_up(size - k - 1, strip), 1), 4 * strip * (size - k),
              MOST_LANES, held_strip(rows_from(a, k)));

@@ -94,7 +94,7 @@ kernel GROUP void follow_strip_qr(TASKS, STACK(a), STACK(taus), STACK(b)) {
  *
  * No task may write what another reads. So `vectors` has two pairs of rows, for v and for its
  * product, which steps use in turn; and v goes into its column of `a` a step late. */
-#define STRIP ((int)(64 / sizeof(scalar)))
+#define STRIP ((int)(32 / sizeof(scalar)))
 #define TOGETHER (HELD_COLUMNS / 4)
 kernel GROUP void tridiagonal_step(TASKS, STACK(a), STACK(taus), STACK(vectors), STACK(bands),
                                    int k) {

@@ -24,7 +24,7 @@ typedef struct {
   cw_status status;
   size_t scope;
   cw_cell *cells[MOST_CELLS];
-  int64_t unflushed_work; /* multiply-adds that were launched since the last flush */
+  int64_t unflushed_work; /* multiply-adds that a team has been given since the last flush */
 } linear_call;
 
 /* A view of a cell, in elements. A stack of vectors has one row each. */

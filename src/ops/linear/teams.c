@@ -82,7 +82,7 @@ void teams_launch(const team_launch *launch) {
   print_macros(&wanted, lanes, launch->held);
   /* Fewer tasks than run at once would take no less time. */
   int64_t most_work = cw_private_linear_limits()->launch_work;
-  int64_t step = larger(most_work / launch->work, lanes == 1 ? 256 : 16);
+  int64_t at_once = lanes == 1 ? 256 : 16, step = larger(most_work / launch->work, at_once);
   linear_release_values(call);
   for (; first < launch->tasks && call->status == CW_OK; first = end) {
     end = smaller(first + step, launch->tasks);
@@ -90,8 +90,8 @@ void teams_launch(const team_launch *launch) {
                             {(size_t)items, 1, 1}};
     ATTEMPT(call, own_kernel_launch(&wanted, &range, count, arguments));
     /* The driver cannot tell that a few teams run long, and would batch dozens of such launches. */
-    call->unflushed_work += launch->work * (end - first);
-    if (launch->work <= TEAM_WORK / 8 && call->unflushed_work <= most_work / 8) continue;
+    call->unflushed_work += launch->work * divide_up(end - first, at_once);
+    if (launch->work <= TEAM_WORK / 8 && call->unflushed_work <= most_work / 32) continue;
     call->unflushed_work = 0;
     if (!nodes_step()) ATTEMPT(call, cw_flush(call->device));
   }

@@ -4,7 +4,6 @@ Source files are named by their path under `clearwing/array`, and follow `prelud
 """
 
 import functools
-import math
 import struct
 from collections.abc import Sequence
 from importlib import resources
@@ -16,13 +15,14 @@ from clearwing._library import checked, in_use
 from clearwing.array import _core
 from clearwing.array._common import widest_float as widest_float
 from clearwing.array._core import ndarray
-from clearwing.array._creation import asarray, empty
+from clearwing.array._creation import asarray
 from clearwing.array._shapes import broadcast_to
 
 # An array of `clearwing.array`.
 Array = Any
 
 GROUP = 128
+_BYTE = numpy.dtype(numpy.uint8)
 _C_TYPES = {
     "b1": "uchar", "i1": "char", "i2": "short", "i4": "int", "i8": "long",
     "u1": "uchar", "u2": "ushort", "u4": "uint", "u8": "ulong",
@@ -122,23 +122,30 @@ def evaluate(
     They are arrays, or NumPy's scalars. It can also use the element's position `i`, and the ulong2
     `extra`.
     """
-    result = empty(shape, dtype)
-    packed = [x if x.size == 1 else _packed(broadcast_to(x, shape)) for x in operands]
-    packed += packed[-1:] * (3 - len(packed))
-    arrays = [x if isinstance(x, ndarray) else None for x in packed]
-    numbers = [bytes(x.itemsize) if isinstance(x, ndarray) else x.tobytes() for x in packed]
-    steps = struct.pack("4i", *(-1 if x is None else x.size != 1 for x in arrays), 0)
+    result = _core.left_unfilled(ndarray(shape, dtype))
+    arrays: list[Any] = [None] * 3
+    numbers, steps, types = [b"0"] * 3, [-1] * 4, [_BYTE] * 3
+    for place, x in enumerate(operands):
+        types[place] = x.dtype
+        if not isinstance(x, ndarray):
+            numbers[place] = x.tobytes()
+            continue
+        numbers[place], steps[place] = bytes(x.itemsize), x.size != 1
+        arrays[place] = x if x.size == 1 or x.shape == shape else broadcast_to(x, shape)
+    # A GPU would spend longer starting work-items than on one cheap element for each.
+    each = 8 if cost <= 1000 and not is_cpu(result._device) else 1
     launch(
         (*files, "_each/evaluate.cl"),
         "evaluate",
-        math.prod(shape),
-        (result, *arrays, *numbers, steps, extra),
-        cost,
+        -(-result.size // (each * GROUP)) * GROUP,
+        (result, *arrays, *numbers, struct.pack("4i", *steps), longs(result.size), extra),
+        cost * each,
+        EACH=each,
         EXPRESSION=expression,
         RESULT=result.dtype,
-        FIRST=packed[0].dtype,
-        SECOND=packed[1].dtype,
-        THIRD=packed[2].dtype,
+        FIRST=types[0],
+        SECOND=types[1],
+        THIRD=types[2],
         **macros,
     )
     return result

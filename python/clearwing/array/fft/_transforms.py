@@ -33,17 +33,18 @@ def complex_dtype(x: Array) -> Dtype:
 
 def axes_and_lengths(x: Array, s: Sizes, axes: Sizes, *, ends_real: bool = False) -> list[Any]:
     """Return each axis to transform with its length. The last may be that of a real result."""
+    shape = x.shape
     if axes is None:
-        axes = range(x.ndim) if s is None else range(-len(s), 0)
-    axes = [normal_axis(axis, x.ndim) for axis in axes]
+        axes = range(len(shape)) if s is None else range(-len(s), 0)
+    axes = [normal_axis(axis, len(shape)) for axis in axes]
     if s is not None and len(s) != len(axes):
         raise ValueError("Shape and axes have different lengths.")
-    lengths = [x.shape[axis] for axis in axes]
+    lengths = [shape[axis] for axis in axes]
     if ends_real and axes:
         lengths[-1] = 2 * (lengths[-1] - 1)
     for place, given in enumerate(() if s is None else s):
         if given is not None:
-            lengths[place] = x.shape[axes[place]] if given == -1 else operator.index(given)
+            lengths[place] = shape[axes[place]] if given == -1 else operator.index(given)
     if min(lengths, default=1) < 1:
         raise ValueError(f"Invalid number of FFT data points ({min(lengths)}) specified.")
     return list(zip(axes, lengths, strict=True))
@@ -58,7 +59,9 @@ def one_length(n: int | None) -> list[int | None]:
 
 def resized(x: Array, length: int, axis: int) -> Array:
     """Return `x` cut or padded with zeros to a length along an axis."""
-    if x.shape[axis] >= length:
+    if x.shape[axis] == length:
+        return x
+    if x.shape[axis] > length:
         return x[along(axis, slice(length))]
     padded = cp.zeros(replaced(x.shape, axis, length), x.dtype)
     padded[along(axis, slice(x.shape[axis]))] = x

@@ -3,6 +3,7 @@
 None of them needs float64: they compute in float32 on a device that lacks it.
 """
 
+import functools
 import math
 import operator
 from typing import Any
@@ -31,6 +32,11 @@ def _bound(value: Any) -> Any:
     return array if array.dtype == numpy.uint64 else array.astype(numpy.int64, copy=False)
 
 
+@functools.cache
+def _limits(dtype: Any) -> tuple[int, int]:
+    return (0, 1) if dtype.kind == "b" else (numpy.iinfo(dtype).min, numpy.iinfo(dtype).max)
+
+
 def _unsigned(bound: Any) -> Any:
     return operand(bound % 2**64 if isinstance(bound, int) else bound, numpy.uint64)
 
@@ -46,13 +52,13 @@ class Discrete(Source):
         shape = shape_of(size, low, high)
         if 0 in shape:
             return cp.empty(shape, dtype)
-        limits = (0, 1) if dtype.kind == "b" else (numpy.iinfo(dtype).min, numpy.iinfo(dtype).max)
+        limits = _limits(dtype)
         require(
             low <= high if endpoint else low < high, "low > high" if endpoint else "low >= high"
         )
         last = high if endpoint else high - 1
-        require(low >= limits[0], f"low is out of bounds for {dtype}")
-        require(last <= limits[1], f"high is out of bounds for {dtype}")
+        require(low >= limits[0], "low is out of bounds for the dtype")
+        require(last <= limits[1], "high is out of bounds for the dtype")
         word = numpy.uint64 if dtype.itemsize == 8 else numpy.uint32
         if isinstance(low, int) and isinstance(last, int) and (last - low + 1).bit_count() == 1:
             bits = self._stream.fused("bits", shape, word) & word(last - low)

@@ -9,6 +9,7 @@
 
 #define EACH (TILE / GROUP)
 #define CHUNK 16
+#define IN_FLIGHT 32
 /* Padded, so that chunks start in different banks. */
 #define SLOT(i) ((uint)(i) + (uint)(i) / CHUNK)
 #define START_OF(row) clamp((long)starts[row], 0L, n.entries)
@@ -93,17 +94,17 @@ KERNEL add_carries(long2 range, ARRAY(T, result), ARRAY(const T, carries), ARRAY
   long row = cuts[ITEM];
   if (row == cuts[ITEM + 1]) return;
   T sum = (T)0;
-  for (long tile = (ulong)(START_OF(row) + row) / TILE; tile < ITEM;) {
+  for (long tile = (ulong)(START_OF(row) + row) / TILE; tile < ITEM; tile += 512) {
     T run = (T)0;
-    for (long end = min(tile + 512, ITEM); tile < end; tile += 8) {
+    const global T *carry = carries + tile;
+    int count = min(ITEM - tile, 512L), done = 0;
+    for (; done + IN_FLIGHT <= count; done += IN_FLIGHT) {
       T few = (T)0;
 #pragma unroll
-      for (int i = 0; i < 8; i++) {
-        T carry = carries[min(tile + i, end - 1)];
-        few += tile + i < end ? carry : (T)0;
-      }
+      for (int i = 0; i < IN_FLIGHT; i++) few += carry[done + i];
       run += few;
     }
+    for (; done < count; done++) run += carry[done];
     sum += run;
   }
   result[row] += sum;

@@ -32,7 +32,8 @@ def _kernel(name: str, expression: str, doc: str) -> Any:
         cost = 1000
 
     def function(*operands: Array) -> Array:
-        shape, real = numpy.broadcast_shapes(*(x.shape for x in operands)), operands[0].dtype
+        shapes, real = {x.shape for x in operands}, operands[0].dtype
+        shape = numpy.broadcast_shapes(*shapes) if len(shapes) > 1 else shapes.pop()
         digamma = f"cw_special_digamma_{'double' if real.itemsize == 8 else 'float'}"
         return _each.evaluate(
             _FILES, expression, operands, shape, real, cost, real=real, DIGAMMA=digamma
