@@ -73,8 +73,9 @@ def on_host(x: Any) -> Any:
     return x if isinstance(x, np.ndarray) else x.get()
 
 
-def milliseconds(case: Callable[[], Any], wait: Callable[[], None], repeats: int) -> float:
+def milliseconds(case: Callable[[], Any], xp: Any, repeats: int) -> float:
     """The median of an unbroken series, since a GPU is slow to change between two contexts."""
+    wait = (lambda: None) if xp is np else xp.cuda.Device().synchronize
     times = []
     for _ in range(repeats):
         start = time.perf_counter()
@@ -95,7 +96,6 @@ def main() -> None:
     parser.add_argument("only", nargs="*", help="run the cases whose names have one of these")
     arguments = parser.parse_args()
     peer: Any = importlib.import_module("cupy") if has_cupy else np
-    wait_for_peer = peer.cuda.Device().synchronize if has_cupy else lambda: None
     random = np.random.default_rng(0)
     data = [random.random(2**arguments.power, np.float32) + 0.5 for _ in range(3)]
     print(
@@ -113,9 +113,9 @@ def main() -> None:
         tolerance = 2e-2 if name == "cumsum" else 1e-4
         expected = theirs[name]()
         np.testing.assert_allclose(on_host(case()), on_host(expected), tolerance, 1e-5)
-        other = milliseconds(theirs[name], wait_for_peer, arguments.repeats)
+        other = milliseconds(theirs[name], peer, arguments.repeats)
         launches = clearwing.stats()["launches"]
-        own = milliseconds(case, clearwing.synchronize, arguments.repeats)
+        own = milliseconds(case, ours, arguments.repeats)
         launches = (clearwing.stats()["launches"] - launches) // arguments.repeats
         print(f"{name:26}{own:10.3f}{other:10.3f}{other / own:8.2f}{launches:10}", flush=True)
 

@@ -1,21 +1,21 @@
 """Factorisations and Fourier transforms, beside CuPy where it is installed, or else NumPy.
 
-Run as `python bench/linalg.py [SIZE [DTYPE]]`. Each time is the best of three, after a first call,
-and includes waiting for the result.
+Run as `python bench/linalg.py [SIZE [DTYPE]]`. Each time is a median, and
+includes waiting for the result.
 """
 
 import importlib
 import importlib.util
 import sys
-import time
-from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import numpy
+from arrays import milliseconds
 
-import clearwing
 import clearwing.array
 
+REPEATS = 9
 Case = tuple[str, str, Any]
 
 
@@ -38,32 +38,19 @@ def cases(size: int, dtype: str) -> list[Case]:
     ]
 
 
-def seconds(function: Callable[[Any], Any], argument: Any, wait: Callable[[], Any]) -> float:
-    """Return the best time of a call."""
-    times = []
-    for _ in range(4):
-        start = time.perf_counter()
-        result = function(argument)
-        wait()
-        times.append(time.perf_counter() - start)
-        del result
-    return min(times[1:])
-
-
 def main(size: str = "1024", dtype: str = "float32") -> None:
     """Print the table."""
     has_cupy = importlib.util.find_spec("cupy") is not None
     peer = importlib.import_module("cupy" if has_cupy else "numpy")
-    wait = peer.cuda.Device().synchronize if has_cupy else lambda: None
     print(
         f"| Function | Shape | Clearwing, ms | {peer.__name__}, ms | Speed |\n|---|---|---|---|---|"
     )
     for module, name, x in cases(int(size), dtype):
         ours, theirs = (
-            seconds(getattr(getattr(xp, module), name), xp.asarray(x), finish)
-            for xp, finish in ((clearwing.array, clearwing.synchronize), (peer, wait))
+            milliseconds(partial(getattr(getattr(xp, module), name), xp.asarray(x)), xp, REPEATS)
+            for xp in (clearwing.array, peer)
         )
-        figures = f"{1e3 * ours:.2f} | {1e3 * theirs:.2f} | {theirs / ours:.2f}"
+        figures = f"{ours:.3f} | {theirs:.3f} | {theirs / ours:.2f}"
         print(f"| `{name}` | {x.shape} | {figures} |", flush=True)
 
 

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 from arrays import milliseconds
 
-import clearwing
+import clearwing.array
 
 
 def cases(array: str, scipy: str, side: int) -> dict[str, Callable[[], Any]]:
@@ -68,11 +68,10 @@ def main() -> None:
     has_cupy = importlib.util.find_spec("cupy") is not None
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--side", type=int, default=4096 if has_cupy else 1024)
-    parser.add_argument("--repeats", type=int, default=7)
+    parser.add_argument("--repeats", type=int, default=15)
     parser.add_argument("only", nargs="*", help="run the cases whose names have one of these")
     arguments = parser.parse_args()
     peer = ("cupy", "cupyx.scipy") if has_cupy else ("numpy", "scipy")
-    wait = importlib.import_module("cupy").cuda.Device().synchronize if has_cupy else lambda: None
     theirs = cases(*peer, arguments.side)
     ours = cases("clearwing.array", "clearwing.array.cupyx.scipy", arguments.side)
     print(f"{'beside ' + peer[1]:26}{'ours, ms':>10}{'peer, ms':>10}{'speed':>8}")
@@ -83,8 +82,8 @@ def main() -> None:
         expected = expected.get() if has_cupy else expected
         # Random cases share no numbers with the peer's, so all are checked by their means.
         np.testing.assert_allclose(actual.mean(dtype=float), expected.mean(dtype=float), 0.01, 0.01)
-        other = milliseconds(theirs[name], wait, arguments.repeats)
-        own = milliseconds(case, clearwing.synchronize, arguments.repeats)
+        other = milliseconds(theirs[name], importlib.import_module(peer[0]), arguments.repeats)
+        own = milliseconds(case, clearwing.array, arguments.repeats)
         print(f"{name:26}{own:10.3f}{other:10.3f}{other / own:8.2f}", flush=True)
 
 

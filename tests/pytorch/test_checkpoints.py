@@ -79,7 +79,8 @@ def test_a_file_of_the_cpu_or_a_later_record_is_left_to_pytorch():
     assert torch.load(file).is_cpu
 
 
-def test_a_checkpoint_of_cuda_loads_on_the_device():
+def test_a_checkpoint_of_cuda_loads_on_the_device(monkeypatch):
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: False)  # a real card would come first
     with mock.patch("torch.serialization.location_tag", return_value="cuda:0"):
         first = saved(torch.arange(3))
     with mock.patch("torch.serialization.location_tag", return_value="cuda:5"):

@@ -16,7 +16,7 @@ enum {
   LEAST_CHUNK = 16384,
   GROUP = 256,
   TILE = 2048,       /* the keys that a work-group holds in local memory */
-  GPU_CHUNKS = 2048, /* work-groups that fill a large GPU */
+  GPU_CHUNKS = 4096, /* work-groups that fill a large GPU */
 };
 
 typedef struct {

@@ -10,10 +10,14 @@
 #define LINE(row, digit) (COUNTS + ((size_t)(row)*DIGITS + (digit)) * (CHUNKS + 1))
 
 #if LOADS
-#define KEY_AT(position) IN_ORDER(key_of(load_x(ARGUMENTS, row, position)))
+typedef scalar loaded;
+#define LOAD(position) load_x(ARGUMENTS, row, position)
+#define KEY_OF(element) IN_ORDER(key_of(element))
 #define POSITION_AT(position) (position)
 #else
-#define KEY_AT(position) ((global key *)KEYS + row * LENGTH)[position]
+typedef key loaded;
+#define LOAD(position) ((global key *)KEYS + row * LENGTH)[position]
+#define KEY_OF(element) (element)
 #define POSITION_AT(position) POSITIONS[row * LENGTH + (position)]
 #endif
 
@@ -60,7 +64,7 @@ KERNEL void NAME(PARAMETERS) {
     int digits[EACH];
 #pragma unroll
     for (int i = 0; i < EACH; i++) {
-      const key own = KEY_AT(chunk * CHUNK + min(first + i * GROUP, length - 1));
+      const key own = KEY_OF(LOAD(chunk * CHUNK + min(first + i * GROUP, length - 1)));
       digits[i] = first + i * GROUP < length ? DIGIT(own) : -1;
     }
 #pragma unroll
@@ -132,17 +136,7 @@ INLINE void rank(PARAMETERS, int id, local uint *counters, local uint *words, co
   barrier(CLK_LOCAL_MEM_FENCE);
 }
 
-/* Each of these is compiled twice, since the checks that a part of a tile needs are half its work.
- * Padding sorts last, and only a chunk's last tile has any. */
-INLINE void load_tile(PARAMETERS, bool is_whole, int id, int row, int start, int count, key *own) {
-#pragma unroll
-  for (int i = 0; i < EACH; i++) {
-    const int at = id + i * GROUP;
-    const key loaded = KEY_AT(is_whole ? start + id + i * GROUP : start + min(at, count - 1));
-    own[i] = is_whole || at < count ? loaded : ~(key)0;
-  }
-}
-
+/* This is compiled twice, since the checks that a part of a tile needs are half its work. */
 INLINE void store_tile(PARAMETERS, bool is_whole, int id, int row, int start, int count,
                        const key *own, const local int *offsets, const local ushort *origins) {
 #pragma unroll
@@ -168,6 +162,7 @@ INLINE void store_tile(PARAMETERS, bool is_whole, int id, int row, int start, in
 
 KERNEL void NAME(PARAMETERS) {
   local key tile[SLOT(TILE)]; /* holds the counters while the keys are in registers */
+  local loaded *elements = (local loaded *)tile;
   local uint words[SCAN_WORDS];
   local int starts[DIGITS], ends[DIGITS]; /* of each digit's keys in the sorted tile */
   local int offsets[DIGITS];              /* from there to their places */
@@ -184,17 +179,26 @@ KERNEL void NAME(PARAMETERS) {
     const int start = chunk * CHUNK + done, count = min(TILE, length - done);
     key own[EACH];
     int ranks[EACH];
-    if (count == TILE)
-      load_tile(ARGUMENTS, true, id, row, start, count, own);
-    else
-      load_tile(ARGUMENTS, false, id, row, start, count, own);
+    /* Elements become keys after the barrier, or NVIDIA's compiler would wait for each load. */
+    if (count == TILE) {
 #pragma unroll
-    for (int i = 0; i < EACH; i++) SPREAD(tile, i) = own[i];
+      for (int i = 0; i < EACH; i++) SPREAD(elements, i) = LOAD(start + id + i * GROUP);
+    } else {
+#pragma unroll
+      for (int i = 0; i < EACH; i++)
+        SPREAD(elements, i) = LOAD(start + min(id + i * GROUP, count - 1));
+    }
     barrier(CLK_LOCAL_MEM_FENCE);
+    /* Padding sorts last, and only a chunk's last tile has any. */
+#pragma unroll
+    for (int i = 0; i < EACH; i++) {
+      const key made = KEY_OF(elements[id * (EACH + 1) + i]);
+      own[i] = id * EACH + i < count ? made : ~(key)0;
+    }
 #pragma unroll
     for (int bit = 0; bit < 8; bit += 4) {
 #pragma unroll
-      for (int i = 0; i < EACH; i++) own[i] = tile[id * (EACH + 1) + i];
+      for (int i = 0; i < (bit ? EACH : 0); i++) own[i] = tile[id * (EACH + 1) + i];
 #if HAS_POSITIONS
       ushort from[EACH];
 #pragma unroll

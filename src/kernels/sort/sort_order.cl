@@ -26,7 +26,7 @@ INLINE key key_of(scalar x) {
   return bits & SIGN_BIT ? SIGN_BIT - magnitude : SIGN_BIT + magnitude;
 #else
   const key bits = BITS_OF(x);
-  return (bits & SIGN_BIT ? ~bits : bits | SIGN_BIT) - NEGATIVE_NANS;
+  return (bits ^ (-(bits >> (SCALAR_BITS - 1)) | SIGN_BIT)) - NEGATIVE_NANS;
 #endif
 }
 

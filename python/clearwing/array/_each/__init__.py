@@ -22,6 +22,7 @@ from clearwing.array._shapes import broadcast_to
 Array = Any
 
 GROUP = 128
+_NUMBER = int | float | numpy.number
 _BYTE = numpy.dtype(numpy.uint8)
 _C_TYPES = {
     "b1": "uchar", "i1": "char", "i2": "short", "i4": "int", "i8": "long",
@@ -64,9 +65,7 @@ def _kernel(device: int, files: tuple[str, ...], name: str, **macros: Any) -> An
     return _core.Kernel(device, name, "\n".join(lines))
 
 
-def _packed(argument: Any) -> Any:
-    if not isinstance(argument, ndarray):
-        return argument
+def _packed(argument: ndarray) -> ndarray:
     is_packed = argument._c_contiguous and argument._offset % argument.itemsize == 0
     return argument if is_packed else argument.copy()
 
@@ -91,7 +90,7 @@ def launch(
         return
     result, others = arguments[0], arguments[len(access) :]
     kernel = _kernel(result._device, files, name, GROUP=group, **macros)
-    others = [_packed(each) for each in others]
+    others = [_packed(each) if isinstance(each, ndarray) else each for each in others]
     step = max(_launch_cost(result._device) // (max(cost, 1) * group), 64) * group
     for first in range(0, count, step):
         end = min(first + step, count)
@@ -103,7 +102,7 @@ def launch(
 
 def operand(value: Any, dtype: Any) -> Any:
     """Return an operand for `evaluate`. A number stays on the host, which saves it a launch."""
-    is_number = isinstance(value, int | float | numpy.number)
+    is_number = isinstance(value, _NUMBER)
     return numpy.dtype(dtype).type(value) if is_number else asarray(value, dtype)
 
 

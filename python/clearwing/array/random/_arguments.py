@@ -16,7 +16,7 @@ def shape_of(size: Any, *parameters: Any) -> Shape:
     if size is None:
         return numpy.broadcast_shapes(*shapes)
     shape = integers(size)
-    if min(shape, default=0) < 0:
+    if shape and min(shape) < 0:
         raise ValueError("negative dimensions are not allowed")
     if shapes and numpy.broadcast_shapes(shape, *shapes) != shape:
         raise ValueError(f"parameters of shapes {shapes} cannot be broadcast to size {shape}")
@@ -34,10 +34,10 @@ def parameter(value: Any, dtype: Any) -> Any:
 
 def floats(dtype: Any) -> tuple[numpy.dtype[Any], numpy.dtype[Any]]:
     """Return the dtype of a continuous distribution's result, and the one to compute it in."""
-    if numpy.dtype(dtype).kind != "f":
-        raise TypeError(f"this distribution gives floats, not {numpy.dtype(dtype)}")
     result = numpy.dtype(_core.device_dtype(dtype))
-    return result, numpy.promote_types(result, numpy.float32)
+    if result.kind != "f":
+        raise TypeError(f"this distribution gives floats, not {numpy.dtype(dtype)}")
+    return result, result if result.itemsize > 2 else numpy.dtype(numpy.float32)
 
 
 def require(condition: Any, message: str) -> None:

@@ -81,7 +81,7 @@ class Continuous(Source):
 
     def standard_normal(self, size: Any = None, dtype: Any = float) -> Array:
         """Draw from the normal distribution with mean 0 and variance 1."""
-        draw, _ = self._begin(size, dtype)
+        draw = Draw(self._stream, shape_of(size), dtype)
         return draw.result(draw.normal())
 
     def lognormal(

@@ -18,6 +18,7 @@ from clearwing.array.random._continuous import Draw
 from clearwing.array.random._stream import Shape, Source
 
 _LARGEST_COUNT = 9.2e18
+_NUMBER = int | float | numpy.number | numpy.bool_
 
 
 def _count(values: Array, dtype: Any) -> Array:
@@ -26,7 +27,7 @@ def _count(values: Array, dtype: Any) -> Array:
 
 
 def _bound(value: Any) -> Any:
-    if isinstance(value, int | float | numpy.number | numpy.bool_):
+    if isinstance(value, _NUMBER):
         return int(value)
     array = cp.asarray(value)
     return array if array.dtype == numpy.uint64 else array.astype(numpy.int64, copy=False)
