@@ -28,6 +28,8 @@ add_compile_options(-ffp-contract=off)
 if(CMAKE_C_COMPILER_ID STREQUAL "GNU" AND CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   add_compile_options(-mstringop-strategy=libcall)
 endif()
+# An op makes dozens of calls to the public functions, which nothing replaces.
+add_compile_options("$<$<PLATFORM_ID:Linux>:-fno-plt;-fno-semantic-interposition>")
 add_compile_options(-Wall -Wextra -Wshadow $<$<BOOL:${CLEARWING_WERROR}>:-Werror>)
 add_compile_definitions(_GNU_SOURCE CW_VERSION="${PROJECT_VERSION}")
 if(CLEARWING_SANITIZE)
@@ -81,7 +83,7 @@ set_target_properties(clearwing PROPERTIES SOVERSION 0)
 target_include_directories(clearwing PUBLIC "$<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>")
 target_link_libraries(clearwing PRIVATE clearwing_objects)
 # Drivers' threads and the exit handler outlive any dlclose.
-target_link_options(clearwing PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete>)
+target_link_options(clearwing PRIVATE $<$<PLATFORM_ID:Linux>:LINKER:-z,nodelete,-Bsymbolic-functions>)
 add_dependencies(clearwing clearwing-probe)
 set(package_targets clearwing clearwing-probe)
 

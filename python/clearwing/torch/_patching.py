@@ -94,11 +94,15 @@ def specialise(kind: type, ours: type, is_for_us: Callable[..., bool]) -> None:
     wrap_constructor(kind, new)
 
 
+@functools.cache
+def _speaks_for_program(module: str) -> bool:
+    inside = f"{module}.".startswith(("torch.", "clearwing."))
+    return not inside or module.startswith(("torch.amp.", "torch.cuda", "torch.distributed.run"))
+
+
 def is_asked_by_program() -> bool:
     """Say whether the caller's caller is outside PyTorch and Clearwing, or speaks for a program."""
     try:
-        module = sys._getframe(2).f_globals.get("__name__") or ""
+        return _speaks_for_program(sys._getframe(2).f_globals.get("__name__") or "")
     except ValueError:
         return True
-    inside = f"{module}.".startswith(("torch.", "clearwing."))
-    return not inside or module.startswith(("torch.amp.", "torch.cuda", "torch.distributed.run"))
