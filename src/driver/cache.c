@@ -43,11 +43,16 @@ cw_status cache_configure(void) {
 
 bool cache_is_usable(void) { return folder[0] != '\0'; }
 
-static entry_path path_of(const char *key) {
+static entry_path path_named(const char *name) {
   entry_path path;
-  snprintf(path.text, sizeof path.text, "%s/" ENTRY_PREFIX "%016" PRIx64, folder,
-           hash_words(key, strlen(key)));
+  snprintf(path.text, sizeof path.text, "%s/%s", folder, name);
   return path;
+}
+
+static entry_path path_of(const char *key) {
+  char name[ENTRY_NAME_BYTES];
+  snprintf(name, sizeof name, ENTRY_PREFIX "%016" PRIx64, hash_words(key, strlen(key)));
+  return path_named(name);
 }
 
 static bool is_whole(const char *entry, size_t bytes, const char *key) {
@@ -83,12 +88,6 @@ typedef struct {
   listed_entry *entries;
   size_t count, capacity;
 } listing;
-
-static entry_path path_named(const char *name) {
-  entry_path path;
-  snprintf(path.text, sizeof path.text, "%s/%s", folder, name);
-  return path;
-}
 
 static void list_entry(const char *name, void *context) {
   listing *all = context;

@@ -144,3 +144,19 @@ clearwing.synchronize()
 """
     lines = python("-c", program).stdout.splitlines()
     assert lines == ["1099511627776 0.5 ok"]
+
+
+@pytest.mark.parametrize("is_brief", [False, True])
+def test_a_large_launch_is_submitted_by_itself_unless_it_is_brief(is_brief):
+    source = (
+        "#define CW_IS_BRIEF\n" * is_brief
+        + "kernel void add(global int *x) { x[get_global_id(0)]++; }"
+    )
+    kernel, x = cp.RawKernel(source, "add"), cp.zeros(1 << 14, "i")
+    for _ in range(2):
+        before = clearwing.stats()["submissions"]
+        for _ in range(8):
+            kernel((256,), (64,), (x,))
+        total = x.get()
+    assert (clearwing.stats()["submissions"] - before < 4) == is_brief
+    assert (total == 16).all()

@@ -11,7 +11,7 @@ from scipy import stats
 
 import clearwing
 import clearwing.array as cp
-from clearwing.array import random
+from clearwing.array import _each, random
 from clearwing.array.random import _discrete
 
 COUNT = 100_000
@@ -202,6 +202,14 @@ def test_normal_numbers_are_box_and_mullers_however_they_are_read():
     assert_array_equal(random.default_rng(3).standard_normal(4093, "f").get(), x[:4093])
 
 
+def test_normal_numbers_keep_their_digits_at_both_ends():
+    u = random.default_rng(3).random(1 << 22, "f").get()[::2]
+    x = random.default_rng(3).standard_normal(1 << 22, "f").get().reshape(-1, 2)
+    assert u.min() < 2e-6 and u.max() > 1 - 2e-6
+    radii = np.sqrt(-2 * np.log(np.maximum(u, 1e-7), dtype=float))
+    assert_allclose(np.hypot(*x.T, dtype=float), radii, 5e-7)
+
+
 def test_a_sampler_with_numbers_for_parameters_is_one_launch():
     rng = random.default_rng(0)
     for sampler in (lambda: rng.integers(-5, 1000, 99), lambda: rng.poisson(50, 99)):
@@ -209,6 +217,14 @@ def test_a_sampler_with_numbers_for_parameters_is_one_launch():
         launches = clearwing.stats()["launches"]
         sampler().get()
         assert clearwing.stats()["launches"] == launches + 1
+
+
+def test_a_gpus_work_items_take_several_elements_and_draw_the_same(monkeypatch):
+    lows = cp.arange(3000)
+    expected = random.default_rng(0).integers(lows, 5000).get()
+    on_cpu = _each.is_cpu(0)
+    monkeypatch.setattr(_each, "is_cpu", lambda device: not on_cpu)
+    assert_array_equal(random.default_rng(0).integers(lows, 5000).get(), expected)
 
 
 def draw(source):

@@ -109,6 +109,7 @@ def gpu_results(dtype):
     yield cp.linalg.inv(x), cp.linalg.cholesky(definite), cp.linalg.qr(x), cp.linalg.eigh(definite)
     with patch.object(_each, "is_cpu", lambda _: False), patch.object(_products, "_TILED_FROM", 0):
         yield sparse.csr_matrix(x) @ x[0], ndimage.median_filter(x, 5)
+        yield cp.random.default_rng(0).integers(0, 9, 9)
 
 
 def suppression_results():
