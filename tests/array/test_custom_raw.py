@@ -5,6 +5,7 @@ import pickle
 import numpy as np
 import pytest
 
+import clearwing
 import clearwing.array as cp
 
 SAXPY = cp.RawKernel(
