@@ -7,6 +7,7 @@ import pytest
 
 import clearwing
 import clearwing.array as cp
+from clearwing.array import _core
 
 SAXPY = cp.RawKernel(
     """extern "C" __global__
@@ -149,15 +150,13 @@ clearwing.synchronize()
 
 @pytest.mark.parametrize("is_brief", [False, True])
 def test_a_large_launch_is_submitted_by_itself_unless_it_is_brief(is_brief):
-    source = (
-        "#define CW_IS_BRIEF\n" * is_brief
-        + "kernel void add(global int *x) { x[get_global_id(0)]++; }"
-    )
-    kernel, x = cp.RawKernel(source, "add"), cp.zeros(1 << 14, "i")
+    source = "kernel void add(global int *x, ulong offset) { x[offset / 4 + get_global_id(0)]++; }"
+    kernel = _core.Kernel(0, "add", "#define CW_IS_BRIEF\n" * is_brief + source)
+    x = cp.zeros(1 << 14, "i")
     for _ in range(2):
         before = clearwing.stats()["submissions"]
         for _ in range(8):
-            kernel((256,), (64,), (x,))
+            kernel.launch((256,), (64,), (x,), "u")
         total = x.get()
     assert (clearwing.stats()["submissions"] - before < 4) == is_brief
     assert (total == 16).all()
