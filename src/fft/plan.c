@@ -12,7 +12,7 @@
 #define VKFFT_BACKEND 3
 #include <vkFFT.h>
 
-/* The slowest GPU takes some milliseconds over a pass of so many. */
+/* The slowest GPU takes some milliseconds over a pass of so many, unless it emulates float64. */
 enum { BRIEF_BYTES = 32 << 20 };
 
 struct cw_vkfft {
@@ -77,7 +77,8 @@ static cw_vkfft *make(cw_device *device, const cw_fft_shape *shape) {
   if (!plan) return NULL;
   plan->is_inverse = shape->is_inverse;
   plan->bytes = shape->outer * shape->length * shape->inner * cw_dtype_size(shape->dtype);
-  plan->context = (struct _cl_context){device, shape->dtype, plan->bytes <= BRIEF_BYTES};
+  bool is_brief = shape->dtype == CW_COMPLEX64 && plan->bytes <= BRIEF_BYTES;
+  plan->context = (struct _cl_context){device, shape->dtype, is_brief};
   plan->input.context = plan->output.context = plan->context_handle = &plan->context;
   plan->input_handle = &plan->input;
   plan->output_handle = &plan->output;

@@ -131,10 +131,13 @@ def test_a_determinant_survives_partial_products_that_overflow():
     assert_near(cp.linalg.det(cp.asarray(a)), -2, "f")
 
 
-def test_a_determinant_of_many_factors():
-    signs = numpy.where(numpy.arange(300) % 7, 1, -1)
-    a = numpy.diag(signs * numpy.resize([1.99, 1e20, 1e-20], 300)).astype("f")[::-1]
-    assert_same(cp.linalg.det(cp.asarray(a)), numpy.linalg.det(wide(a)).astype("f"), 100)
+@dtypes("fF")
+def test_a_determinant_of_many_factors(dtype):
+    phases = noise((300,), dtype)
+    a = numpy.diag(phases / abs(phases) * numpy.resize([1.99, 1e15, 1e-15], 300)).astype(dtype)[
+        ::-1
+    ]
+    assert_same(cp.linalg.det(cp.asarray(a)), numpy.linalg.det(wide(a)).astype(dtype), 100)
 
 
 def test_many_exchanges_of_rows_are_made_and_undone():

@@ -107,6 +107,7 @@ def gpu_results(dtype):
     x = cp.random.default_rng(0).standard_normal((130, 130), dtype)
     definite = x @ x.T + 130 * cp.eye(130, dtype=dtype)
     yield cp.linalg.inv(x), cp.linalg.cholesky(definite), cp.linalg.qr(x), cp.linalg.eigh(definite)
+    yield cp.linalg.det(x)
     with patch.object(_each, "is_cpu", lambda _: False), patch.object(_products, "_TILED_FROM", 0):
         yield sparse.csr_matrix(x) @ x[0], ndimage.median_filter(x, 5)
         yield cp.random.default_rng(0).integers(0, 9, 9)

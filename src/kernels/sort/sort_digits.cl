@@ -106,14 +106,15 @@ KERNEL void NAME(PARAMETERS) {
 /* A work-item's counts of the 16 values of half a digit take 8 words, with the values from 8 in
  * their high halves. With a ninth, the words that each one later adds up lie in different banks. */
 #define LANES 9
-typedef ushort __attribute__((may_alias)) counter;
-#define COUNTER(value) ((local counter *)(counters + id))[((value)*0x1001 >> 3) & 0xE01]
+/* Half `value >> 3` of word `(value & 7) * GROUP + id`, on a little-endian device. */
+#define COUNTER(value) ((local ushort *)(counters + id))[((value)*0x1001 >> 3) & 0xE01]
 
 /* Where each of the tile's keys goes, in a stable sort by the four bits from `shift` up. */
 INLINE void rank(PARAMETERS, int id, local uint *counters, local uint *words, const key *own,
                  int shift, int *ranks) {
 #pragma unroll
   for (int lane = 0; lane < LANES; lane++) counters[lane * GROUP + id] = 0;
+  barrier(CLK_LOCAL_MEM_FENCE); /* only so that words and their halves keep their order */
 #pragma unroll
   for (int i = 0; i < EACH; i++) {
     ranks[i] = COUNTER((uint)(own[i] >> shift) & 15)++;
@@ -216,13 +217,13 @@ KERNEL void NAME(PARAMETERS) {
       barrier(CLK_LOCAL_MEM_FENCE);
     }
     id += OPAQUE_ZERO; /* nor may it keep those of the loads */
-    const local key *earlier = tile + SLOT(id) - (id % EACH ? 1 : 2);
+    const int earlier = (int)SLOT(id) - (id % EACH ? 1 : 2);
 #pragma unroll
     for (int i = 0; i < EACH; i++) {
       const int at = i * GROUP + id;
       own[i] = SPREAD(tile, i);
       const int digit = DIGIT(own[i]),
-                before = DIGIT(i ? earlier[SLOT(i * GROUP)] : tile[SLOT(max(id - 1, 0))]);
+                before = DIGIT(tile[i ? earlier + (int)SLOT(i * GROUP) : max(earlier, 0)]);
       if (digit != before) starts[digit] = ends[before] = at;
     }
     if (id == GROUP - 1) ends[DIGIT(own[EACH - 1])] = TILE;

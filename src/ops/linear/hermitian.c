@@ -3,6 +3,7 @@
 
 enum { LEAF = 32 };        /* the most rows in a torn leaf */
 enum { SHARED_SUM = 128 }; /* from this many poles, a team finds each root of a few merges */
+enum { STEP_BYTES = 32 };  /* of a row, that a task of tridiagonal_step takes, as in that kernel */
 enum { REAL_NOTES = 7, INTEGER_NOTES = 5 }; /* the rows of a merge's tables, as in secular.cl */
 
 static spectrum spectrum_new(stack like, int64_t rows) {
@@ -14,8 +15,7 @@ spectrum sort_columns(spectrum unsorted, bool descends) {
   stack a = unsorted.vectors;
   spectrum sorted = spectrum_new(a, a.rows);
   LAUNCH(jacobi, sort_columns, "RRUUi", {a, unsorted.values, sorted.vectors, sorted.values},
-         {descends}, .tasks = a.count * a.columns, .work = a.rows + 2 * a.columns,
-         .width = a.rows > 256 ? 64 : 1);
+         {descends}, .tasks = a.count * a.columns, .work = a.rows + 2 * a.columns);
   stack_drop(unsorted.values);
   stack_drop(a);
   return sorted;
@@ -37,7 +37,7 @@ static stack tridiagonalize(stack a, stack taus) {
   stack bands = stack_new(a.call, dtype_real(a.dtype), a.count, 2, size);
   for (int64_t k = 0; k < size; k++) {
     if (has_strips) {
-      int64_t strip = STRIP_BYTES / 2 / (int64_t)cw_dtype_size(a.dtype);
+      int64_t strip = STEP_BYTES / (int64_t)cw_dtype_size(a.dtype);
       LAUNCH(householder_gpu, tridiagonal_step, "UUUUi", {a, taus, vectors, bands}, {k},
              a.count * larger(divide_up(size - k - 1, strip), 1), 4 * strip * (size - k),
              MOST_LANES, held_strip(rows_from(a, k)));

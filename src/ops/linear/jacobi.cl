@@ -165,5 +165,5 @@ kernel GROUP void sort_columns(TASKS, STACK(a), STACK(keys), STACK(sorted), STAC
     for (int i = 0; i < n; i++) place += keys[i] == keys[j] ? (i < j) - (i > j) : 0;
   }
   PACKED(real, sorted_keys, cw_divide(task, n), 0)[place] = keys[j];
-  EACH(i, 0, a.rows) AT(sorted, i, place) = AT(a, i, j);
+  for (int i = 0; i < a.rows; i++) AT(sorted, i, place) = AT(a, i, j);
 }

@@ -26,7 +26,7 @@ bool is_worth_holding(stack a) {
 }
 
 held_block held_strip(stack a) {
-  enum { FEWEST = 4, MOST_BYTES = 1024 };
+  enum { FEWEST = 4, STRIP_BYTES = 64 /* of one row */, MOST_BYTES = 1024 };
   engine_lock();
   const engine_state *state = state_of(a.call->device);
   int64_t bytes = state ? profile_number(state->tuning, "panel_bytes", 256) : 0;

@@ -10,8 +10,7 @@
  * them, which is far from any watchdog. */
 enum { TEAM_WORK = 1 << 23 };
 
-/* The lanes of the largest team, and the bytes of a panel's row that one of them may hold. */
-enum { MOST_LANES = 256, STRIP_BYTES = 64 };
+enum { MOST_LANES = 256 };
 
 /* The elements that each lane keeps in registers: HELD_ROWS and HELD_COLUMNS, to a kernel. */
 typedef struct {

@@ -1,4 +1,4 @@
-"""Builds and launches the arrays' hand-written kernels, which give each element a work-item.
+"""Builds and launches the arrays' hand-written kernels, which run over a flat range of work-items.
 
 Source files are named by their path under `clearwing/array`, and follow `prelude.cl`.
 """

@@ -40,7 +40,7 @@ def floats(dtype: Any) -> tuple[numpy.dtype[Any], numpy.dtype[Any]]:
     return result, result if result.itemsize > 2 else numpy.dtype(numpy.float32)
 
 
-def require(condition: Any, message: str) -> None:
+def require(condition: Any, message: str, *details: Any) -> None:
     """Raise ValueError unless the condition holds everywhere. An array waits for the device."""
     if not (condition if isinstance(condition, bool) else condition.all()):
-        raise ValueError(message)
+        raise ValueError(message.format(*details) if details else message)

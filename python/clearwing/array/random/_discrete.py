@@ -58,8 +58,8 @@ class Discrete(Source):
             low <= high if endpoint else low < high, "low > high" if endpoint else "low >= high"
         )
         last = high if endpoint else high - 1
-        require(low >= limits[0], "low is out of bounds for the dtype")
-        require(last <= limits[1], "high is out of bounds for the dtype")
+        require(low >= limits[0], "low is out of bounds for {}", dtype)
+        require(last <= limits[1], "high is out of bounds for {}", dtype)
         word = numpy.uint64 if dtype.itemsize == 8 else numpy.uint32
         if isinstance(low, int) and isinstance(last, int) and (last - low + 1).bit_count() == 1:
             bits = self._stream.fused("bits", shape, word) & word(last - low)
