@@ -23,6 +23,7 @@ function(add_folder_library library folder)
   add_library(${library} STATIC ${shared} ${test_support})
   target_include_directories(${library} PUBLIC tests)
   target_link_libraries(${library} PUBLIC clearwing_internal ${CMOCKA_LIBRARY})
+  target_link_options(${library} PUBLIC LINKER:--wrap=machine_cores)
   add_dependencies(${library} clearwing-probe)
 endfunction()
 
@@ -39,13 +40,13 @@ foreach(source IN LISTS test_sources)
   if(name STREQUAL "kernels/matrix_units")
     set(posed "${PROJECT_SOURCE_DIR}/scripts/pose" "nvidia capability=80" ./${program})
     register_test(${name} "${posed}" BUILD=. CLEARWING_PROFILE=nvidia CLEARWING_FUSION=1
-                  CLEARWING_CHECKS=0)
+                  CLEARWING_CHECKS=0 CLEARWING_TEST_PAIRED=1)
   elseif(folder MATCHES "^(engine|kernels)")
     foreach(profile cpu gcn)
       register_test(${name}:${profile}:fused ${program} CLEARWING_PROFILE=${profile}
-                    CLEARWING_FUSION=1)
+                    CLEARWING_FUSION=1 CLEARWING_TEST_PAIRED=1)
       register_test(${name}:${profile}:unfused ${program} CLEARWING_PROFILE=${profile}
-                    CLEARWING_FUSION=0)
+                    CLEARWING_FUSION=0 CLEARWING_TEST_PAIRED=1)
       # Side by side, the two would each compile the kernels that they have in common.
       set_tests_properties(${name}:${profile}:fused ${name}:${profile}:unfused
                            PROPERTIES RESOURCE_LOCK ${name}:${profile})

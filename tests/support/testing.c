@@ -3,6 +3,8 @@
 
 #include <string.h>
 
+#include "support/settings.h"
+
 void check_status(cw_status got, cw_status expected, const char *words, const char *file,
                   int line) {
   if (got == expected && strstr(cw_last_error(), words)) return;
@@ -72,3 +74,15 @@ void write_file(const char *path, const char *contents) {
   fputs(contents, file);
   assert_int_equal(fclose(file), 0);
 }
+
+/* NOLINTBEGIN(bugprone-reserved-identifier): the linker sends the library's calls here */
+int __real_machine_cores(void);
+
+/* A test that runs beside another counts half the cores. Compilers in child processes gain nothing
+ * on cores that are busy, and starting one costs more than a compile. */
+int __wrap_machine_cores(void) {
+  bool is_paired = false;
+  setting_switch("CLEARWING_TEST_PAIRED", &is_paired);
+  return is_paired ? (__real_machine_cores() + 1) / 2 : __real_machine_cores();
+}
+/* NOLINTEND(bugprone-reserved-identifier) */
