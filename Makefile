@@ -27,6 +27,8 @@ BENCH_MODELS ?= ResNet50-64 MobileNetV2-64 EfficientNetB0-64 UNet-16 GPT2-4
 RECORDINGS = $(BENCH_MODELS:%=$(BUILD)/recordings/%.rec)
 # On a terminal, progress takes one line. In a log it would take one for each file.
 QUIETLY = $(if $(MAKE_TERMOUT),,>$(BUILD)/build.log || { cat $(BUILD)/build.log; exit 1; })
+# CI's stages run side by side, and share the folder.
+CMAKE_IN_TURN = flock $(BUILD) cmake
 C_FILES = $(shell find include src tests bench examples -name '*.[ch]' -o -name '*.cl')
 WINDOWS_C_FILES = src/support/platform/windows.c tests/support/systems/windows.c
 
@@ -53,8 +55,8 @@ test-c: test-programs
 
 test-programs: tools $(BUILD)/CMakeCache.txt
 	@scripts/install-packages libcmocka-dev opencl-c-headers
-	cmake -B $(BUILD) -DCLEARWING_TESTS=ON
-	cmake --build $(BUILD) --target all examples bench
+	$(CMAKE_IN_TURN) -B $(BUILD) -DCLEARWING_TESTS=ON
+	$(CMAKE_IN_TURN) --build $(BUILD) --target all examples bench
 
 test-threads: tools
 	@scripts/install-packages libcmocka-dev opencl-c-headers pocl-opencl-icd
@@ -242,8 +244,8 @@ $(BUILD)/recordings/%.rec:
 # Builds the libraries into the Python package, so that PYTHONPATH=python works. Installs nothing.
 build: $(BUILD)/CMakeCache.txt
 	@echo Building in $(BUILD)/
-	@cmake --build $(BUILD) --target libraries $(QUIETLY)
-	@cmake --install $(BUILD) --component python --prefix python >/dev/null
+	@$(CMAKE_IN_TURN) --build $(BUILD) --target libraries $(QUIETLY)
+	@$(CMAKE_IN_TURN) --install $(BUILD) --component python --prefix python >/dev/null
 
 $(BUILD)/CMakeCache.txt:
 	@cmake -B $(BUILD) $(if $(shell command -v ninja),-G Ninja) $(CMAKE_OPTIONS) \
