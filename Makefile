@@ -33,7 +33,7 @@ C_FILES = $(shell find include src tests bench examples -name '*.[ch]' -o -name 
 WINDOWS_C_FILES = src/support/platform/windows.c tests/support/systems/windows.c
 
 .PHONY: demo test test-c test-python test-programs build setup tools lint format clean
-.PHONY: test-long test-version test-versions bench bench-cpu bench-gpu bench-replays
+.PHONY: test-slow test-long test-version test-versions bench bench-cpu bench-gpu bench-replays
 .PHONY: recordings docs
 .PHONY: test-threads test-posing test-endurance test-cards test-torch bench-torch
 .PHONY: dist test-installs test-c-install wine mingw dist-windows test-windows
@@ -43,10 +43,17 @@ demo: setup
 	@scripts/install-packages dataset-fashion-mnist
 	$(VENV)/bin/clearwing run examples/fashion_mnist.py $(DEMO_OPTIONS)
 
-# Each case compiles kernels, so this leaves the C tests' larger ones, and the sweeps, to `test-c`.
-test: export CLEARWING_TEST_SMALL ?= 1
-test: CTEST_OPTIONS += --exclude-regex sweeps
+# Each case compiles kernels, so this leaves the slowest tests to `test-slow`, and the C tests'
+# larger cases, the sweeps and the engine's unfused runs to `test-c`.
+SLOW_C_TESTS = endurance|matrix_units|watchdog
+test test-slow: export CLEARWING_TEST_SMALL ?= 1
+test: CTEST_OPTIONS += --exclude-regex '$(SLOW_C_TESTS)|sweeps|engine/.*:unfused'
+test: PYTEST_OPTIONS += -m 'not (slow or long or rusticl or cards)'
 test: setup test-c test-python
+
+test-slow: CTEST_OPTIONS += --tests-regex '$(SLOW_C_TESTS)'
+test-slow: PYTEST_OPTIONS += -m 'slow and not long'
+test-slow: setup test-c test-python
 
 test-c: test-programs
 	@scripts/install-packages pocl-opencl-icd

@@ -44,6 +44,7 @@ def test_the_pose_spoils_the_operator_and_the_probe_finds_that_out(posed):
     assert narrow_cured == wide_cured == 0
 
 
+@pytest.mark.slow
 def test_the_cures_pass_this_folders_tests(posed):
     files = FOLDER / "test_quotients.py", FOLDER / "test_float64_functions.py"
     summary = posed("rough rusticl pocl", "-m", "pytest", "-q", "-p", "no:cacheprovider", *files)

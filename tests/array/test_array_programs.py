@@ -119,6 +119,7 @@ def programs(count):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("fusion", ["1", "0"])
 @pytest.mark.parametrize("count", [12, pytest.param(150, marks=pytest.mark.long)])
 def test_random_programs(python, fusion, count):

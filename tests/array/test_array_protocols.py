@@ -97,6 +97,7 @@ def test_dlpack_copies_to_and_from_the_host():
         cp.from_dlpack(M, copy=False)
 
 
+@pytest.mark.slow
 def test_dask_computes_on_chunks_from_several_threads():
     import dask.array as da
 

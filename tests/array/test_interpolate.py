@@ -136,6 +136,7 @@ def test_nearest_points_are_found_a_few_at_a_time(monkeypatch):
     assert max(map(np.prod, shapes)) == 90
 
 
+@pytest.mark.slow
 def test_an_interpolating_spline_takes_samples_that_nearly_coincide():
     x, between = np.linspace(0, 1, 40), np.linspace(0, 1, 200)
     x[20] = x[19] + 1e-10

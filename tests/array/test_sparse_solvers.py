@@ -158,6 +158,7 @@ def test_direct_solvers(size, offsets, dtype):
     assert abs(residual).max() < 100 * np.finfo(dtype).eps * abs(x).max()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("axis", [0, 1])
 def test_one_large_row_or_column_costs_a_band_no_digits(axis):
     """A spline's end condition is such a row, if its samples are close together."""

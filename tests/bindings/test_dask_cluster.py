@@ -36,6 +36,7 @@ if __name__ == "__main__":
 """
 
 
+@pytest.mark.slow
 @pytest.mark.not_under_wine("Dask's own clock hangs under Wine")
 def test_two_workers_give_the_result_of_one_device(command, tmp_path):
     (tmp_path / "checked.py").write_text(CHECKED_RUN)

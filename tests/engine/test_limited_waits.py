@@ -19,6 +19,7 @@ print(lib.cw_last_error())
 """
 
 
+@pytest.mark.slow
 @pytest.mark.unposed
 def test_a_build_that_outlasts_the_limit_still_reports_its_failure(python, tmp_path):
     """The flag makes the name of the kernel for reductions a syntax error."""

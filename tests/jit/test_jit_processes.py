@@ -88,6 +88,7 @@ ORDERS = [
 
 
 # The folder tests/tensorflow can be found too, but has no origin.
+@pytest.mark.slow
 @pytest.mark.skipif(
     not getattr(importlib.util.find_spec("tensorflow"), "origin", None), reason="needs TensorFlow"
 )

@@ -44,6 +44,7 @@ def posed(python, pose, tmp_path):
     return run
 
 
+@pytest.mark.slow
 def test_a_miscompiled_family_falls_back_and_the_verdict_is_cached(posed):
     victim = {"GPU_VICTIM": "NAME reduce_parts,float4 x0"}
     assert posed("-c", PROGRAM, "sum", CLEARWING_CHECKS="0", **victim) == {
@@ -54,6 +55,7 @@ def test_a_miscompiled_family_falls_back_and_the_verdict_is_cached(posed):
     assert posed("-c", PROGRAM, "sum", **victim) == {"sum": True, "checks": 0}
 
 
+@pytest.mark.slow
 def test_a_family_that_is_always_wrong_is_an_error_and_the_others_work(posed):
     results = posed("-c", PROGRAM, "product", "sum", GPU_VICTIM="NAME matmul")
     assert "driver of Mock RX 580" in results["product"] and "matrix product" in results["product"]
@@ -85,6 +87,7 @@ def test_a_driver_that_refuses_ptx_is_given_none(posed):
     assert posed("-c", PROGRAM, "halves", faults=faults, CLEARWING_CHECKS="0")["halves"] is True
 
 
+@pytest.mark.slow
 def test_a_crash_in_the_driver_costs_only_its_variant(posed):
     victim = {"faults": "crash-victim", "GPU_VICTIM": "NAME winograd_product"}
     survivor = posed("-c", PROGRAM, "convolution", **victim)["convolution"]

@@ -18,6 +18,7 @@ RELEASED = HERE / "recording-v1.rec"
 RELEASED_REPORT = HERE / "recording-v1.json"
 
 
+@pytest.mark.slow
 def test_a_recorded_step_replays_with_no_tensorflow_and_none_of_the_data(command, tmp_path):
     assert "Recorded one step" in command("record", SCRIPT, "-o", "step", "5000").stderr
     recording = gzip.decompress((tmp_path / "step").read_bytes())
@@ -76,6 +77,7 @@ def test_a_transform_of_part_of_a_result_replays_from_that_result(command, tmp_p
     assert total != pytest.approx(16 + 25 + 36 + 49), "the recording holds the data"
 
 
+@pytest.mark.slow
 def test_a_script_that_ignores_ctrl_c_is_stopped_too(command, tmp_path):
     (tmp_path / "deaf.py").write_text(
         "import signal, tensorflow as tf\n"
@@ -101,6 +103,7 @@ def test_the_first_format_still_gives_its_checksums(command):
     assert "Digest" in command("replay", RELEASED, "--expect", RELEASED_REPORT).stdout
 
 
+@pytest.mark.slow
 def test_a_broken_kernel_fails_the_check_that_a_sound_gpu_passes(command, pose):
     check = ("replay", RELEASED, "--steps", "0", "--expect", RELEASED_REPORT)
     assert "Mock" in command(*check, **pose(CLEARWING_CACHE_DIR="sound")).stdout

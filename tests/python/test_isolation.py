@@ -26,11 +26,13 @@ def empty_caches(tmp_path):
     return {"CLEARWING_DEVICE": "pocl", "CLEARWING_CACHE_DIR": folder, "POCL_CACHE_DIR": folder}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("start", ["", LOAD_DRIVER], ids=["tensorflow first", "driver first"])
 def test_a_kernel_compiles_in_either_order(python, empty_caches, start):
     python("-c", f"{start}{EXPORT_LLVM}{COMPUTE}", **empty_caches)
 
 
+@pytest.mark.slow
 def test_a_replaced_allocator_works_or_is_named(python, empty_caches):
     variables = {"LD_PRELOAD": "libtcmalloc_minimal.so.4", **empty_caches}
     assert "cannot be preloaded" not in python("-c", COMPUTE, **variables).stderr

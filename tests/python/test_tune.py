@@ -78,6 +78,7 @@ def test_an_impossible_tile_is_refused(python, tmp_path):
     assert "tile_1 of the profile" in result.stderr
 
 
+@pytest.mark.slow
 def test_trials_tell_right_from_wrong_and_broken(runner, tmp_path):
     assert runner.baseline(PRODUCT) > 0
     assert runner.seconds(PRODUCT, {"cpu_gemm_depth": (32,)}, "") < math.inf

@@ -7,6 +7,7 @@ import pytest
 from comparing import VERSION
 
 
+@pytest.mark.slow
 def test_a_second_process_compiles_nothing_whatever_the_import_order(program, tmp_path):
     training = """
         import json, numpy as np, clearwing
@@ -114,6 +115,7 @@ def test_a_missing_name_costs_its_comfort_or_else_leaves_tensorflow_as_it_was(pr
     )
 
 
+@pytest.mark.slow
 @pytest.mark.versions
 def test_the_device_adds_one_line_to_what_stock_tensorflow_prints(program):
     def printed(*imports):
@@ -137,6 +139,7 @@ def test_the_device_adds_one_line_to_what_stock_tensorflow_prints(program):
     assert ours == printed()
 
 
+@pytest.mark.slow
 @pytest.mark.versions
 @pytest.mark.unposed
 @pytest.mark.linux_only("it needs PoCL, and sets its variables")
@@ -197,6 +200,7 @@ def test_a_script_may_hide_the_gpu(on_device):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.versions
 def test_memory_limits(on_device):
     """Large data fits by staying on the host, and a step that does not fit loses nothing."""

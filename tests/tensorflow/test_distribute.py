@@ -46,6 +46,7 @@ def test_two_devices_train_as_one_does(command, two_devices, losses_on_one_devic
     np.testing.assert_allclose(printed_losses(result), [losses_on_one_device], rtol=1e-5)
 
 
+@pytest.mark.slow
 @pytest.mark.versions
 def test_strategies_find_the_devices_and_add_int32(on_device, two_devices):
     on_device(

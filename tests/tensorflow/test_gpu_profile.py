@@ -13,6 +13,7 @@ def run_again(python, modules, marks):
     python(*pytest_alone, "-m", marks, *modules, CLEARWING_PROFILE="gcn", timeout=3000)
 
 
+@pytest.mark.slow
 def test_known_faults_stay_mended(python):
     modules = [path for path in TESTS.glob("*/test_*.py") if "mark.known_fault" in path.read_text()]
     run_again(python, sorted(modules), "known_fault and not long")

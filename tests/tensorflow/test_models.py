@@ -98,6 +98,7 @@ def test_a_two_layer_lstm(masked):
     assert_steps_match(build, tokens(4, 12), tokens(4))
 
 
+@pytest.mark.slow
 @pytest.mark.versions
 @pytest.mark.parametrize(
     "layer",
@@ -138,6 +139,7 @@ def policy():
     keras.mixed_precision.set_global_policy("float32")
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "name", ["mixed_float16", pytest.param("mixed_bfloat16", marks=pytest.mark.long)]
 )

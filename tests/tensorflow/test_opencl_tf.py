@@ -188,6 +188,7 @@ def trained():
     return model
 
 
+@pytest.mark.slow
 def test_weights_have_their_old_attributes(trained):
     norm, depthwise = trained.layers[1], trained.layers[4]
     named = [norm.gamma, norm.beta, norm.moving_mean, norm.moving_var, depthwise.kernel]

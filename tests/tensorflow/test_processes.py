@@ -7,6 +7,7 @@ import pytest
 EXITS = {"": 0, "raise SystemExit(3)": 3, "raise ValueError('uncaught')": 1}
 
 
+@pytest.mark.slow
 @pytest.mark.versions
 def test_forked_workers_and_exit_with_unread_work(on_device):
     """It also shows that whichever TensorFlow wheel is installed takes the plugin's kernels."""

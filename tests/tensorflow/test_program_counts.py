@@ -1,6 +1,7 @@
 """Sequence lengths and random offsets must not keep making programs, plans or steps."""
 
 import numpy as np
+import pytest
 import tensorflow as tf
 from comparing import DEVICE, assert_close, counting, normal
 from tiers import cases
@@ -37,6 +38,7 @@ LAYERS = {
 SAMPLES = {"few": "range(5, 9), [11, 16, 70]", "fifty": "range(5, 15), [*range(15, 54), 70]"}
 
 
+@pytest.mark.slow
 @cases(
     "case",
     ["LSTM nvidia few"],
@@ -66,6 +68,7 @@ RECURRENT = {
 }
 
 
+@pytest.mark.slow
 @cases("name", ["GRU"], list(RECURRENT)[1:])
 def test_a_masked_recurrent_layer_has_the_gradients_of_the_cpu(name):
     x, mask = normal(2, 7, 3), np.array([[1, 0, 1, 1, 1, 0, 0], [0, 1, 1, 0, 1, 1, 1]], bool)

@@ -58,6 +58,7 @@ def test_a_row_and_its_gradient_take_a_launch_each(function, shape):
     assert both["launches"] <= 2 + checks
 
 
+@pytest.mark.slow
 def test_the_gradient_of_large_logits_takes_their_place(on_device):
     on_device(
         """

@@ -23,6 +23,7 @@ class Counter(tf.Module):
         return self.total.assign_add(x) + 0
 
 
+@pytest.mark.slow
 def test_exports_work_without_clearwing(program, tmp_path):
     model = models.conv_net()
     x, y, loss = models.data_for(model, 8)
@@ -86,6 +87,7 @@ def test_exports_work_without_clearwing(program, tmp_path):
     assert_close(restored(x), expected)
 
 
+@pytest.mark.slow
 def test_a_saved_model_from_stock_tensorflow_updates_its_variables_here(program, tmp_path):
     stock = """
         import tensorflow as tf

@@ -7,6 +7,7 @@ import pytest
 from comparing import VERSION
 
 
+@pytest.mark.slow
 @pytest.mark.versions
 @pytest.mark.skipif(VERSION < (2, 19), reason="older TensorFlows abort when a copy fails")
 @pytest.mark.unposed
@@ -30,6 +31,7 @@ def test_ctrl_c_interrupts_a_read_and_loses_nothing(on_device):
     assert result.stderr.count("interrupted") <= 1
 
 
+@pytest.mark.slow
 @pytest.mark.versions
 @pytest.mark.unposed
 def test_ctrl_c_stops_keras_while_it_waits_for_a_loss(on_device):

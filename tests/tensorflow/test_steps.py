@@ -154,6 +154,7 @@ def test_a_trip_count_that_is_an_argument():
     check(lambda: called(function, 2, 0, 3, 2))
 
 
+@pytest.mark.slow
 @pytest.mark.versions
 def test_a_recurrent_layer_is_one_step_at_each_length():
     def scenario():
@@ -321,6 +322,7 @@ def test_the_steps_in_memory_are_bounded():
     assert counted["steps_in_memory"] <= 32
 
 
+@pytest.mark.slow
 def test_the_setting_turns_reuse_off(on_device):
     on_device(
         """
@@ -351,6 +353,7 @@ STEPPING = """
 """
 
 
+@pytest.mark.slow
 @pytest.mark.unposed
 def test_ctrl_c_leaves_whole_steps(on_device):
     on_device(
