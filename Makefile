@@ -127,14 +127,17 @@ test-long: setup
 	$(VENV)/bin/pip install --quiet --no-compile --no-build-isolation chainer==7.8.1
 	$(VENV)/bin/python -m pytest -m long $(PYTEST_OPTIONS)
 
-# PyTorch has an environment of its own for each version, with TensorFlow beside it.
+# PyTorch has an environment of its own for each version, which also sees TensorFlow's packages.
 TORCH_VENV = .venv-torch-$(TORCH)
-test-torch: $(TORCH_VENV)/torch
+SITE_PACKAGES = -c 'import sysconfig; print(sysconfig.get_path("purelib"))'
+test-torch: setup $(TORCH_VENV)/torch
 	@scripts/install-packages dataset-fashion-mnist pocl-opencl-icd
 	$(TORCH_VENV)/bin/python -m pytest $(TORCH_TESTS) $(PYTEST_OPTIONS)
 
-$(TORCH_VENV)/torch: pyproject.toml | tools build
-	$(MAKE) setup VENV=$(TORCH_VENV)
+$(TORCH_VENV)/torch: $(VENV)/tensorflow-$(TENSORFLOW)
+	$(VENV)/bin/python -m venv $(TORCH_VENV)
+	echo "import site; site.addsitedir('$$($(VENV)/bin/python $(SITE_PACKAGES))')" \
+	  >"$$($(TORCH_VENV)/bin/python $(SITE_PACKAGES))/tensorflow.pth"
 	$(TORCH_VENV)/bin/pip install --quiet --disable-pip-version-check --no-compile --no-cache-dir \
 	  'torch$(if $(filter-out newest,$(TORCH)),==$(TORCH).*)' torchvision expecttest \
 	  transformers accelerate diffusers lightning
