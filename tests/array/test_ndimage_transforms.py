@@ -16,6 +16,9 @@ distance_transform_edt(m < 1.5, (1, 0.7))
     """
 distance_transform_edt(cube < 2, (2.1, 0.31, 1.7), return_indices=True)
 distance_transform_edt(x < 1)
+gaussian_gradient_magnitude(m, 2, axes=1), gaussian_laplace(m, 2, axes=1)
+gaussian_gradient_magnitude(m, (1, 2), axes=(1, 0))
+fourier_shift(f * 1j, (0, 12345.5))
 fourier_gaussian(m, (1, 2)), fourier_uniform(f, 3, 398), fourier_shift(m * 1j, (0.5, -2), 16, 0)
 fourier_ellipsoid(x, 3), fourier_ellipsoid(m, (2, 3)), fourier_ellipsoid(cube, 2)
 histogram(m, -1, 1, 4), histogram(m, -1, 1, 4, i), list(histogram(i, -9, 8, 17, i // 4, [1, -2]))
@@ -61,6 +64,29 @@ def test_generic_filters(mode):
         assert_close(got, expected)
     got = ndimage.generic_filter1d(cp.asarray(image), shifted, 4, 0, **options)
     assert_close(got, scipy.ndimage.generic_filter1d(image, on_host, 4, 0, **options))
+    assert got.flags.c_contiguous
+
+
+def test_a_generic_filters_reduction_sees_one_window():
+    above = "(_raw_x[_in_ind.size() / 2] > x) * (_j + _i)"
+    kernel = cp.ReductionKernel("X x", "Y y", above, "a + b", "y = a / _in_ind.size()", "0", "lt")
+    expected = scipy.ndimage.generic_filter(HOST["m"], lambda x: (x[4] > x) @ np.arange(9) / 9, 3)
+    assert_close(ndimage.generic_filter(cp.asarray(HOST["m"]), kernel, 3), expected)
+
+
+@pytest.mark.long
+def test_indices_of_nearest_zeros_go_in_any_integers_that_hold_them():
+    image, indices = HOST["x"] < 1, cp.empty((1, 200), np.int16)
+    ndimage.distance_transform_edt(cp.asarray(image), None, False, True, indices=indices)
+    assert_close(abs(indices[0] - cp.arange(200.0)), scipy.ndimage.distance_transform_edt(image))
+    with pytest.raises(RuntimeError, match="int32"):
+        ndimage.distance_transform_edt(cp.ones(40_000), None, False, True, indices=indices)
+
+
+@pytest.mark.long
+def test_zoom_warns_of_a_mode_that_does_not_suit_its_grid():
+    with pytest.warns(UserWarning, match="grid-wrap"):
+        ndimage.zoom(cp.ones(4), 2, order=0, mode="wrap", grid_mode=True)
 
 
 @refusals("""

@@ -41,6 +41,11 @@ def _check_output(name: str, given: Any, is_wanted: bool, dtype: Any) -> None:
         raise RuntimeError(f"{name} array must be {numpy.dtype(dtype)}")
 
 
+def _holds_places(dtype: Any, shape: tuple[int, ...]) -> bool:
+    """CuPy takes any integers but bytes for the indices, where SciPy takes only int32."""
+    return bool(dtype.kind in "iu" and dtype.itemsize > 1 and max(shape) <= numpy.iinfo(dtype).max)
+
+
 def distance_transform_edt(
     image: Array,
     sampling: Any = None,
@@ -61,7 +66,8 @@ def distance_transform_edt(
     is_zero, work = cp.atleast_1d(image) == 0, _each.widest_float()
     dtype = work if float64_distances else numpy.float32
     _check_output("distances", distances, return_distances, dtype)
-    _check_output("indices", indices, return_indices, numpy.int32)
+    holds_places = indices is not None and _holds_places(indices.dtype, is_zero.shape)
+    _check_output("indices", indices, return_indices, indices.dtype if holds_places else "int32")
     spacings = per_axis(1.0 if sampling is None else sampling, is_zero.ndim, "sampling")
     costs = cp.where(is_zero, work.type(0), work.type(math.inf))
     found: list[Array] = []

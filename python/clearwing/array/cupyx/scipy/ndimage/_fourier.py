@@ -10,16 +10,22 @@ import numpy
 
 import clearwing.array as cp
 from clearwing.array._common import normal_axis, positions, publish
-from clearwing.array._each import Array
+from clearwing.array._each import Array, widest_float
 from clearwing.array.cupyx.scipy import special
 
 from ._arguments import deliver, per_axis, working_float
 
 
 def _multiplied(
-    input: Any, sizes: Any, n: int, axis: int, output: Any, gain: Callable[[list[Array]], Array]
+    input: Any,
+    sizes: Any,
+    n: int,
+    axis: int,
+    output: Any,
+    gain: Callable[[list[Array]], Array],
+    is_periodic: bool = False,
 ) -> Array:
-    """`gain` takes, for each axis, the frequencies times that axis's size."""
+    """`gain` takes, for each axis, the frequencies times that axis's size. Its period may be 1."""
     source = cp.asarray(input)
     axis, work, scaled = normal_axis(axis, source.ndim), working_float(source.dtype), []
     for own, size in enumerate(per_axis(sizes, source.ndim, "the filter's size")):
@@ -29,7 +35,8 @@ def _multiplied(
             length = n
         else:
             bins = cp.where(2 * bins < length, bins, bins - length)
-        scaled.append(bins.astype(work) * (size / max(length, 1)))
+        turns = bins.astype(widest_float() if is_periodic else work) * (size / max(length, 1))
+        scaled.append((turns - cp.rint(turns)).astype(work) if is_periodic else turns)
     values = source * gain(scaled)
     return deliver(values, output, values.dtype)
 
@@ -64,7 +71,7 @@ def fourier_shift(
     def gain(scaled: list[Array]) -> Array:
         return _product(cp.exp(-2j * math.pi * each) for each in scaled)
 
-    return _multiplied(input, shift, n, axis, output, gain)
+    return _multiplied(input, shift, n, axis, output, gain, is_periodic=True)
 
 
 def _of_ball(scaled: list[Array]) -> Array:

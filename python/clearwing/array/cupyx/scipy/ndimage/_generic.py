@@ -1,8 +1,10 @@
 """Filters whose function is a user's kernel, which is given copies of the windows or the lines."""
 
+import copy
 import functools
 import math
 import operator
+import re
 from typing import Any
 
 import numpy
@@ -44,6 +46,38 @@ def _by_rows(function: Any, rows: Array, results: int, takes_count: bool) -> Arr
     sizes = numpy.int64(len(rows)), numpy.int32(rows.shape[1]), numpy.int32(results)
     kernel((-(-len(rows) // 64),), (64,), (rows, out, *sizes))
     return out
+
+
+# What a reduction's code calls its place and its sizes, as they are if one window is all there is.
+_IN_A_WINDOW = {
+    "_in_ind.size()": "(_in_ind.size() / _out_ind.size())",
+    "_out_ind.size()": "1",
+    "_i": "0",
+    "_j": "_J",
+}
+_PIECES = re.compile(r"_(?:in|out)_ind\s*\.\s*size\s*\(\s*\)|_raw_\w+\s*\[|\w+|[][]")
+
+
+def _within_a_row(code: str) -> str:
+    closings = []
+
+    def changed(found: re.Match[str]) -> str:
+        piece = "".join(found[0].split())
+        if piece.endswith("["):
+            closings.append("]" if piece == "[" else ")]")
+            return piece if piece == "[" else piece + "_i + _out_ind.size() * ("
+        return closings.pop() if piece == "]" and closings else _IN_A_WINDOW.get(piece, piece)
+
+    return _PIECES.sub(changed, code)
+
+
+@functools.lru_cache(maxsize=64)
+def _for_rows(function: Any) -> Any:
+    """Return a reduction that takes a window in each row, from one that expects a single window."""
+    kernel = copy.copy(function)
+    kernel.map_expr = _within_a_row(function.map_expr)
+    kernel.post_map_expr = _within_a_row(function.post_map_expr)
+    return kernel
 
 
 def _surrounded(source: Array, window: Window) -> Array:
@@ -95,7 +129,7 @@ def generic_filter(
         if isinstance(function, cp.RawKernel):
             results.append(_by_rows(function, rows, 1, takes_count=False))
         else:
-            results.append(function(rows, cp.empty_like(rows[:, 0]), axis=1))
+            results.append(_for_rows(function)(rows, cp.empty_like(rows[:, 0]), axis=1))
     return deliver(cp.concatenate(results).reshape(source.shape), output, source.dtype)
 
 
@@ -121,9 +155,8 @@ def generic_filter1d(
         return deliver(source.copy(), output, source.dtype)
     lines = cp.moveaxis(_surrounded(source, window), axis, -1)
     values = _by_rows(function, lines.reshape(-1, lines.shape[-1]), source.shape[axis], True)
-    return deliver(
-        cp.moveaxis(values.reshape(*lines.shape[:-1], -1), -1, axis), output, source.dtype
-    )
+    values = cp.moveaxis(values.reshape(*lines.shape[:-1], -1), -1, axis)
+    return deliver(cp.ascontiguousarray(values), output, source.dtype)
 
 
 publish(globals())

@@ -3,6 +3,7 @@
 import functools
 import math
 import operator
+import warnings
 from typing import Any
 
 import numpy
@@ -227,6 +228,9 @@ def zoom(
     if not grid_mode and mode in ("constant", "wrap"):
         # Every point is inside, although rounding can put the last one just past the end.
         mode = "mirror"
+    elif mode in ("constant", "wrap"):
+        advice = f"It is recommended to use mode = grid-{mode} instead of {mode} with grid_mode"
+        warnings.warn(advice, stacklevel=2)
     offset = (scale - 1) / 2 * grid_mode
     return affine_transform(source, scale, offset, shape, output, order, mode, cval, prefilter)
 
