@@ -84,6 +84,25 @@ def test_what_cannot_be_captured_raises(work, error, words):
     assert_array_equal(x.get(), 1)
 
 
+def test_events_fork_and_join_streams_in_a_capture():
+    x, side, forked = cp.asarray(np.ones(8, "f")), cp.cuda.Stream(), cp.cuda.Event()
+
+    def work():
+        assert not cp.cuda.Stream.null.is_capturing()
+        doubled = x * 2
+        forked.record()
+        side.wait_event(forked)
+        with side:
+            result = doubled + 1
+        cp.cuda.get_current_stream().wait_event(side.record())
+        return result
+
+    graph, result = captured(work)
+    x += 1
+    graph.launch()
+    assert_array_equal(result.get(), 5)
+
+
 def test_a_capture_needs_a_stream_and_a_beginning():
     with pytest.raises(RuntimeError, match="default"):
         cp.cuda.Stream.null.begin_capture()

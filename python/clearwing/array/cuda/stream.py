@@ -23,6 +23,10 @@ class Event:
 
     def record(self, stream: "Stream | None" = None) -> None:
         """Mark the end of all the work that has been asked for, and start it."""
+        if _core.is_capturing():
+            # A graph keeps the order of all its ops, so the mark has nothing to add, and no time.
+            self._seconds = self._unfinished_device = None
+            return
         self._unfinished_device = (stream or get_current_stream())._device()
         _core.flush(self._unfinished_device)
         if self._keeps_time:
@@ -139,8 +143,8 @@ class Stream:
         return Graph._captured()
 
     def is_capturing(self) -> bool:
-        """Return whether this thread is capturing, which it does on all its streams."""
-        return _core.is_capturing()
+        """Return whether this thread is capturing, which it does on every stream but `null`."""
+        return self != Stream.null and _core.is_capturing()
 
 
 Stream.null = Stream(null=True)
