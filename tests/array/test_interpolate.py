@@ -113,6 +113,7 @@ def test_a_spline_on_a_grid_is_a_spline_along_each_axis():
 @refusals("""
 CubicSpline(t, x) | ValueError | as long as
 BSpline(t, v, 4) | ValueError | at least 10 knots
+make_interp_spline(t, t, bc_type=42) | ValueError | boundary condition
 PPoly(m, t) | ValueError | do not suit
 interp1d(t, t, "wiggly") | NotImplementedError | wiggly
 RBFInterpolator(m, t, kernel="gaussian") | ValueError | epsilon

@@ -288,6 +288,7 @@ for call in (
 
 @refusals("""
 convolve(x, m) | ValueError | dimensionality
+decimate(x, 2, 0.5) | TypeError | integer
 convolve(m, m.T, "valid") | ValueError | at least as large
 fftconvolve(m, k, axes=0) | ValueError | incompatible shapes
 convolve2d(m, k, boundary="edge") | ValueError | boundary

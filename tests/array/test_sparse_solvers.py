@@ -130,7 +130,8 @@ def test_minres_and_cgs(dtype):
     helper = moved(np.diag(np.linspace(1, 2, 40)).astype(dtype))
     x, status = linalg.minres(moved(a), cp.asarray(b), shift=0.5, tol=rtol, M=helper, check=True)
     assert status == 0
-    assert_close(x, np.linalg.solve(a - 0.5 * np.eye(40, dtype=dtype), b), slack(dtype))
+    assert x.dtype == np.promote_types(dtype, float)
+    assert_close(x, np.linalg.solve(a - 0.5 * np.eye(40), b), slack(dtype))
     assert linalg.minres(moved(a), cp.asarray(b), maxiter=2)[1] == 2
     a = thinned((40, 40), dtype) + 9 * np.eye(40, dtype=dtype)
     x, status = linalg.cgs(moved(a), cp.asarray(b), rtol=rtol, M=helper)

@@ -70,11 +70,12 @@ def zscore(a: Array, axis: Any = 0, ddof: int = 0, nan_policy: str = "propagate"
 
 def boxcox_llf(lmb: float, data: Array) -> Array:
     """Return the log-likelihood that Box and Cox's power `lmb` makes each column normal."""
-    logs, lmb, dtype = cp.log(_reals(data)), float(lmb), floating(cp.asarray(data)).dtype
+    data = floating(cp.asarray(data))
+    logs, lmb, dtype = cp.log(widened(data)), float(lmb), data.dtype
     if len(logs) == 0:
         return cp.full((), math.nan, dtype)
     # The largest power is taken out of the variance, which could overflow.
-    largest = (lmb * logs).max(0)
+    largest = (lmb * logs.real).max(0)
     transformed = cp.expm1(lmb * logs - largest) / lmb if lmb else logs
     spread = cp.log(transformed.var(0)) / 2 + largest
     return ((lmb - 1) * logs.sum(0) - len(logs) * spread).astype(dtype, copy=False)

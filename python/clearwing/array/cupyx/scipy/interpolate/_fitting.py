@@ -1,6 +1,7 @@
 """Finds the B-splines that pass through samples, or nearest to them."""
 
 import operator
+from collections.abc import Iterable
 from typing import Any
 
 import clearwing.array as cp
@@ -66,6 +67,8 @@ def make_interp_spline(
         _common.check_finite(x=x, y=y)
     if len(x) == 0 or not (cp.diff(x) > 0).all():
         raise ValueError("Expect x to be a 1D strictly increasing sequence, with no duplicates")
+    if bc_type is not None and not isinstance(bc_type, Iterable):
+        raise ValueError(f"Unknown boundary condition: {bc_type!r}")
     name = bc_type if isinstance(bc_type, str) else None
     ends = (None, None) if name in ("not-a-knot", "periodic") or bc_type is None else bc_type
     left, right = (_end_conditions(each, y) for each in ((ends, ends) if ends is name else ends))

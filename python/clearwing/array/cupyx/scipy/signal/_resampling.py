@@ -108,6 +108,7 @@ def decimate(
     x, q, design = cp.asarray(x), _factors(1, operator.index(q))[1], scipy_signal()
     x = floats(x.astype(float) if x.dtype == numpy.float16 else x)
     axis, sos, a = normal_axis(axis, x.ndim), None, numpy.ones(1)
+    n = None if n is None else operator.index(n)
     if ftype == "iir":
         sos = design.cheby1(8 if n is None else n, 0.05, 0.8 / q, output="sos").astype(x.dtype)
     elif ftype == "fir":

@@ -6,9 +6,9 @@ from typing import Any
 import numpy
 
 import clearwing.array as cp
-from clearwing.array._each import Array, widest_float
+from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy.sparse.linalg._operators import prepared
-from clearwing.array.cupyx.scipy.sparse.linalg._solvers import length
+from clearwing.array.cupyx.scipy.sparse.linalg._solvers import in_widest_float, length
 
 
 def _unit(x: Array) -> tuple[Array, Array]:
@@ -51,7 +51,7 @@ class _Bidiagonal:
 
     def solution(self) -> Array:
         """Return x in the widest float, as SciPy and CuPy do, whatever the steps were in."""
-        return self.x.astype(numpy.promote_types(self.x.dtype, widest_float()), copy=False)
+        return in_widest_float(self.x)
 
     def reason(self, residual: float, slope: float, condition: float, *limits: float) -> int:
         """Return SciPy's `istop` for the norms of r and of A^H r, or 0 to go on."""

@@ -11,13 +11,18 @@ import numpy
 
 import clearwing.array as cp
 from clearwing.array._common import named
-from clearwing.array._each import Array
+from clearwing.array._each import Array, widest_float
 from clearwing.array.cupyx.scipy.sparse.linalg._operators import prepared
 
 
 def length(x: Array) -> Array:
     """Return a vector's norm."""
     return cp.sqrt(cp.square(abs(x)).sum())
+
+
+def in_widest_float(x: Array) -> Array:
+    """Return x as some of SciPy's and CuPy's solvers do, whatever the steps were in."""
+    return x.astype(numpy.promote_types(x.dtype, widest_float()), copy=False)
 
 
 def _inner(a: Array, b: Array) -> Array:
@@ -181,7 +186,7 @@ def minres(
     before = older = old = cp.zeros_like(x)
     for _ in range(limit):
         if not left > goal:
-            return x, 0 if math.isfinite(left) else -1
+            return in_widest_float(x), 0 if math.isfinite(left) else -1
         v, u = z / beta, r / beta
         r = system.times(v) - shift * v - beta * before
         on_device = _inner(v, r).real
@@ -190,7 +195,7 @@ def minres(
         above, diagonal = cosine * near + sine * alpha, sine * near - cosine * alpha
         largest = max(largest, math.hypot(alpha, beta))
         if math.hypot(diagonal, cosine * beta) <= largest * precision:
-            return x, 0
+            return in_widest_float(x), 0
         pivot = math.hypot(diagonal, beta)
         older, old = old, (v - far * older - above * old) / pivot
         far, near = sine * beta, -cosine * beta
@@ -198,7 +203,7 @@ def minres(
         x, left = x + cosine * left * old, sine * left
         if callback is not None:
             callback(x)
-    return x, 0 if left <= goal else limit
+    return in_widest_float(x), 0 if left <= goal else limit
 
 
 def _gmres_cycle(system: _System, residual: Array, most: int) -> tuple[Array, int]:
