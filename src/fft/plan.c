@@ -78,7 +78,8 @@ static cw_vkfft *make(cw_device *device, const cw_fft_shape *shape) {
   plan->is_inverse = shape->is_inverse;
   plan->bytes = shape->outer * shape->length * shape->inner * cw_dtype_size(shape->dtype);
   bool is_brief = shape->dtype == CW_COMPLEX64 && plan->bytes <= BRIEF_BYTES;
-  plan->context = (struct _cl_context){device, shape->dtype, is_brief};
+  plan->context =
+      (struct _cl_context){.device = device, .dtype = shape->dtype, .is_brief = is_brief};
   plan->input.context = plan->output.context = plan->context_handle = &plan->context;
   plan->input_handle = &plan->input;
   plan->output_handle = &plan->output;
