@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from beside_numpy import check, lines
 from edges import KINDS, assert_within, numbers, pick, sizes_of
+from matrices import noise
 from tiers import seeds
 
 import clearwing.array as cp
@@ -217,3 +218,11 @@ def test_a_radix_sort_whose_groups_take_several_tiles(python):
         x = np.random.default_rng(0).standard_normal((1100, 8300), "f")
         assert (cp.sort(cp.asarray(x)).get() == np.sort(x)).all()"""
     python("-c", source, CLEARWING_PROFILE="nvidia")
+
+
+@pytest.mark.known_fault
+def test_rows_of_complex_doubles_less_their_means():
+    x = noise((3, 200), "D")
+    on_device = cp.asarray(x)
+    centred = on_device - on_device.mean(1, keepdims=True)
+    np.testing.assert_allclose(centred.get(), x - x.mean(1, keepdims=True), atol=1e-14)

@@ -82,7 +82,7 @@ static cw_status launch_stages(job *work, const reduction *stages) {
   kernel_index(k, "KEPT_VECTORS", rows);
   kernel_index(k, "REDUCED_VECTORS", vectors);
   text_print(&k->functions, "#define EXCHANGE %s\ntypedef struct {\n",
-             is_cpu ? "" : "local ulong *exchange,");
+             is_cpu ? "" : "local ulong2 *exchange,");
   print_reductions(k, 0, work->stage_count, true, "", NULL);
   text_print(&k->functions, "} row_results;\n");
   for (work->stage = 0; work->stage < work->stage_count; work->stage++) {
