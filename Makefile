@@ -51,9 +51,10 @@ test: CTEST_OPTIONS += --exclude-regex '$(SLOW_C_TESTS)|sweeps|engine/.*:unfused
 test: PYTEST_OPTIONS += -m 'not (slow or long or rusticl or cards)'
 test: setup test-c test-python
 
-test-slow: CTEST_OPTIONS += --tests-regex '$(SLOW_C_TESTS)'
-test-slow: PYTEST_OPTIONS += -m 'slow and not long'
-test-slow: setup test-c test-python
+# A make of its own, since `make test test-slow` would run those two targets only once.
+test-slow: setup
+	$(MAKE) test-c test-python CTEST_OPTIONS="$(CTEST_OPTIONS) --tests-regex '$(SLOW_C_TESTS)'" \
+	  PYTEST_OPTIONS="$(PYTEST_OPTIONS) -m 'slow and not long'"
 
 test-c: test-programs
 	@scripts/install-packages pocl-opencl-icd

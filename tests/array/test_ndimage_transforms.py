@@ -12,13 +12,13 @@ from clearwing.array.cupyx.scipy import ndimage
 @cases(
     """
 distance_transform_edt(m < 1.5, (1, 0.7))
+gaussian_gradient_magnitude(m, 2, axes=1), gaussian_laplace(m, (1, 2), axes=(1, 0))
+fourier_shift(f * 1j, (0, 12345.5))
 """,
     """
 distance_transform_edt(cube < 2, (2.1, 0.31, 1.7), return_indices=True)
 distance_transform_edt(x < 1)
-gaussian_gradient_magnitude(m, 2, axes=1), gaussian_laplace(m, 2, axes=1)
-gaussian_gradient_magnitude(m, (1, 2), axes=(1, 0))
-fourier_shift(f * 1j, (0, 12345.5))
+gaussian_gradient_magnitude(m, (1, 2), axes=(1, 0)), gaussian_laplace(m, 2, axes=1)
 fourier_gaussian(m, (1, 2)), fourier_uniform(f, 3, 398), fourier_shift(m * 1j, (0.5, -2), 16, 0)
 fourier_ellipsoid(x, 3), fourier_ellipsoid(m, (2, 3)), fourier_ellipsoid(cube, 2)
 histogram(m, -1, 1, 4), histogram(m, -1, 1, 4, i), list(histogram(i, -9, 8, 17, i // 4, [1, -2]))
@@ -72,6 +72,9 @@ def test_a_generic_filters_reduction_sees_one_window():
     kernel = cp.ReductionKernel("X x", "Y y", above, "a + b", "y = a / _in_ind.size()", "0", "lt")
     expected = scipy.ndimage.generic_filter(HOST["m"], lambda x: (x[4] > x) @ np.arange(9) / 9, 3)
     assert_close(ndimage.generic_filter(cp.asarray(HOST["m"]), kernel, 3), expected)
+    kernel = cp.ReductionKernel("X x", "Y y", "_raw_x.size()", "a + b", "y = a", "0", "whole")
+    with pytest.raises(NotImplementedError, match="_raw_x only"):
+        ndimage.generic_filter(cp.asarray(HOST["m"]), kernel, 3)
 
 
 @pytest.mark.long

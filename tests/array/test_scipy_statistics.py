@@ -14,12 +14,13 @@ from clearwing.array.cupyx.scipy.spatial import Delaunay, _delaunay, distance
 @cases(
     """
 zscore(m, 1, 1)
+boxcox_llf(2, z)
 """,
     """
 entropy(m * m), entropy(m * m, m[0] ** 2, 2, 1), entropy(i * i, axis=None)
 trim_mean(m, 0.2), trim_mean(i, 0.1, None)
 boxcox_llf(0.5, m * m), boxcox_llf(0, t), boxcox_llf(-900, t)
-boxcox_llf(2, z), boxcox_llf(0, z), boxcox_llf(-1.5, z)
+boxcox_llf(0, z), boxcox_llf(-1.5, z)
 zmap(v, xp.ones(4))
 m[1, 2] = np.nan; zscore(m, nan_policy="omit"), zmap(i, m, 1), zscore(f, None)
 """,

@@ -109,8 +109,10 @@ def _gaussian_operator(name: str, order: int, combine: Any, doc: str) -> Callabl
         **kwargs: Any,
     ) -> Array:
         def derivative(source: Array, axis: int, dtype: Any, edge: str, fill: Any) -> Array:
-            # SciPy's gradient smooths along every axis, and its Laplacian only along `axes`.
-            smooth = normal_axes(axes if order == 2 else None, source.ndim)
+            # In SciPy, only a Laplacian along some of the axes matches its sigmas to `axes`.
+            smooth = normal_axes(axes, source.ndim)
+            if order == 1 or len(smooth) == source.ndim:
+                smooth = tuple(range(source.ndim))
             orders = [order * (other == axis) for other in smooth]
             return gaussian_filter(source, sigma, orders, dtype, edge, fill, axes=smooth, **kwargs)
 

@@ -56,6 +56,7 @@ _IN_A_WINDOW = {
     "_j": "_J",
 }
 _PIECES = re.compile(r"_(?:in|out)_ind\s*\.\s*size\s*\(\s*\)|_raw_\w+\s*\[|\w+|[][]")
+_OF_THE_BATCH = re.compile(r"\b(?:_(?:in|out)_ind|_raw_\w+)\b")
 
 
 def _within_a_row(code: str) -> str:
@@ -74,6 +75,14 @@ def _within_a_row(code: str) -> str:
 @functools.lru_cache(maxsize=64)
 def _for_rows(function: Any) -> Any:
     """Return a reduction that takes a window in each row, from one that expects a single window."""
+    rewritten = _PIECES.findall(f"{function.map_expr};{function.post_map_expr}")
+    rest = [each for each in rewritten if each.isidentifier()]
+    rest += [function.reduce_expr, str(function.identity), function.preamble]
+    if found := _OF_THE_BATCH.search(";".join(rest)):
+        raise NotImplementedError(
+            f"a generic filter's reduction can use {found[0]} only as `_in_ind.size()`, "
+            "`_out_ind.size()` or `_raw_x[i]`, in its map and post-map expressions; use a RawKernel"
+        )
     kernel = copy.copy(function)
     kernel.map_expr = _within_a_row(function.map_expr)
     kernel.post_map_expr = _within_a_row(function.post_map_expr)
