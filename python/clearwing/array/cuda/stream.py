@@ -143,7 +143,7 @@ class Stream:
         return Graph._captured()
 
     def is_capturing(self) -> bool:
-        """Return whether this thread is capturing. As in CUDA, `null` always says that it is not."""
+        """Return whether this thread is capturing. As in CUDA, `null` always says no."""
         return self != Stream.null and _core.is_capturing()
 
 
