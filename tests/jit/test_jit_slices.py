@@ -39,13 +39,12 @@ def check_arrays():
     np.testing.assert_array_equal(out.get(), np.arange(12000))
     # Blocks that can all run at once may be waiting for each other.
     assert slices_of(cp.RawKernel(ATOMIC, "k"), (40,), (64,), (cp.zeros(1, np.int32),)) == 0
-    # A small transform in single precision is known to be brief.
-    x, results = np.random.default_rng(0).random((4096, 64)), []
-    for dtype in "FD":
-        on_device = cp.asarray(x, dtype)
-        slices = slices_of(lambda signal: results.append(cp.fft.fft(signal)), on_device)
-        assert slices > 1 if dtype == "D" else slices == 0
-        np.testing.assert_allclose(results[-1].get(), np.fft.fft(x), atol=1e-4)
+    # Up to 32 MiB, a transform is known to be brief.
+    x, results = np.random.default_rng(0).random((66_000, 64)).astype(np.complex64), []
+    for rows in (4096, len(x)):
+        slices = slices_of(lambda signal: results.append(cp.fft.fft(signal)), cp.asarray(x[:rows]))
+        assert slices == 0 if rows == 4096 else slices > 1
+        np.testing.assert_allclose(results[-1].get(), np.fft.fft(x[:rows]), atol=1e-4)
 
 
 def check_numba():
