@@ -292,8 +292,10 @@ lint: test-programs $(VENV)/bin/ruff
 	$(VENV)/bin/ruff check
 	$(VENV)/bin/mypy
 	shellcheck scripts/*-* scripts/pose tests/install/*-* .ci/run
+	@mkdir -p $(BUILD)/lint # Clang refuses this option of GCC's.
+	@sed 's/ -mstringop-strategy=[a-z]*//' $(BUILD)/compile_commands.json >$(BUILD)/lint/compile_commands.json
 	@echo $(filter-out $(WINDOWS_C_FILES),$(filter %.c,$(C_FILES))) | \
-	  xargs -n 4 -P "$$(nproc)" clang-tidy --quiet -p $(BUILD)
+	  xargs -n 4 -P "$$(nproc)" clang-tidy --quiet -p $(BUILD)/lint
 	@clang-tidy --quiet $(WINDOWS_C_FILES) -- --target=x86_64-w64-mingw32 -Isrc -Itests \
 	  -D_UCRT -D_WIN32_WINNT=0x0A00
 
