@@ -199,7 +199,7 @@ KERNEL void NAME(PARAMETERS) {
 #pragma unroll
     for (int bit = 0; bit < 8; bit += 4) {
 #pragma unroll
-      for (int i = 0; i < (bit ? EACH : 0); i++) own[i] = tile[id * (EACH + 1) + i];
+      for (int i = 0; i < EACH; i++) own[i] = bit ? tile[id * (EACH + 1) + i] : own[i];
 #if HAS_POSITIONS
       ushort from[EACH];
 #pragma unroll
