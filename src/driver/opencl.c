@@ -79,11 +79,10 @@ static void list_devices(opencl_functions cl, cl_platform_id platform, opencl_de
 }
 
 static bool comes_before(const opencl_device *a, const opencl_device *b) {
-  char names[2][2][256] = {0};
+  char names[2][2][256];
   for (int i = 0; i < 2; i++) {
-    const opencl_device *device = i ? b : a;
-    device->cl.GetPlatformInfo(device->platform, OCL_PLATFORM_NAME, 255, names[i][0], NULL);
-    device->cl.GetDeviceInfo(device->id, OCL_DEVICE_NAME, 255, names[i][1], NULL);
+    opencl_text(i ? b : a, OCL_PLATFORM_NAME, names[i][0], sizeof names[i][0]);
+    opencl_text(i ? b : a, OCL_DEVICE_NAME, names[i][1], sizeof names[i][1]);
   }
   return memcmp(names[0], names[1], sizeof names[0]) < 0;
 }
@@ -145,6 +144,15 @@ cw_status opencl_queue_new(const opencl_device *device, cl_context context,
   int code = OCL_SUCCESS;
   *queue = device->cl.CreateCommandQueue(context, device->id, 0, &code);
   return opencl_check(code, "create a queue");
+}
+
+void opencl_text(const opencl_device *device, uint32_t property, char *answer, size_t bytes) {
+  memset(answer, 0, bytes);
+  if (property == OCL_PLATFORM_NAME) {
+    device->cl.GetPlatformInfo(device->platform, property, bytes - 1, answer, NULL);
+  } else {
+    device->cl.GetDeviceInfo(device->id, property, bytes - 1, answer, NULL);
+  }
 }
 
 uint64_t opencl_number(const opencl_device *device, uint32_t property) {

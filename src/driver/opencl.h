@@ -143,6 +143,8 @@ void opencl_sort(opencl_device *devices, int count);
 cw_status opencl_context_new(const opencl_device *device, cl_context *context);
 cw_status opencl_queue_new(const opencl_device *device, cl_context context,
                            cl_command_queue *queue);
+/* A text property of the device, or its platform's name; empty if it is missing or too long. */
+void opencl_text(const opencl_device *device, uint32_t property, char *answer, size_t bytes);
 /* A numeric property of 32 or 64 bits; 0 if the driver does not have it. */
 uint64_t opencl_number(const opencl_device *device, uint32_t property);
 /* Compiles `source`. A failure quotes the compiler's log, after this heading. */

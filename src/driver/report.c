@@ -9,12 +9,8 @@
 #include "support/settings.h"
 
 static void read_name(const opencl_device *device, uint32_t property, char *name) {
-  char answer[REPORT_TEXT_BYTES] = "";
-  if (property == OCL_PLATFORM_NAME) {
-    device->cl.GetPlatformInfo(device->platform, property, sizeof answer - 1, answer, NULL);
-  } else {
-    device->cl.GetDeviceInfo(device->id, property, sizeof answer - 1, answer, NULL);
-  }
+  char answer[REPORT_TEXT_BYTES];
+  opencl_text(device, property, answer, sizeof answer);
   snprintf(name, REPORT_NAME_BYTES, "%.*s", REPORT_NAME_BYTES - 1, trimmed(answer));
 }
 
@@ -30,9 +26,8 @@ static cw_device_kind kind_of(const opencl_device *device, trait_set traits) {
 }
 
 static trait_set ask_traits(const opencl_device *device, const device_report *report) {
-  char extensions[16 * REPORT_TEXT_BYTES] = "";
-  device->cl.GetDeviceInfo(device->id, OCL_DEVICE_EXTENSIONS, sizeof extensions - 1, extensions,
-                           NULL);
+  char extensions[16 * REPORT_TEXT_BYTES];
+  opencl_text(device, OCL_DEVICE_EXTENSIONS, extensions, sizeof extensions);
   uint64_t capability = 0;
   if (strstr(extensions, "cl_nv_device_attribute_query")) {
     capability = 10 * opencl_number(device, OCL_DEVICE_COMPUTE_CAPABILITY_MAJOR_NV) +

@@ -76,10 +76,9 @@ static void define_drivers_macros(barrier_cure *cure, const opencl_device *devic
   text *out = &cure->drivers_macros;
   text_print(out, "#define CL_VERSION_1_0 100\n#define CL_VERSION_1_1 110\n"
                   "#define CL_VERSION_1_2 120\n#define CL_VERSION_2_0 200\n");
-  device->cl.GetDeviceInfo(device->id, OCL_DEVICE_VERSION, DEVICE_TEXT_BYTES - 1, answer, NULL);
+  opencl_text(device, OCL_DEVICE_VERSION, answer, DEVICE_TEXT_BYTES);
   define_version(out, "__OPENCL_VERSION__", answer + strlen("OpenCL "));
-  *answer = '\0';
-  device->cl.GetDeviceInfo(device->id, OCL_DEVICE_EXTENSIONS, DEVICE_TEXT_BYTES - 1, answer, NULL);
+  opencl_text(device, OCL_DEVICE_EXTENSIONS, answer, DEVICE_TEXT_BYTES);
   for (const char *name = next_word(&answer); *name; name = next_word(&answer))
     text_print(out, "#define %s 1\n", name);
 }

@@ -129,9 +129,8 @@ static void test_ptx(const opencl_device *device, trait_set *traits) {
 }
 
 static cw_status check_limits(const opencl_device *device) {
-  char language[REPORT_TEXT_BYTES] = "";
-  device->cl.GetDeviceInfo(device->id, OCL_DEVICE_OPENCL_C_VERSION, sizeof language - 1, language,
-                           NULL);
+  char language[REPORT_TEXT_BYTES];
+  opencl_text(device, OCL_DEVICE_OPENCL_C_VERSION, language, sizeof language);
   if (strstr(language, "OpenCL C 1.0") || strstr(language, "OpenCL C 1.1")) {
     return fail(CW_ERROR_UNSUPPORTED, "its driver is too old: it has %s, and 1.2 is needed",
                 trimmed(language));
