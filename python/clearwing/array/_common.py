@@ -12,6 +12,8 @@ from clearwing.array.exceptions import AxisError
 
 Axes = int | tuple[int, ...] | None
 Out = ndarray | None
+# A real number on the host.
+Number = int | float | np.integer | np.floating | np.bool_
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 

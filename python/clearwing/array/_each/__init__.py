@@ -13,6 +13,7 @@ import numpy
 
 from clearwing._library import checked, in_use
 from clearwing.array import _core
+from clearwing.array._common import Number
 from clearwing.array._common import widest_float as widest_float
 from clearwing.array._core import ndarray
 from clearwing.array._creation import asarray
@@ -22,7 +23,6 @@ from clearwing.array._shapes import broadcast_to
 Array = Any
 
 GROUP = 128
-_NUMBER = int | float | numpy.number
 _BYTE = numpy.dtype(numpy.uint8)
 _C_TYPES = {
     "b1": "uchar", "i1": "char", "i2": "short", "i4": "int", "i8": "long",
@@ -102,8 +102,7 @@ def launch(
 
 def operand(value: Any, dtype: Any) -> Any:
     """Return an operand for `evaluate`. A number stays on the host, which saves it a launch."""
-    is_number = isinstance(value, _NUMBER)
-    return numpy.dtype(dtype).type(value) if is_number else asarray(value, dtype)
+    return numpy.dtype(dtype).type(value) if isinstance(value, Number) else asarray(value, dtype)
 
 
 def evaluate(

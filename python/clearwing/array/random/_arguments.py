@@ -6,7 +6,7 @@ import numpy
 
 import clearwing.array as cp
 from clearwing.array import _core
-from clearwing.array._common import integers
+from clearwing.array._common import Number, integers
 from clearwing.array.random._stream import Shape
 
 
@@ -27,7 +27,7 @@ def parameter(value: Any, dtype: Any) -> Any:
     """Return a Python number, which can be checked without waiting for the device, or an array."""
     if value is None:
         raise TypeError("a distribution's parameter must be a number or an array, not None")
-    if isinstance(value, int | float | numpy.integer | numpy.floating):
+    if isinstance(value, Number):
         return float(value) if numpy.dtype(dtype).kind == "f" else int(value)
     return cp.asarray(value, dtype)
 

@@ -12,13 +12,13 @@ import numpy
 
 import clearwing.array as cp
 from clearwing.array import _core
+from clearwing.array._common import Number
 from clearwing.array._each import Array, operand, widest_float
 from clearwing.array.random._arguments import parameter, require, shape_of
 from clearwing.array.random._continuous import Draw
 from clearwing.array.random._stream import Shape, Source
 
 _LARGEST_COUNT = 9.2e18
-_NUMBER = int | float | numpy.number | numpy.bool_
 
 
 def _count(values: Array, dtype: Any) -> Array:
@@ -27,7 +27,7 @@ def _count(values: Array, dtype: Any) -> Array:
 
 
 def _bound(value: Any) -> Any:
-    if isinstance(value, _NUMBER):
+    if isinstance(value, Number):
         return int(value)
     array = cp.asarray(value)
     return array if array.dtype == numpy.uint64 else array.astype(numpy.int64, copy=False)
