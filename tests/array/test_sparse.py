@@ -306,6 +306,32 @@ def test_arrays_multiply_elementwise():
     assert device_scipy.get_array_module(theirs) is scipy
 
 
+def test_repeats_add_up_in_the_dtype_that_is_asked_for():
+    parts = np.int8([100, 100]), ([0, 0], [1, 1])
+    same(sparse.csr_matrix(parts, dtype="f"), scipy.sparse.csr_matrix(parts, dtype="f"))
+
+
+def test_another_format_is_not_changed_with_its_source():
+    matrix = sparse.csr_matrix((np.float32([1, 2]), [1, 0], [0, 2]))
+    listed = matrix.tocoo()
+    matrix.sort_indices()
+    assert listed.toarray().tolist() == [[2, 1]]
+
+
+def test_a_transpose_sees_assignments_to_stored_entries():
+    matrix = sparse.csr_matrix(np.float32([[1, 2], [0, 3]]))
+    turned = matrix.T
+    matrix[0, 1] = 5
+    matrix.setdiag(7)
+    assert turned.toarray().tolist() == [[7, 0], [5, 7]]
+
+
+def test_numpys_arrays_are_operands():
+    (ours, theirs), dense = pair(), values((7, 9))
+    same(ours.maximum(dense), theirs.maximum(dense))
+    same(ours == dense, theirs == dense)
+
+
 @pytest.mark.parametrize(
     ("error", "call"),
     [

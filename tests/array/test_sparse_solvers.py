@@ -228,3 +228,19 @@ def test_least_squares_may_take_no_step():
     a, b = moved(thinned((9, 4))), cp.ones(9)
     for x, stop, steps, *_ in linalg.lsqr(a, b, iter_lim=0), linalg.lsmr(a, b, maxiter=0):
         assert (stop, steps, bool(x.any())) == (0, 0, False)
+
+
+@pytest.mark.parametrize("solver", ["cg", "gmres", "minres"])
+def test_an_infinite_right_side_is_a_breakdown(solver):
+    assert getattr(linalg, solver)(cp.eye(2), cp.asarray([1, np.inf]))[1] == -1
+
+
+def test_an_operator_with_no_dtype_loses_no_digits():
+    assert linalg.LinearOperator((3, 3), lambda x: 2 * x).dtype == np.float64
+
+
+@long
+def test_eigsh_finds_each_copy_of_a_repeated_eigenvalue():
+    line = 2 * np.eye(20) - np.eye(20, k=1) - np.eye(20, k=-1)
+    grid = np.kron(line, np.eye(20)) + np.kron(np.eye(20), line)
+    assert_close(linalg.eigsh(moved(grid), 6)[0], np.linalg.eigvalsh(grid)[-6:])

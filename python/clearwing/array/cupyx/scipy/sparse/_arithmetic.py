@@ -22,7 +22,13 @@ _TERMS = 1 << 22
 
 
 def _is_operand(x: Any) -> bool:
-    return issparse(x) or isinstance(x, _core.ndarray | list | tuple) or is_scalar(x)
+    return (
+        issparse(x) or isinstance(x, _core.ndarray | numpy.ndarray | list | tuple) or is_scalar(x)
+    )
+
+
+def _as_operand(x: Any) -> Any:
+    return x if _is_operand(x) else cp.asarray(x)
 
 
 def _stretched(entries: Entries, shape: tuple[int, ...]) -> Entries:
@@ -135,10 +141,10 @@ class Arithmetic(Base):
         return self._elementwise(operator.ge, other)
 
     def maximum(self, other: Any) -> Any:
-        return self._elementwise(cp.maximum, other)
+        return self._elementwise(cp.maximum, _as_operand(other))
 
     def minimum(self, other: Any) -> Any:
-        return self._elementwise(cp.minimum, other)
+        return self._elementwise(cp.minimum, _as_operand(other))
 
     def multiply(self, other: Any) -> Sparse:
         """Return the elementwise product, with broadcasting. It is sparse whatever `other` is."""
@@ -232,7 +238,7 @@ class Arithmetic(Base):
         return (self.transpose() @ cp.asarray(other).T).T
 
     def dot(self, other: Any) -> Any:
-        return self.multiply(other) if is_scalar(other) else self @ other
+        return self.multiply(other) if is_scalar(other) else self @ _as_operand(other)
 
 
 def _elementwise_method(name: str) -> Callable[[Arithmetic], Sparse]:

@@ -68,7 +68,8 @@ class Base:
         self._begin((0, 0) if shape is None else checked_shape(shape))
         self.maxprint = 50 if maxprint is None else maxprint
         if isinstance(arg1, tuple) and not (len(arg1) == 2 and all(map(is_scalar, arg1))):
-            self._adopt(arg1, shape is None, copy)
+            # Repeated entries add up in the dtype that is asked for.
+            self._adopt((*(cp.asarray(x, dtype) for x in arg1[:1]), *arg1[1:]), shape is None, copy)
         else:
             source = self._converted(arg1, dtype, copy)
             if shape is not None and self._shape != source.shape:
@@ -220,7 +221,9 @@ class Base:
     def asformat(self, format: str | None, copy: bool = False) -> Sparse:
         if format in (None, self.format):
             return self.copy() if copy else self
-        return self._built((self.copy() if copy else self)._entries(), format)
+        # With shared values and indices of their own, sorting one matrix would corrupt the other.
+        entries = self._entries()
+        return self._built(entries.holding(entries.data.copy()), format)
 
     def tocsr(self, copy: bool = False) -> Sparse:
         return self.asformat("csr", copy)

@@ -174,7 +174,7 @@ class RowOrder:
 
     def rows(self, matrix: Any) -> Rows:
         saved, structure = self._saved, matrix._structure()
-        if not (saved and saved[0] == matrix.shape and all(map(_equal, saved[1], structure))):
+        if not (saved and saved[0] == matrix.shape and are_equal(saved[1], structure)):
             entries, dtype = matrix._entries(), index_dtype(*matrix.shape, len(matrix.data))
             order = cp.argsort(entries.row).astype(dtype)
             starts = segment_starts(entries.row[order], matrix.shape[0]).astype(dtype)
@@ -184,5 +184,6 @@ class RowOrder:
         return Rows(starts, indices, matrix.data[order], matrix.shape[1])
 
 
-def _equal(a: Array, b: Array) -> bool:
-    return bool(a.shape == b.shape and (a == b).all())
+def are_equal(these: Sequence[Array], those: Sequence[Array]) -> bool:
+    """Return whether the arrays are the same, pair by pair."""
+    return all(map(cp.array_equal, these, those))

@@ -103,7 +103,7 @@ class _Compressed(_Listed):
 
     def _adopt(self, parts: tuple[Any, ...], infer_shape: bool, copy: bool) -> None:
         if len(parts) == 2:
-            listed = coo_matrix(parts, None if infer_shape else self.shape, copy=copy)
+            listed = coo_matrix(parts, None if infer_shape else self.shape)
             self._become(listed.asformat(self.format))
             return
         if len(parts) != 3:

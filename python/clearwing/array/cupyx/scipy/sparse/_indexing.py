@@ -8,7 +8,7 @@ import numpy
 import clearwing.array as cp
 from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy.sparse._base import Sparse, issparse
-from clearwing.array.cupyx.scipy.sparse._entries import Entries
+from clearwing.array.cupyx.scipy.sparse._entries import Entries, are_equal
 from clearwing.array.cupyx.scipy.sparse._reductions import Reductions
 
 
@@ -105,7 +105,14 @@ class Indexing(Reductions):
 
     def _overwrite(self, kept: Entries, new: Entries) -> None:
         new = new.holding(new.data.astype(self.dtype))
-        self._assign(Entries.joined([kept, new], self.shape).tidied(last_wins=True))
+        result = self._built(Entries.joined([kept, new], self.shape).tidied(last_wins=True))
+        if result.data.shape == self.data.shape and are_equal(
+            result._structure(), self._structure()
+        ):
+            # Transposes and graphs hold these arrays too.
+            self.data[...] = result.data
+        else:
+            self._become(result)
 
     def __setitem__(self, key: Any, value: Any) -> None:
         rows, columns = self._indices(key)

@@ -8,7 +8,11 @@ import numpy
 import clearwing.array as cp
 from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy.sparse.linalg._operators import prepared
-from clearwing.array.cupyx.scipy.sparse.linalg._solvers import in_widest_float, length
+from clearwing.array.cupyx.scipy.sparse.linalg._solvers import (
+    in_widest_float,
+    length,
+    working_dtype,
+)
 
 
 def _unit(x: Array) -> tuple[Array, Array]:
@@ -27,11 +31,7 @@ class _Bidiagonal:
 
     def __init__(self, A: Any, b: Any, x0: Any, damp: float) -> None:
         self.operator, b = prepared(A), cp.asarray(b)
-        rows, self.columns = self.operator.shape
-        for name, vector, size in (("b", b, rows), ("x0", x0, self.columns)):
-            if vector is not None and vector.shape not in ((size,), (size, 1)):
-                raise ValueError(f"{name} has the shape {vector.shape}, and A {A.shape}")
-        dtype = numpy.result_type(self.operator.dtype or b.dtype, b.dtype, numpy.float32)
+        self.columns, dtype = self.operator.shape[1], working_dtype(self.operator, b, x0)
         self.x = cp.zeros(self.columns, dtype) if x0 is None else cp.array(x0, dtype).ravel()
         b, self.v = b.astype(dtype).ravel(), cp.zeros(self.columns, dtype)
         self.scale, self.damp, self.rounding = float(length(b)), damp, numpy.finfo(dtype).eps / 2

@@ -7,7 +7,7 @@ import numpy
 
 import clearwing.array as cp
 from clearwing.array import _core
-from clearwing.array._each import Array
+from clearwing.array._each import Array, widest_float
 from clearwing.array.cupyx.scipy.sparse._arguments import checked_shape, is_scalar
 from clearwing.array.cupyx.scipy.sparse._base import issparse
 
@@ -160,7 +160,7 @@ class _Functions(LinearOperator):
         given = {"_matvec": matvec, "_rmatvec": rmatvec, "_matmat": matmat, "_rmatmat": rmatmat}
         vars(self).update({name: call for name, call in given.items() if call is not None})
         if dtype is None:
-            self.dtype = self.matvec(cp.zeros(self.shape[1], numpy.float32)).dtype
+            self.dtype = self.matvec(cp.zeros(self.shape[1], widest_float())).dtype
 
 
 def _pair(shape: Any, dtype: Any, forward: Any, backward: Any) -> LinearOperator:

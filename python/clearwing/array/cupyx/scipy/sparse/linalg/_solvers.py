@@ -12,7 +12,7 @@ import numpy
 import clearwing.array as cp
 from clearwing.array._common import named
 from clearwing.array._each import Array, widest_float
-from clearwing.array.cupyx.scipy.sparse.linalg._operators import prepared
+from clearwing.array.cupyx.scipy.sparse.linalg._operators import LinearOperator, prepared
 
 
 def length(x: Array) -> Array:
@@ -25,6 +25,14 @@ def in_widest_float(x: Array) -> Array:
     return x.astype(numpy.promote_types(x.dtype, widest_float()), copy=False)
 
 
+def working_dtype(operator: LinearOperator, b: Array, x0: Array) -> Any:
+    """Check the vectors' shapes, and return the dtype of the steps."""
+    for name, vector, size in zip(("b", "x0"), (b, x0), operator.shape, strict=True):
+        if vector is not None and vector.shape not in ((size,), (size, 1)):
+            raise ValueError(f"{name} has the shape {vector.shape}, and A {operator.shape}")
+    return numpy.result_type(operator.dtype or b.dtype, b.dtype, numpy.float32)
+
+
 def _inner(a: Array, b: Array) -> Array:
     return (a.conj() * b).sum()
 
@@ -35,10 +43,7 @@ class _System:
         size = operator.shape[0]
         if operator.shape != (size, size):
             raise ValueError(f"the matrix must be square, not {operator.shape}")
-        for name, vector in (("b", b), ("x0", x0)):
-            if vector is not None and vector.shape not in ((size,), (size, 1)):
-                raise ValueError(f"{name} has the shape {vector.shape}, and A {operator.shape}")
-        dtype = numpy.result_type(operator.dtype or b.dtype, b.dtype, numpy.float32)
+        dtype = working_dtype(operator, b, x0)
         self.times = operator.matvec
         self.precondition: Any = (lambda x: x) if M is None else prepared(M).matvec
         self.b = cp.asarray(b, dtype).ravel()
@@ -55,9 +60,9 @@ class _System:
     def verdict(self, residual: Array, done: int, limit: int) -> int | None:
         """Return the solver's status, or None if it is to go on. A breakdown is -1."""
         size = float(length(residual))
-        if size <= self.tolerance:
-            return 0
-        return -1 if not math.isfinite(size) else done if done >= limit else None
+        if not math.isfinite(size + self.scale):
+            return -1
+        return 0 if size <= self.tolerance else done if done >= limit else None
 
 
 Iterates = Iterator[tuple[Array, Array]]
