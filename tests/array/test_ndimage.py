@@ -185,6 +185,18 @@ def test_resampling_integers_and_volumes():
     check("iterate_structure", FOOTPRINT, 3)
 
 
+@pytest.mark.parametrize("mode", ["nearest", pytest.param("grid-constant", marks=long)])
+def test_rotation_keeps_planes_apart(mode):
+    x = image((13, 3, 15))
+    x[:, 0] = np.nan
+    for prefilter in (False, True):
+        settings = {"axes": (0, 2), "mode": mode, "cval": 2, "prefilter": prefilter}
+        expected = scipy.ndimage.rotate(x, 30, **settings)[:, 1:]
+        assert_allclose(
+            ndimage.rotate(cp.asarray(x), 30, **settings)[:, 1:].get(), expected, 0, 1e-3
+        )
+
+
 @pytest.mark.parametrize("shape", [(150, 170), pytest.param((9, 20, 31), marks=long)])
 def test_label(shape):
     for density, structure in (
@@ -211,6 +223,13 @@ def test_measurements(index):
         assert_allclose(actual, getattr(scipy.ndimage, name)(x, labels, index))
     labels[labels == 2] = 0
     assert ndimage.find_objects(cp.asarray(labels)) == scipy.ndimage.find_objects(labels)
+
+
+@pytest.mark.parametrize("index", [1, pytest.param(np.array([2, 1]), marks=long)])
+def test_measurements_of_nan(index):
+    x, labels = np.array([np.inf, 2, np.nan, -np.inf, 3, 5, 4]), np.array([1, 1, 1, 1, 1, 2, 2])
+    for name in ("minimum", "maximum", "median"):
+        check(name, x, labels, index)
 
 
 @long

@@ -4,6 +4,7 @@ import functools
 import math
 import operator
 import warnings
+from collections.abc import Set
 from typing import Any
 
 import numpy
@@ -82,15 +83,17 @@ def _spline_values(
     mode: str,
     cval: float,
     prefilter: bool,
+    carried: Set[int],
 ) -> Array:
     padding = 0
     if prefilter and order > 1:
         source = source.astype(work)
+        widths = [(0, 0) if axis in carried else (_PADDING,) * 2 for axis in range(source.ndim)]
         if mode == "nearest":
-            source, padding = cp.pad(source, _PADDING, "edge"), _PADDING
+            source, padding = cp.pad(source, widths, "edge"), _PADDING
         elif mode == "grid-constant":
-            source, padding = cp.pad(source, _PADDING, constant_values=cval), _PADDING
-        source = spline_filter(source, order, work, mode)
+            source, padding = cp.pad(source, widths, constant_values=cval), _PADDING
+        source = _prefiltered(source, order, sorted({*range(source.ndim)} - carried), work, mode)
     source, result, axes = packed(source), cp.empty(shape, work), shape if affine else ()
     geometry = _each.longs(*source.shape, MODES.index(mode), padding, result.size, *axes, 0)
     _each.launch(
@@ -106,6 +109,7 @@ def _spline_values(
         AXES=source.ndim,
         RESULT_AXES=len(axes),
         ORDER=order,
+        CARRIED=sum(1 << axis for axis in carried),
     )
     return result
 
@@ -119,8 +123,12 @@ def _resampled(
     mode: str,
     cval: Any,
     prefilter: bool,
+    carried: Set[int] = frozenset(),
 ) -> Array:
-    """`points` are coordinates on the device, or a host matrix whose last column is an offset."""
+    """`points` are coordinates on the device, or a host matrix whose last column is an offset.
+
+    Nothing is interpolated along the `carried` axes, whose rows of the matrix are not read.
+    """
     _check_order(order)
     if source.ndim < 1 or (source.size == 0 and math.prod(shape) > 0):
         raise RuntimeError(f"an input of shape {source.shape} cannot be interpolated")
@@ -131,9 +139,10 @@ def _resampled(
         return deliver(cp.empty(shape, dtype), output, dtype)
     points = cp.ascontiguousarray(cp.asarray(points, working_float(points.dtype)))
     settings = points, shape, affine, working_float(source.dtype, dtype), order, checked_mode(mode)
-    values = _spline_values(source.real, *settings, cval.real, prefilter)
+    values = _spline_values(source.real, *settings, cval.real, prefilter, carried)
     if source.dtype.kind == "c":
-        values = join_parts(values, _spline_values(source.imag, *settings, cval.imag, prefilter))
+        imaginary = _spline_values(source.imag, *settings, cval.imag, prefilter, carried)
+        values = join_parts(values, imaginary)
     if dtype.kind in "iu":
         # Unlike the filters, this rounds and saturates. The largest integer may not be a float.
         limits, whole = numpy.iinfo(dtype), cp.copysign(cp.floor(abs(values) + 0.5), values)
@@ -258,14 +267,11 @@ def rotate(
     rotation = numpy.array([[turn.real, turn.imag], [-turn.imag, turn.real]])
     old = numpy.array(source.shape)[plane]
     new = (abs(rotation) @ old + 0.5).astype(int) if reshape else old
-    matrix, offset, shape = (
-        numpy.eye(source.ndim),
-        numpy.zeros(source.ndim),
-        numpy.array(source.shape),
-    )
+    matrix, shape = numpy.zeros((source.ndim, source.ndim + 1)), numpy.array(source.shape)
     matrix[numpy.ix_(plane, plane)], shape[plane] = rotation, new
-    offset[plane] = (old - 1) / 2 - rotation @ ((new - 1) / 2)
-    return affine_transform(source, matrix, offset, shape, output, order, mode, cval, prefilter)
+    matrix[plane, -1] = (old - 1) / 2 - rotation @ ((new - 1) / 2)
+    settings = output, order, mode, cval, prefilter, {*range(source.ndim)} - {*plane}
+    return _resampled(source, matrix, tuple(shape.tolist()), *settings)
 
 
 publish(globals())

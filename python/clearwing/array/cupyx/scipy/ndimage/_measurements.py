@@ -94,10 +94,11 @@ class _Regions:
         strides = [max(math.prod(shape[axis + 1 :]), 1) for axis in range(len(shape))]
         return [positions // stride % n for stride, n in zip(strides, shape, strict=True)]
 
-    def order(self, keys: Array) -> Array:
+    def order(self, keys: Array, nan_first: bool = False) -> Array:
         """Return the places of the values, sorted by `keys` within each region."""
         order = cp.argsort(keys)
-        return order[cp.argsort(self.owner[order])]
+        groups = 2 * self.owner + ~cp.isnan(keys) if nan_first else self.owner
+        return order[cp.argsort(groups[order])]
 
     def pick(self, values: Array, rank: Any = 0) -> Array:
         """Return the value at a place in each region, or 0 for an empty region."""
@@ -105,9 +106,13 @@ class _Regions:
         return padded[cp.where(self.counts > 0, self.starts[:-1] + rank, len(values))]
 
     def extreme(self, largest: bool) -> tuple[Array, Array]:
-        """Return each region's extreme, and the flat position of its first occurrence."""
-        x = self.values
-        order = self.order((-x if x.dtype.kind == "f" else ~x) if largest else x)
+        """Return each region's extreme, and the flat position of its first occurrence.
+
+        As in SciPy, a NaN is the greatest value, and also the least without a list of labels.
+        """
+        x, are_floats = self.values, self.values.dtype.kind == "f"
+        keys = (-x if are_floats else ~x) if largest else x
+        order = self.order(keys, nan_first=are_floats and (largest or self.shape == ()))
         return self.pick(x[order]).reshape(self.shape), self.pick(self.positions[order])
 
     def parts(self, values: Array) -> list[Array]:
@@ -155,6 +160,8 @@ def median(input: Array, labels: Any = None, index: Any = None) -> Array:
     values = regions.values[regions.order(regions.values)]
     values = values if values.dtype.kind == "f" else values.astype(regions.real)
     low, high = (regions.pick(values, (regions.counts - less) // 2) for less in (1, 0))
+    if regions.shape == ():
+        high = cp.where(cp.isnan(values).any(), math.nan, high)
     return (low / 2 + high / 2).reshape(regions.shape)
 
 

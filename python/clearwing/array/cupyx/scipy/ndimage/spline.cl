@@ -1,5 +1,8 @@
 /* Evaluates a B-spline of ORDER, whose coefficients have AXES axes, at a point for each result.
- * The points are given, or with RESULT_AXES, are an affine map of the result's own position. */
+ * The points are given, or with RESULT_AXES, are an affine map of the result's own position.
+ * Along the axes whose bits are set in CARRIED, each result reads only its own position. */
+
+#define IS_CARRIED(axis) (CARRIED >> (axis) & 1)
 
 typedef struct {
   long length[AXES], mode, padding, results, result_length[RESULT_AXES + 1];
@@ -39,6 +42,7 @@ KERNEL interpolate(long2 range, ARRAY(WORK, result), ARRAY(const SOURCE, source)
   WORK weights[AXES][ORDER + 1];
 #pragma unroll
   for (int axis = 0; axis < AXES; axis++) {
+    if (IS_CARRIED(axis)) continue;
     global const PLACE *row = points + axis * (RESULT_AXES + 1);
     PLACE x = RESULT_AXES ? row[RESULT_AXES] : points[axis * g.results + i];
 #pragma unroll
@@ -76,11 +80,16 @@ KERNEL interpolate(long2 range, ARRAY(WORK, result), ARRAY(const SOURCE, source)
     INDEX flat = 0;
     bool inside = true;
 #pragma unroll
-    for (int axis = 0, digits = tap; axis < AXES; axis++, digits /= ORDER + 1) {
+    for (int axis = 0, digits = tap; axis < AXES; axis++) {
+      if (IS_CARRIED(axis)) {
+        flat = flat * length[axis] + position[axis];
+        continue;
+      }
       INDEX place = places[axis][digits % (ORDER + 1)];
       inside &= place >= 0;
       flat = flat * length[axis] + place;
       weight *= weights[axis][digits % (ORDER + 1)];
+      digits /= ORDER + 1;
     }
     sum += weight * (inside ? (WORK)source[flat] : fill);
   }
