@@ -238,6 +238,8 @@ freqresp(lti([1], [1, 0.4, 2]).to_ss(), n=9)
 s = lti([1], [1, 0.4, 2]).to_discrete(0.1); s.impulse(), s.step(), s.bode(t / 3), s.output(x, None)
 dlsim((k[:, :3] / 3, m[:3, :2], m[:2, :3], m[:2, :2], 0.5), m[:, :2], t, v[:3])
 s = StateSpace(k[:, :3], k[:, :1], k[:1, :3], 1); (s * s - 2 * s).C, isinstance(s, lti)
+s = StateSpace(k[:, :3], m[:3, :1], m[:1, 1:4], 1); s.A[0, 0] = 5; s.B *= 2; s.A, s.to_tf().num
+lsim(butter(8, 6e3, analog=True), x, xp.arange(200) / 4e4)[1]
 decimate(x, 2, ftype=dlti(*butter(3, 0.4)))
 place_poles(k[:, :3], m[:3, :1], [-1, -2, -3]).gain_matrix
 """,

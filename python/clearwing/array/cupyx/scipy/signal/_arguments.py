@@ -41,6 +41,11 @@ def floats(x: Any) -> Array:
     return cp.asarray(x, common_float(x))
 
 
+def precise(x: Any) -> Array:
+    """Return an array in float64 or complex128, on a device that has them."""
+    return cp.asarray(x, common_float(x, 0.0))
+
+
 def ramp(count: int) -> Array:
     """Return `arange` in the device's widest float."""
     return cp.arange(count, dtype=widest_float())

@@ -11,15 +11,15 @@ import clearwing.array as cp
 from clearwing.array._common import publish
 from clearwing.array._each import Array
 
-from ._arguments import common_float, ramp
+from ._arguments import precise, ramp
 from ._filtering import checked_sections
 from ._host import downloaded, scipy_signal
 
 _TURN = 2 * math.pi
 
 
-def _precise(given: Any) -> Array:
-    return cp.atleast_1d(cp.asarray(given, common_float(given, 0.0)))
+def _vector(given: Any) -> Array:
+    return cp.atleast_1d(precise(given))
 
 
 def _count(given: Any) -> int | None:
@@ -37,7 +37,7 @@ def _grid(worN: Any, whole: bool, fs: float, closed: bool = False) -> tuple[Arra
         raise ValueError("Sampling frequency fs must be a single scalar, and not none")
     count, fs = _count(512 if worN is None else worN), float(fs)
     if count is None:
-        w = _precise(worN)
+        w = _vector(worN)
     else:
         w = ramp(count) * ((fs if whole else fs / 2) / max(count - (closed and not whole), 1))
     return w, w * (_TURN / fs)
@@ -45,13 +45,13 @@ def _grid(worN: Any, whole: bool, fs: float, closed: bool = False) -> tuple[Arra
 
 def _delayed(weights: Any, angles: Array) -> Array:
     """Return the sum of weights[k] exp(-i k angle). Their other axes broadcast with the angles."""
-    weights = cp.moveaxis(_precise(weights), 0, -1)
+    weights = cp.moveaxis(_vector(weights), 0, -1)
     return (weights * cp.exp(-1j * angles[..., None] * ramp(weights.shape[-1]))).sum(-1)
 
 
 def _from_roots(x: Array, z: Any, p: Any, k: Any) -> Array:
-    above, below = ((x[..., None] - _precise(roots)).prod(-1) for roots in (z, p))
-    return _precise(k) * above / below
+    above, below = ((x[..., None] - _vector(roots)).prod(-1) for roots in (z, p))
+    return _vector(k) * above / below
 
 
 def _plotted(plot: Any, w: Array, h: Array) -> tuple[Array, Array]:
@@ -98,7 +98,7 @@ def group_delay(
     system: Any, w: Any = 512, whole: bool = False, fs: float = _TURN
 ) -> tuple[Array, Array]:
     """Return frequencies, and the samples by which the filter (b, a) delays each."""
-    (w, angles), (b, a) = _grid(w, whole, fs), map(_precise, system)
+    (w, angles), (b, a) = _grid(w, whole, fs), map(_vector, system)
     product = cp.convolve(b, a[::-1].conj())
     response = _delayed(product, angles)
     delay = (_delayed(product * ramp(len(product)), angles) / response).real - (len(a) - 1)
@@ -110,13 +110,13 @@ def group_delay(
 def _analogue_grid(worN: Any, above: Any, below: Any, kind: str) -> Array:
     if (count := _count(200 if worN is None else worN)) is not None:
         worN = scipy_signal().findfreqs(downloaded(above), downloaded(below), count, kind)
-    return _precise(worN)
+    return _vector(worN)
 
 
 def freqs(b: Any, a: Any, worN: Any = 200, plot: Any = None) -> tuple[Array, Array]:
     """Return angular frequencies, and the response of the analogue filter b / a at each."""
     w = _analogue_grid(worN, b, a, "ba")
-    return _plotted(plot, w, cp.polyval(_precise(b), 1j * w) / cp.polyval(_precise(a), 1j * w))
+    return _plotted(plot, w, cp.polyval(_vector(b), 1j * w) / cp.polyval(_vector(a), 1j * w))
 
 
 def freqs_zpk(z: Any, p: Any, k: Any, worN: Any = 200) -> tuple[Array, Array]:

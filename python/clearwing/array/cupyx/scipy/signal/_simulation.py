@@ -14,7 +14,7 @@ from clearwing.array._common import publish
 from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy.interpolate._fitting import make_interp_spline
 
-from ._arguments import common_float, ramp
+from ._arguments import precise, ramp
 from ._filtering import lfilter
 from ._host import downloaded, scipy_signal
 from ._responses import freqs, freqs_zpk, freqz, freqz_zpk
@@ -34,8 +34,18 @@ def _linalg() -> Any:
     return importlib.import_module("scipy.linalg")
 
 
-def _precise(given: Any) -> Array:
-    return cp.asarray(given, common_float(given, 0.0))
+def _balanced(A: Any) -> tuple[Any, Any]:
+    """Return B and a column s, with A = s * B / s.T.
+
+    The states of a transfer function can differ in size by more than all of a float's digits.
+    """
+    balanced, (scales, _) = _linalg().matrix_balance(A, permute=False, separate=True)
+    return balanced, scales[:, None]
+
+
+def _exponential(A: Any) -> Any:
+    balanced, scales = _balanced(A)
+    return scales * _linalg().expm(balanced) / scales.T
 
 
 def _states(A: Any, first: Any, pushes: Array) -> Array:
@@ -45,13 +55,14 @@ def _states(A: Any, first: Any, pushes: Array) -> Array:
     """
     if len(A) == 0:
         return cp.zeros((len(pushes) + 1, 0), pushes.dtype)
-    triangle, basis = _linalg().schur(A, "complex")
-    driven = cp.concatenate([_precise(first)[None], pushes])
-    rows = _precise(basis.conj().T) @ driven.T
+    balanced, scales = _balanced(A)
+    triangle, basis = _linalg().schur(balanced, "complex")
+    driven = cp.concatenate([precise(first)[None], pushes])
+    rows = precise(basis.conj().T / scales.T) @ driven.T
     for i in reversed(range(len(A))):
-        rows[i, 1:] += _precise(triangle[i] * (numpy.arange(len(A)) > i)) @ rows[:, :-1]
+        rows[i, 1:] += precise(triangle[i] * (numpy.arange(len(A)) > i)) @ rows[:, :-1]
         rows[i] = lfilter([1.0], [1, -triangle[i, i]], rows[i])
-    states = (_precise(basis) @ rows).T
+    states = (precise(scales * basis) @ rows).T
     states[0] = driven[0]
     return states if numpy.iscomplexobj(A) or driven.dtype.kind == "c" else states.real.copy()
 
@@ -61,7 +72,7 @@ def _start(given: Any, model: Any) -> Any:
 
 
 def _inputs(given: Any, model: Any) -> Array:
-    inputs = cp.atleast_1d(_precise(given))
+    inputs = cp.atleast_1d(precise(given))
     inputs = inputs[:, None] if inputs.ndim == 1 else inputs
     if inputs.shape[1:] != model.B.shape[1:]:
         raise ValueError(f"the system has {model.B.shape[1]} inputs, not {inputs.shape[1:]}")
@@ -69,7 +80,7 @@ def _inputs(given: Any, model: Any) -> Array:
 
 
 def _outputs(model: Any, states: Array, inputs: Array) -> Array:
-    return states @ _precise(model.C.T) + inputs @ _precise(model.D.T)
+    return states @ precise(model.C.T) + inputs @ precise(model.D.T)
 
 
 def lsim(system: Any, U: Any, T: Any, X0: Any = None, interp: bool = True) -> tuple[Array, ...]:
@@ -91,9 +102,9 @@ def lsim(system: Any, U: Any, T: Any, X0: Any = None, interp: bool = True) -> tu
     whole = numpy.zeros((n + 2 * m, n + 2 * m), numpy.result_type(model.A, model.B, 0.0))
     whole[:n, : n + m] = numpy.hstack([model.A, model.B]) * interval
     whole[n : n + m, n + m :] = numpy.eye(m) * bool(interp)
-    advance, of_level, of_rise = numpy.hsplit(_linalg().expm(whole)[:n], [n, n + m])
-    pushes = inputs[:-1] @ _precise(of_level.T) + cp.diff(inputs, axis=0) @ _precise(of_rise.T)
-    states = _states(advance, _linalg().expm(model.A * begin) @ _start(X0, model), pushes)
+    advance, of_level, of_rise = numpy.hsplit(_exponential(whole)[:n], [n, n + m])
+    pushes = inputs[:-1] @ precise(of_level.T) + cp.diff(inputs, axis=0) @ precise(of_rise.T)
+    states = _states(advance, _exponential(model.A * begin) @ _start(X0, model), pushes)
     return T, _outputs(model, states, inputs).squeeze(), states.squeeze()
 
 
@@ -126,10 +137,10 @@ def dlsim(system: Any, u: Any, t: Any = None, x0: Any = None) -> tuple[Array, ..
     inputs = _inputs(u, model)
     times = ramp(len(inputs)) * model.dt
     if t is not None:
-        t, end = _precise(t), float(t[-1])
+        t, end = precise(t), float(t[-1])
         times = cp.linspace(0, end, math.floor(end / model.dt) + 1)
         inputs = make_interp_spline(t, inputs, 1)(times)
-    states = _states(model.A, _start(x0, model), inputs[:-1] @ _precise(model.B.T))
+    states = _states(model.A, _start(x0, model), inputs[:-1] @ precise(model.B.T))
     return (times, _outputs(model, states, inputs), states)[: 2 + hasattr(given, "A")]
 
 
@@ -137,7 +148,7 @@ def _to_each_input(system: Any, x0: Any, t: Any, n: Any, is_step: bool) -> tuple
     model = _on_host(system, True).to_ss()
     t = ramp(n or 100) * model.dt if t is None else cp.asarray(t)
     is_on = (cp.arange(len(t)) == 0)[:, None] | is_step
-    runs = [dlsim(model, is_on * _precise(unit), t, x0) for unit in numpy.eye(model.inputs)]
+    runs = [dlsim(model, is_on * precise(unit), t, x0) for unit in numpy.eye(model.inputs)]
     return runs[0][0], tuple(run[1] for run in runs)
 
 

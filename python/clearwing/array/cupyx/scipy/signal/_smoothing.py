@@ -12,7 +12,7 @@ from clearwing.array._each import Array, widest_float
 from clearwing.array.cupyx.scipy import ndimage
 from clearwing.array.linalg._stacks import real_dtype
 
-from ._arguments import common_float, floats
+from ._arguments import common_float, floats, precise
 from ._convolution import correlate
 from ._host import scipy_signal
 
@@ -54,7 +54,7 @@ def medfilt2d(input: Array, kernel_size: Any = 3) -> Array:
 
 def wiener(im: Array, mysize: Any = None, noise: Any = None) -> Array:
     """Return an array drawn towards its local mean, wholly where its variance is just `noise`."""
-    im = cp.asarray(im, common_float(im, 0.0))
+    im = precise(im)
     box = cp.ones(_box(mysize, im.ndim), widest_float())
     mean, square = (correlate(each, box, "same") / box.size for each in (im, im * im))
     variance = square - mean * mean

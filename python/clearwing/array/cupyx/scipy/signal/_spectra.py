@@ -14,7 +14,7 @@ from clearwing.array.lib.stride_tricks import sliding_window_view
 from clearwing.array.linalg._stacks import real_dtype
 
 from . import _smoothing
-from ._arguments import bin_frequencies, common_float, extended, overlap_added, ramp
+from ._arguments import bin_frequencies, common_float, extended, overlap_added, precise, ramp
 from .windows import get_window
 
 _BOUNDARIES = {"even": "even", "odd": "odd", "constant": "edge", "zeros": "constant"}
@@ -30,7 +30,7 @@ def _window(window: Any, length: Any, longest: int | None = None) -> Array:
             message = f"nperseg={length} is greater than the signal's length, using {longest}"
             warnings.warn(message, stacklevel=4)
         return get_window(window, min(length, longest or length))
-    weights = cp.asarray(window, common_float(window, 0.0))
+    weights = precise(window)
     if weights.ndim != 1:
         raise ValueError("window must be 1-D")
     if longest is not None and len(weights) > longest:
@@ -218,7 +218,7 @@ def spectrogram(
         raise ValueError(f"mode must be psd, complex, magnitude, angle or phase, not {mode!r}")
     (lines,) = _lines(axis, x)
     if lines.size == 0:
-        return (cp.zeros(numpy.shape(x), widest_float()),) * 3
+        return tuple(cp.zeros((3, *numpy.shape(x)), widest_float()))
     taper = _window(window, nperseg, lines.shape[-1])
     noverlap = len(taper) // 8 if noverlap is None else noverlap
     cut = _Segments(taper, noverlap, nfft, detrend, fs, return_onesided and lines.dtype.kind == "f")
@@ -256,7 +256,7 @@ def stft(
         raise ValueError(f"Unknown boundary option {boundary!r}: choose from {list(_BOUNDARIES)}")
     (lines,), scaling = _lines(axis, x), _stft_scaling(scaling)
     if lines.size == 0:
-        return (cp.zeros(numpy.shape(x), widest_float()),) * 3
+        return tuple(cp.zeros((3, *numpy.shape(x)), widest_float()))
     taper, last = _window(window, nperseg, lines.shape[-1]), lines.ndim - 1
     cut = _Segments(taper, noverlap, nfft, detrend, fs, return_onesided and lines.dtype.kind == "f")
     if boundary is not None:

@@ -11,7 +11,7 @@ from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy import ndimage
 from clearwing.array.linalg._stacks import real_dtype
 
-from ._arguments import common_float, extended, floats
+from ._arguments import extended, floats, precise
 from ._filtering import lfilter
 
 # The pole of the filter that gives each degree's coefficients, and its gain.
@@ -90,12 +90,12 @@ def _quadratic(x: Array, lamb: float) -> Array:
 
 def cspline1d(signal: Array, lamb: float = 0.0) -> Array:
     """Return the coefficients of the cubic spline through a signal, which `lamb` smooths."""
-    return _cubic(_lines(cp.asarray(signal, common_float(signal, 0.0))), lamb)
+    return _cubic(_lines(precise(signal)), lamb)
 
 
 def qspline1d(signal: Array, lamb: float = 0.0) -> Array:
     """Return those of the quadratic spline."""
-    return _quadratic(_lines(cp.asarray(signal, common_float(signal, 0.0))), lamb)
+    return _quadratic(_lines(precise(signal)), lamb)
 
 
 def _image(signal: Any) -> Array:
@@ -120,7 +120,7 @@ def _evaluated(cj: Any, newx: Any, dx: float, x0: float, degree: int) -> Array:
     if cj.size == 0:
         raise ValueError("Spline coefficients 'cj' must not be empty.")
     last = len(cj) - 1
-    places = (cp.asarray(newx, common_float(newx, 0.0)) - x0) / float(dx)
+    places = (precise(newx) - x0) / float(dx)
     mirrored = last - abs(places % max(2 * last, 1) - last)
     values = ndimage.map_coordinates(cj, mirrored.reshape(1, -1), None, degree, "nearest", 0, False)
     return values.reshape(places.shape)

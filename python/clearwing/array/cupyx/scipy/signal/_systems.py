@@ -3,6 +3,8 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy
+
 from clearwing.array._common import publish
 
 from . import _simulation
@@ -12,7 +14,7 @@ from ._host import downloaded, scipy_signal, uploaded
 def _wrapped(result: Any) -> Any:
     if isinstance(result, scipy_signal().lti | scipy_signal().dlti):
         system: Any = object.__new__(_CLASSES[type(result).__name__])
-        vars(system)["_on_host"] = result
+        vars(system).update(_held=result, _lent={})
         return system
     return uploaded(result)
 
@@ -33,16 +35,31 @@ class _System:
         name = cls.__name__.removesuffix("Continuous").removesuffix("Discrete")
         return _delegated(getattr(scipy_signal(), name), *system, **options)
 
+    @property
+    def _on_host(self) -> Any:
+        """SciPy's system, with whatever has been written to the arrays that were lent."""
+        for name, lent in self._lent.items():
+            own, now = getattr(self._held, name), lent.get()
+            # A device without float64 has rounded the others.
+            numpy.copyto(own, now, where=now != own.astype(now.dtype))
+        return self._held
+
     def __getattr__(self, name: str) -> Any:
         if name.startswith("_"):
             raise AttributeError(f"a linear system has no attribute {name!r}")
+        if name in self._lent:
+            return self._lent[name]
         member = getattr(self._on_host, name)
         if callable(member):
-            return lambda *arguments, **options: _delegated(member, *arguments, **options)
-        return uploaded(member)
+            return lambda *given, **options: _delegated(
+                getattr(self._on_host, name), *given, **options
+            )
+        is_stored = isinstance(member, numpy.ndarray) and member is getattr(self._held, name)
+        return self._lent.setdefault(name, uploaded(member)) if is_stored else uploaded(member)
 
     def __setattr__(self, name: str, value: Any) -> None:
         setattr(self._on_host, name, downloaded(value))
+        self._lent.pop(name, None)
 
     def __repr__(self) -> str:
         return repr(self._on_host)

@@ -10,7 +10,7 @@ import clearwing.array as cp
 from clearwing.array._common import integers, publish
 from clearwing.array._each import Array, widest_float
 
-from ._arguments import common_float, floats, ramp
+from ._arguments import common_float, floats, precise, ramp
 from ._convolution import convolve
 from ._host import coefficients
 
@@ -177,7 +177,7 @@ def ricker(points: int, a: float) -> Array:
 
 def cwt(data: Array, wavelet: Callable[..., Array], widths: Any) -> Array:
     """Return a signal's correlation with `wavelet(length, width)`, with a row for each width."""
-    data = cp.asarray(data, common_float(data, 0.0))
+    data = precise(data)
     shapes = (wavelet(min(10 * each, len(data)), each) for each in coefficients(widths).tolist())
     return cp.stack([convolve(data, cp.asarray(each)[::-1].conj(), "same") for each in shapes])
 
