@@ -71,6 +71,8 @@ interpn((t, t), m[:, :9], p, fill_value=None, bounds_error=False)
 [interp1d(t[::-1], m.T, kind, -1, True, False, (1, 2))(q) for kind in ("zero", "cubic")]
 [interpn((-t, -t), m[:, :9], -p, how, False, 9) for how in ("linear", "nearest", "pchip")]
 RegularGridInterpolator((t[:3], xp.arange(90)), cube, bounds_error=False)((q / 3, q * 9))
+t[4] = t[3]; interp1d(t, x[:9])(t), interp1d(t, m, axis=0)(t)
+s = CubicSpline(t, x[:9]); t += 1; s(t)
 x[3] = np.nan; interp1d(t, x[:9])(t), BSpline(t, v, 2)([[t[3], t[4]]])
 barycentric_interpolate(t, m, q), barycentric_interpolate(t, m.T, t, 1)
 krogh_interpolate(t[[0, 0, 0, 1, 2, 2]], m[:6], q, [0, 2]), KroghInterpolator(t, m.T, 1)(q)

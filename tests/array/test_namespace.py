@@ -63,6 +63,7 @@ xp.gcd(i * 6, 4), xp.lcm(i, 6), xp.fmax(n, 1), xp.sinc(m), xp.i0(m * 15), xp.bit
 [f(z * s) for s in (1e-3, 1, 30) for f in (xp.tanh, xp.arcsin, xp.arccos, xp.arctanh, xp.expm1)]
 xp.subtract.reduce(m), xp.bitwise_xor.reduce(i, None), xp.hypot.accumulate(v), xp.less.outer(k, k)
 xp.bitwise_xor.at(i, (k, k), 1); xp.negative.at(v, k); i, v
+xp.sort(xp.roots(xp.asarray([1, -3, 2, 0, 0, 0, 0.0])).real), xp.roots(xp.asarray([2, 0.0]))
 xp.polyval(v[:3], m), xp.polymul(k, k), xp.poly(k[:3]), xp.polyfit(k, k * k + 1, 2)
 xp.apply_along_axis(lambda x: x[:2] * 2, 1, a), xp.piecewise(v, [v < 0], [lambda x: -x, 1])
 xp.vectorize(lambda x, y: x if x > y else -y)(m, m[0])

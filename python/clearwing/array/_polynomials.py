@@ -89,12 +89,15 @@ def poly(seq_of_zeros: Any) -> ndarray:
 
 def roots(p: Any) -> ndarray:
     """Return a polynomial's roots, as the eigenvalues of its companion matrix."""
-    p = floating(_trimmed(p))
+    whole = floating(_trimmed(p))
+    # A repeated eigenvalue would be far from exact.
+    p = trim_zeros(whole, "b")
+    exact = zeros(whole.size - max(p.size, 1), p.dtype)
     if p.size < 2:
-        return zeros(0)
+        return exact
     companion = diag(ones(p.size - 2, p.dtype), -1)
     companion[0] = -p[1:] / p[0]
-    return _linalg().eigvals(companion)
+    return concatenate([_linalg().eigvals(companion), exact])
 
 
 def polyfit(
@@ -194,6 +197,8 @@ class poly1d:
         return poly1d(functools.reduce(convolve, [self.coeffs] * power, ones(1, self.coeffs.dtype)))
 
     def __truediv__(self, number: Any) -> "poly1d":
+        if isinstance(number, poly1d) or np.ndim(number):
+            raise NotImplementedError("a poly1d can only be divided by a number")
         return poly1d(self.coeffs / number)
 
     def __rsub__(self, other: Any) -> "poly1d":

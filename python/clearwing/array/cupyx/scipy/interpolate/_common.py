@@ -45,7 +45,7 @@ def samples(x: Any, y: Any, axis: int) -> tuple[Array, Array, int]:
         raise ValueError(
             f"x of shape {x.shape} must be 1-D, and as long as axis {axis} of {y.shape}"
         )
-    return x, cp.moveaxis(y, axis, 0), axis
+    return x.copy(), cp.moveaxis(y, axis, 0), axis
 
 
 def check_finite(**arrays: Array) -> None:

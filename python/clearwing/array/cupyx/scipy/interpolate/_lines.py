@@ -68,7 +68,9 @@ class interp1d:
         if self._spline is not None:
             return self._spline(at)
         if kind == "linear":
-            high = cp.searchsorted(x, at).clip(1, len(x) - 1)
+            # At a repeated x, SciPy takes the last y wherever it can call `numpy.interp`.
+            is_plain = y.ndim == 1 and y.dtype.kind == "f" and self._fills
+            high = cp.searchsorted(x, at, "right" if is_plain else "left").clip(1, len(x) - 1)
             low = cp.maximum(high - 1, 0)
             share = (at - x[low]) / (x[high] - x[low])
             between = blanked(y[low] + (y[high] - y[low]) * down(share, y), at != x[low], y[low])
