@@ -137,6 +137,16 @@ def test_pivots_out_of_range_give_nan():
 
 @pytest.mark.long
 @usual
+def test_exponentials_of_rates_that_lie_far_apart(dtype):
+    rates = numpy.array([1e-3, 1, 1e12])
+    spring, decays = [[0, 1e-9], [-1e9, 0]], numpy.diag(-rates) + numpy.diag(rates[:2], -1)
+    for a in numpy.array(spring), decays:
+        got = scipy_on_device.expm(cp.asarray(a, dtype)).get()
+        numpy.testing.assert_allclose(got, scipy.linalg.expm(a), 200 * numpy.finfo(dtype).eps)
+
+
+@pytest.mark.long
+@usual
 def test_exponentials_and_definite_solvers(dtype):
     a, b = noise((2, 6, 6), dtype), noise((2, 6), dtype, 1)
     for factor in 0, 0.01, 4:

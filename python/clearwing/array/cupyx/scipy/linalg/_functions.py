@@ -11,7 +11,8 @@ from clearwing.array.linalg._stacks import Array, common_dtype, matrices
 __all__ = ["bandwidth", "expm", "khatri_rao", "kron"]
 
 # Higham (2005): up to this norm, the Pade approximant of this degree is exact in double precision.
-_DEGREE, _LARGEST_NORM = 13, 5.37
+# Its denominator then has a dominant diagonal, so pivoting does not mix small rows with large ones.
+_DEGREE, _LARGEST_NORM = 7, 0.95
 _COEFFICIENTS = [
     math.comb(_DEGREE, power) / math.perm(2 * _DEGREE, power) for power in range(_DEGREE + 1)
 ]
@@ -27,19 +28,28 @@ def expm(a: Any) -> Array:
     halvings = cp.ceil(cp.log2(cp.maximum(norms / _LARGEST_NORM, 1)))
     halvings = cp.where(cp.isfinite(halvings), halvings, 0)
     a = a * cp.exp2(-halvings)
-    identity, a2 = cp.eye(a.shape[-1], dtype=a.dtype), a @ a
-    a4 = a2 @ a2
-    a6 = a4 @ a2
-
-    def in_squares(c: list[float]) -> Array:
-        high = a6 @ (c[4] * a2 + c[5] * a4 + c[6] * a6)
-        return high + c[3] * a6 + c[2] * a4 + c[1] * a2 + c[0] * identity
-
-    even, odd = in_squares(_COEFFICIENTS[::2]), a @ in_squares(_COEFFICIENTS[1::2])
-    result = cp.linalg.solve(even - odd, even + odd)
+    is_diagonal, a2 = cp.eye(a.shape[-1], dtype=bool), a @ a
+    powers = [is_diagonal.astype(a.dtype), a2, a4 := a2 @ a2, a4 @ a2]
+    even, odd = (sum(map(cp.multiply, powers, _COEFFICIENTS[first::2])) for first in (0, 1))
+    odd = a @ odd
+    rest = cp.linalg.solve(even - odd, 2 * odd)
+    # A slow rate beside a fast one is lost if added to 1, so the diagonal less 1 is followed too.
+    change = rest.diagonal(0, -2, -1)[..., None]
+    state = cp.where(is_diagonal, 0, rest), 1 + change, change
     for step in range(int(halvings.max())):
-        result = cp.where(halvings > step, result @ result, result)
-    return result
+        rest, diagonal, change = state
+        square = rest @ rest
+        crossed = square.diagonal(0, -2, -1)[..., None]
+        rest = cp.where(is_diagonal, 0, square + rest * (diagonal + diagonal.mT))
+        diagonal, change = diagonal * diagonal + crossed, change * (2 + change) + crossed
+        is_near = abs(change) < 0.5
+        squared = (
+            rest,
+            cp.where(is_near, 1 + change, diagonal),
+            cp.where(is_near, change, diagonal - 1),
+        )
+        state = tuple(cp.where(halvings > step, *both) for both in zip(squared, state, strict=True))
+    return cp.where(is_diagonal, state[1], state[0])
 
 
 def khatri_rao(a: Any, b: Any) -> Array:
