@@ -326,6 +326,12 @@ def test_a_transpose_sees_assignments_to_stored_entries():
     assert turned.toarray().tolist() == [[7, 0], [5, 7]]
 
 
+def test_triplets_keep_their_values_when_a_matrix_of_them_is_assigned_to():
+    data = cp.ones(2, "f")
+    sparse.coo_matrix((data, ([0, 1], [0, 1]))).setdiag(7)
+    assert data.tolist() == [1, 1]
+
+
 def test_numpys_arrays_are_operands():
     (ours, theirs), dense = pair(), values((7, 9))
     same(ours.maximum(dense), theirs.maximum(dense))

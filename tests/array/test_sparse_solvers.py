@@ -244,3 +244,11 @@ def test_eigsh_finds_each_copy_of_a_repeated_eigenvalue():
     line = 2 * np.eye(20) - np.eye(20, k=1) - np.eye(20, k=-1)
     grid = np.kron(line, np.eye(20)) + np.kron(np.eye(20), line)
     assert_close(linalg.eigsh(moved(grid), 6)[0], np.linalg.eigvalsh(grid)[-6:])
+
+
+@pytest.mark.slow
+def test_a_band_takes_penalties_at_its_ends():
+    a, b = 2 * np.eye(27) - np.eye(27, k=1) - np.eye(27, k=-1), np.zeros(27)
+    a[0, 0] = a[-1, -1] = 1e30
+    b[[0, -1]] = 1e30, 2e30
+    assert_close(linalg.spsolve(moved(a), cp.asarray(b)), np.linspace(1, 2, 27))

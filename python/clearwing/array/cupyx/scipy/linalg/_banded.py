@@ -42,7 +42,8 @@ def _balanced(bands: Array, lower: int) -> tuple[Array, Array, Array]:
     """Return bands whose rows and columns each peak at 1, and what those were divided by.
 
     If columns go first, one large row swamps its neighbours, and the other way round likewise. So
-    the order is the one that leaves the larger determinant.
+    the order is the one that leaves the larger determinant. A symmetric matrix ties, and there
+    it is rows that the caller has weighted, as for a boundary's penalty.
     """
     sizes, last = abs(bands), bands.shape[1] - 1
     offsets = cp.arange(last + 1)
@@ -58,7 +59,7 @@ def _balanced(bands: Array, lower: int) -> tuple[Array, Array, Array]:
     rows, columns = _largest(sizes), of_columns(sizes)
     later_rows, later_columns = _largest(sizes / in_bands(columns)), of_columns(sizes / rows)
     gains = cp.log(columns) - cp.log(later_columns) + cp.log(later_rows) - cp.log(rows)
-    rows_go_first = gains.sum() > 0
+    rows_go_first = gains.sum() > -1
     rows = cp.where(rows_go_first, rows, later_rows)
     columns = cp.where(rows_go_first, later_columns, columns)
     return bands / rows / in_bands(columns), rows, columns

@@ -7,6 +7,7 @@ from typing import Any
 import numpy
 
 import clearwing.array as cp
+from clearwing.array import _core
 from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy.linalg._banded import BandedFactors
 from clearwing.array.cupyx.scipy.linalg._factored import lu_factor, lu_solve, solve_triangular
@@ -15,6 +16,7 @@ from clearwing.array.cupyx.scipy.sparse._construct import identity, tril, triu
 from clearwing.array.cupyx.scipy.sparse._entries import Entries
 
 Solver = Callable[[Array], Array]
+_MOST_CORRECTIONS = 4
 
 
 def square(A: Any) -> Sparse:
@@ -41,6 +43,24 @@ def band_of(entries: Any) -> tuple[Array, int, int]:
     return offsets, max(lower, 0), max(upper, 0)
 
 
+def _refined(solve: Solver, A: Sparse) -> Solver:
+    """Correct a solution until no unknown changes in the first half of its digits.
+
+    The reduction's error is relative to the largest unknown, which would swamp the small ones.
+    """
+    share = numpy.finfo(A.dtype).eps ** 0.5
+
+    def refined(b: Array) -> Array:
+        x = solve(b)
+        for _ in range(_MOST_CORRECTIONS):
+            x = x + (correction := solve(b - A @ x))
+            if not _core.is_capturing() and not (abs(correction) > share * abs(x)).any():
+                break
+        return x
+
+    return refined
+
+
 def _factored(A: Sparse, dtype: Any, is_lower: bool | None = None) -> Solver | None:
     """Return a solver of a matrix's columns, or None if A is singular. It may be a triangle."""
     entries, size = A.astype(dtype, copy=False).tocoo(), A.shape[0]
@@ -52,7 +72,7 @@ def _factored(A: Sparse, dtype: Any, is_lower: bool | None = None) -> Solver | N
         places = entries.row, offsets + lower
         bands = Entries(*places, entries.data, (size, lower + upper + 1)).dense()
         factors = BandedFactors(bands, lower)
-        return None if factors.is_singular() else factors.solve
+        return None if factors.is_singular() else _refined(factors.solve, entries.tocsr())
     dense = entries.toarray()
     if is_lower is not None:
         return lambda b: solve_triangular(dense, b, lower=is_lower)
