@@ -6,7 +6,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 
 import clearwing
 import clearwing.array as cp
-from clearwing.array.cupyx.scipy import ndimage
+from clearwing.array.cupyx.scipy import interpolate, ndimage
 
 
 def captured(work):
@@ -115,3 +115,12 @@ def test_an_empty_array_that_was_made_in_the_capture_is_an_input():
     given[...] = cp.arange(4, dtype="f")
     graph.launch()
     assert_array_equal(doubled.get(), [0, 2, 4, 6])
+
+
+@pytest.mark.long
+def test_an_interpolator_needs_no_launch_of_the_graph_that_first_used_it():
+    points = cp.asarray([[0, 0], [1, 0], [0, 1], [1, 1.1], [0.4, 0.5]])
+    plane = interpolate.LinearNDInterpolator(points, points.sum(1))
+    queries = cp.asarray([[0.1, 0.5], [0.9, 0.5], [0.5, 0.1], [0.5, 0.9]])
+    captured(lambda: plane(queries))
+    assert_allclose(plane(queries).get(), [0.6, 1.4, 0.6, 1.4])

@@ -53,6 +53,7 @@ BSpline.basis_element(t[:4])(q), BSpline.design_matrix(q[1], t, 2, True).toarray
 [make_interp_spline(t, z[:9], 3, bc_type=ends).c for ends in ("natural", ([(1, 2)], [(2, 1)]))]
 [make_interp_spline(t, m[xp.arange(9) % 8], degree, bc_type="periodic")(q) for degree in (2, 3)]
 make_interp_spline(xp.arange(200) ** 1.1, x)(q * 9), splder(BSpline(t, v, 2)).t
+y[[50, 150]] = 1e9; make_lsq_spline(xp.linspace(t[2], t[6], 200), x, t, 2, abs(y)).c
 make_lsq_spline(xp.linspace(t[2], t[6], 200), f.T + x[0], t, 2, abs(y)).c
 s = NdBSpline((t, t[:6]), cube[0, :6], (2, 1)); s(p), s(p, nu=(1, 0), extrapolate=False)
 """,
@@ -73,6 +74,10 @@ interpn((t, t), m[:, :9], p, fill_value=None, bounds_error=False)
 RegularGridInterpolator((t[:3], xp.arange(90)), cube, bounds_error=False)((q / 3, q * 9))
 t[4] = t[3]; interp1d(t, x[:9])(t), interp1d(t, m, axis=0)(t)
 s = CubicSpline(t, x[:9]); t += 1; s(t)
+x[3] = -np.inf; interp1d(t, x[:9])(t[1:] - 0.1)
+u = xp.logspace(-3, 3, 99); CubicSpline(u, u**4)(u[1:] * 0.9) / u[1:] ** 4
+u = xp.linspace(0, 60, 99); s = CubicSpline(u, np.e**-u); s.integrate(50, 40), s.integrate(45, 45.1)
+u = xp.linspace(0, 60, 99); InterpolatedUnivariateSpline(u, xp.exp(-u)).integral(40, 50)
 x[3] = np.nan; interp1d(t, x[:9])(t), BSpline(t, v, 2)([[t[3], t[4]]])
 barycentric_interpolate(t, m, q), barycentric_interpolate(t, m.T, t, 1)
 krogh_interpolate(t[[0, 0, 0, 1, 2, 2]], m[:6], q, [0, 2]), KroghInterpolator(t, m.T, 1)(q)

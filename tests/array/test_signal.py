@@ -35,6 +35,7 @@ correlate(z, z[:50], "same", "fft"), correlate2d(m, k * 1j)
 fftconvolve(x, y[:190], "valid"), fftconvolve(x[:0], y), fftconvolve(m[:, :1], m[:1], "same")
 [oaconvolve(xp.tile(x, 9), v, mode) for mode in ("full", "same", "valid")]
 oaconvolve(k, xp.tile(m, (90, 1))), oaconvolve(xp.tile(f, 5), f[:, :9], axes=1), oaconvolve(m, k)
+u = xp.tile(x, 100); u[9] = np.nan; convolve(u, y, "same")
 deconvolve(x[:12], xp.array([2.0, 1, 0.5]))
 """,
 )
@@ -239,6 +240,7 @@ s = lti([1], [1, 0.4, 2]).to_discrete(0.1); s.impulse(), s.step(), s.bode(t / 3)
 dlsim((k[:, :3] / 3, m[:3, :2], m[:2, :3], m[:2, :2], 0.5), m[:, :2], t, v[:3])
 s = StateSpace(k[:, :3], k[:, :1], k[:1, :3], 1); (s * s - 2 * s).C, isinstance(s, lti)
 s = StateSpace(k[:, :3], m[:3, :1], m[:1, 1:4], 1); s.A[0, 0] = 5; s.B *= 2; s.A, s.to_tf().num
+a = -np.eye(1); s = StateSpace(a, 1, 1, 0); s.A; a[0] = -5; s.step(); xp.asarray(a)
 lsim(butter(8, 6e3, analog=True), x, xp.arange(200) / 4e4)[1]
 decimate(x, 2, ftype=dlti(*butter(3, 0.4)))
 place_poles(k[:, :3], m[:3, :1], [-1, -2, -3]).gain_matrix

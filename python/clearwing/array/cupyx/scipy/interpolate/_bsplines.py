@@ -22,7 +22,7 @@ from ._common import (
     stencil_matrix,
     weighted,
 )
-from ._pieces import periodic_integral
+from ._pieces import periodic_integral, spanned
 
 
 def basis(t: Array, k: int, x: Array, nu: int = 0) -> Stencil:
@@ -164,11 +164,12 @@ class BSpline:
     def integrate(self, a: float, b: float, extrapolate: Any = None) -> Array:
         """Return the integral from `a` to `b`. Unless it is extrapolated, it is zero outside."""
         extrapolate = self.extrapolate if extrapolate is None else extrapolate
-        primitive, ends = self.antiderivative(), (float(self.t[self.k]), float(self.t[-self.k - 1]))
-        a, b = float(a), float(b)
+        a, b, *ends = map(float, (a, b, self.t[self.k], self.t[-self.k - 1]))
         if extrapolate == "periodic":
-            return periodic_integral(primitive, a, b, *ends)
+            return periodic_integral(self.antiderivative(), a, b, *ends)
         a, b = (a, b) if extrapolate else numpy.clip([a, b], *ends)
+        c = spanned(precise(self.c), intervals(reals(self.t), reals([a, b]), self.k), self.k)
+        primitive = self.construct_fast(self.t, c, self.k, True, self.axis).antiderivative()
         return primitive(b, 0, True) - primitive(a, 0, True)
 
 

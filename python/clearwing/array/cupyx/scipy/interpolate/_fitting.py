@@ -4,10 +4,13 @@ import operator
 from collections.abc import Iterable
 from typing import Any
 
+import numpy
+
 import clearwing.array as cp
 from clearwing.array._common import publish
 from clearwing.array._each import Array
 from clearwing.array.cupyx.scipy import sparse
+from clearwing.array.cupyx.scipy.linalg import lu, solve_triangular
 
 from . import _common
 from ._bsplines import BSpline, basis, checked_knots
@@ -100,12 +103,19 @@ def make_interp_spline(
 
 
 def least_squares(design: Any, targets: Array, corrects: bool = True) -> Array:
-    """Solve a sparse system's normal equations, which are banded."""
+    """Solve a sparse system's normal equations, which are banded, or failing those a dense one."""
     if design.shape[0] == design.shape[1]:  # they would square its condition number for nothing
         return solved(design, targets)
     adjoint = design.T.tocsr()
     c = solved(normal := adjoint @ design, adjoint @ targets)
-    return c + solved(normal, adjoint @ (targets - design @ c)) if corrects else c
+    if not corrects or c.size == 0:
+        return c
+    correction = solved(normal, adjoint @ (targets - design @ c))
+    if not abs(correction).max() > abs(c).max() * numpy.finfo(c.dtype).eps ** (1 / 3):
+        return c + correction
+    # Peters and Wilkinson's method: the weights end up in `upper`, and `lower` is well conditioned.
+    lower, upper = lu(design.toarray(), permute_l=True)
+    return solve_triangular(upper, cp.linalg.solve(lower.T @ lower, lower.T @ targets))
 
 
 def make_lsq_spline(

@@ -73,7 +73,11 @@ class interp1d:
             high = cp.searchsorted(x, at, "right" if is_plain else "left").clip(1, len(x) - 1)
             low = cp.maximum(high - 1, 0)
             share = (at - x[low]) / (x[high] - x[low])
-            between = blanked(y[low] + (y[high] - y[low]) * down(share, y), at != x[low], y[low])
+            rise, share = y[high] - y[low], down(share, y)
+            between = cp.where(
+                cp.isinf(y[low]), y[high] + rise * (share - 1), y[low] + rise * share
+            )
+            between = blanked(between, at != x[low], y[low])
             return blanked(between, at != x[high], y[high])
         edges = x[1:] / 2 + x[:-1] / 2 if kind.startswith("nearest") else x
         places = cp.searchsorted(edges, at, _SIDES[kind]) - (kind == "previous")

@@ -77,6 +77,15 @@ def periodic_integral(primitive: Any, a: float, b: float, begin: float, end: flo
     return values[1] - values[0] + float(turns[1] - turns[0]) * (values[3] - values[2])
 
 
+def spanned(c: Array, pieces: Array, before: int = 0) -> Array:
+    """Return the rows between two pieces, and some before them, with zeros for the others.
+
+    An integral is a difference of running sums, in which those others would swamp a small one.
+    """
+    rows = cp.arange(len(c))
+    return blanked(c, (rows >= pieces.min() - before) & (rows <= pieces.max()), 0)
+
+
 class _Piecewise:
     """`c[m, i]` is coefficient m of the piece from `x[i]` to `x[i + 1]`."""
 
@@ -136,9 +145,11 @@ class _Piecewise:
     def integrate(self, a: float, b: float, extrapolate: Any = None) -> Array:
         """Return the integral from `a` to `b`."""
         extrapolate = self.extrapolate if extrapolate is None else extrapolate
-        primitive = self.antiderivative()
         if extrapolate == "periodic":
-            return periodic_integral(primitive, *map(float, (a, b, self.x[0], self.x[-1])))
+            ends = map(float, (a, b, self.x[0], self.x[-1]))
+            return periodic_integral(self.antiderivative(), *ends)
+        c = spanned(self.c.swapaxes(0, 1), _located(self.x, reals([a, b]))[0]).swapaxes(0, 1)
+        primitive = self.construct_fast(c, self.x, False, self.axis).antiderivative()
         return primitive(b, 0, extrapolate) - primitive(a, 0, extrapolate)
 
     def extend(self, c: Array, x: Array) -> None:

@@ -134,11 +134,17 @@ def _is_exact_by_transforms(a: Array, b: Array) -> bool:
 
 
 def choose_conv_method(in1: Array, in2: Array, mode: str = "full") -> str:
-    """Return "fft" or "direct", whichever takes fewer operations."""
+    """Return "fft" or "direct", whichever is quicker.
+
+    Transforms spread a NaN and drown small sums, so vectors are summed wherever SciPy sums them.
+    """
     a, b = _pair(in1, in2)
     results = math.prod(part.stop - part.start for part in _kept(a.shape, b.shape, mode))
     full = math.prod(n + m - 1 for n, m in zip(a.shape, b.shape, strict=True))
-    is_quicker = results * min(a.size, b.size) > 6 * max(full, 0) * math.log2(max(full, 2)) > 0
+    steps = max(full, 0) * math.log2(max(full, 2))
+    is_quicker = (
+        results * min(a.size, b.size) > (25 * steps + 5e6 if a.ndim == 1 else 6 * steps) > 0
+    )
     return "fft" if is_quicker and _is_exact_by_transforms(a, b) else "direct"
 
 

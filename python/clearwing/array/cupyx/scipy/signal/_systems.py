@@ -1,5 +1,6 @@
 """Linear systems as objects. Each holds SciPy's, since it has only a few coefficients."""
 
+import copy
 from collections.abc import Callable
 from typing import Any
 
@@ -14,7 +15,7 @@ from ._host import downloaded, scipy_signal, uploaded
 def _wrapped(result: Any) -> Any:
     if isinstance(result, scipy_signal().lti | scipy_signal().dlti):
         system: Any = object.__new__(_CLASSES[type(result).__name__])
-        vars(system).update(_held=result, _lent={})
+        vars(system).update(_held=copy.deepcopy(result), _lent={})
         return system
     return uploaded(result)
 
@@ -58,7 +59,7 @@ class _System:
         return self._lent.setdefault(name, uploaded(member)) if is_stored else uploaded(member)
 
     def __setattr__(self, name: str, value: Any) -> None:
-        setattr(self._on_host, name, downloaded(value))
+        setattr(self._on_host, name, copy.deepcopy(downloaded(value)))
         self._lent.pop(name, None)
 
     def __repr__(self) -> str:

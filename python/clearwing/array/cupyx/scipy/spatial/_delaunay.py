@@ -1,6 +1,5 @@
 """Triangulates points in a plane, and finds the triangle that a point is in."""
 
-import functools
 import math
 from typing import Any
 
@@ -56,6 +55,7 @@ class Delaunay:
         self._corners = cp.zeros((self.nsimplex, 3), numpy.int32)
         self._wrap(self._corners, self._starts)
         self.simplices = kept[self._corners].astype(numpy.int32)
+        self.neighbors, self._are_flat = self._find_neighbors(), self._find_flat()
 
     def _whole(self, x: Array) -> Array:
         scaled = cp.nan_to_num(cp.rint((x - self.min_bound) * self._scale))
@@ -73,9 +73,8 @@ class Delaunay:
             )
         return places[:, 2]
 
-    @functools.cached_property
-    def _are_flat(self) -> Array:
-        """Whether each triangle is no higher than the rounding of its corners."""
+    def _find_flat(self) -> Array:
+        """Return whether each triangle is no higher than the rounding of its corners."""
         corners = self._sorted[self._corners].astype(numpy.int64)
         edges = cp.roll(corners, -1, 1) - corners
         areas = edges[:, 0, 0] * edges[:, 1, 1] - edges[:, 0, 1] * edges[:, 1, 0]
@@ -87,8 +86,7 @@ class Delaunay:
         corners = self.simplices.astype(numpy.int64)
         return cp.roll(corners, -1, 1).ravel(), cp.roll(corners, -2, 1).ravel()
 
-    @functools.cached_property
-    def neighbors(self) -> Array:
+    def _find_neighbors(self) -> Array:
         starts, ends = self._edges()
         own, wanted = starts << 32 | ends, ends << 32 | starts
         order = own.argsort()
