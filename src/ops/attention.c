@@ -48,6 +48,11 @@ static cw_value *weighed(const cw_attention *given, const attended *a, cw_value 
   return multiply(masked(a, x), broadcast(cw_cast(given->factor, dtype_of(x)), shape_of(x)));
 }
 
+/* A 16-bit score would lose what the softmax tells apart, or overflow. */
+static cw_value *wide_product(cw_value *a, cw_value *b) {
+  return cw_matmul(widened(a), widened(b), false, true);
+}
+
 static cw_value *attend(const cw_attention *given, attended *a) {
   CHECK(GIVEN(given->query, given->key, given->value));
   a->query = given->query;
@@ -55,7 +60,7 @@ static cw_value *attend(const cw_attention *given, attended *a) {
         rank_is_at_least("the query", shape_of(a->query), 2));
   CHECK((a->key = for_each_head("the key", given->key, a->query)));
   CHECK((a->value = for_each_head("the value", given->value, a->query)));
-  cw_value *logits = times(widened(cw_matmul(a->query, a->key, false, true)), given->scale);
+  cw_value *logits = times(wide_product(a->query, a->key), given->scale);
   CHECK(logits);
   integers grid = shape_of(logits);
   int last = grid.count - 1;
@@ -86,7 +91,7 @@ cw_value *cw_attend_with_gradients(const cw_attention *attention, cw_value *grad
   attended a = {0};
   CHECK(attend(attention, &a) && shape_is("the gradient", shape_of(gradient), shape_of(a.output)));
   gradient = cw_cast(gradient, dtype_of(a.output));
-  cw_value *pulls = weighed(attention, &a, widened(cw_matmul(gradient, a.value, false, true)));
+  cw_value *pulls = weighed(attention, &a, wide_product(gradient, a.value));
   cw_value *dots = cw_reduce(CW_REDUCE_SUM, multiply(pulls, a.softmax),
                              1U << (cw_value_rank(gradient) - 1), true);
   cw_value *slopes = masked(&a, multiply(subtract(pulls, dots), a.softmax));

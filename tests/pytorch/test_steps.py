@@ -81,6 +81,9 @@ def test_so_does_one_that_only_evaluates():
 
 def test_memory_is_flat_over_5000_steps():
     step = trainer(perceptron().to(DEVICE))
+    # Uploads go round a ring, whose pages count only once they have been written.
+    for _ in range(1024):
+        torch.ones(8192).to(DEVICE).sum().item()
 
     def after(count):
         for _ in range(count):
@@ -163,16 +166,34 @@ def test_channels_first_costs_only_a_copy_of_the_batch(read_early):
     assert first[1]["bytes_written"] <= last[1]["bytes_written"] + copies * 4 * 3 * 16 * 16 * 4
 
 
-@pytest.mark.parametrize("read_early", [False, True])
-def test_attention_stores_no_scores(read_early):
-    parts = [torch.randn(1, 2, 512, 16).to(DEVICE).requires_grad_() for _ in range(3)]
+@pytest.mark.parametrize(("read_early", "dtype"), [(False, torch.bfloat16), (True, torch.float32)])
+def test_attention_stores_no_scores(read_early, dtype):
+    parts = [torch.randn(1, 2, 512, 16).to(DEVICE, dtype).requires_grad_() for _ in range(3)]
     with counting() as grown:
         loss = functional.scaled_dot_product_attention(*parts, dropout_p=0.1, is_causal=True).sum()
         if read_early:
             loss.item()
         loss.backward()
         torch.opencl.synchronize()
-    assert grown["bytes_written"] < 2 * 512 * 512 * 4
+    assert grown["bytes_written"] < 2 * 512 * 512 * dtype.itemsize
+
+
+@pytest.mark.parametrize("tokens", [16, 64])
+def test_attention_keeps_scores_that_16_bits_cannot_hold(tokens):
+    query, key, value = torch.randn(3, 1, 2, tokens, 16).half()
+    query[..., 0] = key[..., 0] = 300
+    got = functional.scaled_dot_product_attention(*(x.to(DEVICE) for x in (query, key, value)))
+    exact = functional.scaled_dot_product_attention(query.double(), key.double(), value.double())
+    assert_matches(got, exact.half(), atol=0.02, rtol=0)
+
+
+@pytest.mark.filterwarnings("ignore:There is a performance drop")
+def test_attention_gives_a_gradient_for_each_sample():
+    def loss(x):
+        return functional.scaled_dot_product_attention(x, x, x).square().sum()
+
+    x, each = torch.randn(3, 1, 2, 4, 8), torch.vmap(torch.func.grad(loss))
+    assert_matches(each(x.to(DEVICE)), each(x), atol=1e-4, rtol=1e-4)
 
 
 def test_attention_drops_the_same_weights_in_its_gradient():

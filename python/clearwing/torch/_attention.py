@@ -61,6 +61,8 @@ def _attend(
     )
     is_valid = 0 <= dropout_p <= 1 and not (is_causal and attn_mask is not None)
     arguments = (query, key, value, attn_mask, dropout_p, is_causal)
+    # `vmap` has no rule for the fused op.
+    is_allowed = is_allowed and not torch._C._are_functorch_transforms_active()
     if is_allowed and is_valid and _suits(query, key, value, attn_mask, enable_gqa):
         return _FUSED(*arguments, scale=scale)[0]
     return _OP.decompose(*arguments, scale=scale, enable_gqa=enable_gqa)

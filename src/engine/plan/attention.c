@@ -134,19 +134,26 @@ static bool is_proportional(const grid *d, int at, int pulls, uint64_t *others) 
   return !all.is_other && all.softmaxes == 1 && all.pulls == pulls;
 }
 
-static placed without_views(const graph *g, placed part) {
-  while (g->terms[part.term].op->kind == TERM_VIEW && place_undone(part.place).rank >= 0 &&
-         product(part.place.rank, part.place.shape) == g->terms[part.term].op->count) {
-    const term *view = &g->terms[part.term];
-    part = (placed){view->inputs[0], place_through(part.place, place_of_view(view->op))};
+static bool only_widens(const graph *g, const term *t) {
+  return t->op->kind == TERM_CAST && t->op->dtype == CW_FLOAT32 &&
+         dtype_is_narrow_float(g->terms[t->inputs[0]].op->dtype);
+}
+
+/* The same numbers, under any views and widening. */
+static placed origin_of(const graph *g, placed part) {
+  const term *t = &g->terms[part.term];
+  if (only_widens(g, t)) return origin_of(g, (placed){t->inputs[0], part.place});
+  if (t->op->kind != TERM_VIEW || place_undone(part.place).rank < 0 ||
+      product(part.place.rank, part.place.shape) != t->op->count) {
+    return part;
   }
-  return part;
+  return origin_of(g, (placed){t->inputs[0], place_through(part.place, place_of_view(t->op))});
 }
 
 static bool are_same(const graph *g, placed a, placed b) {
   if (a.term < 0 || b.term < 0) return false;
-  a = without_views(g, a);
-  b = without_views(g, b);
+  a = origin_of(g, a);
+  b = origin_of(g, b);
   return a.term == b.term && places_agree(a.place, b.place);
 }
 
