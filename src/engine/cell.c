@@ -57,18 +57,25 @@ static bool is_shaped(const cw_value *value, const cw_layout *layout) {
   return same;
 }
 
-/* The contents as elements of `dtype`, in any shape. Needs an open scope. */
+/* The bytes that make whole elements of `dtype`. */
+static cw_layout whole_part(const cw_cell *cell, cw_dtype dtype) {
+  int64_t size = larger((int64_t)cw_dtype_size(dtype), 1);
+  return cw_layout_packed(1, &(int64_t){cell->bytes - cell->bytes % size});
+}
+
+static cw_value *flat_as(cw_value *value, cw_dtype dtype) {
+  return value ? cw_bitcast(cw_reshape(value, 1, &(int64_t){cw_value_count(value)}), dtype) : NULL;
+}
+
+/* That part of the contents as elements of `dtype`, in any shape. Needs an open scope. */
 static cw_value *contents_as(const cw_cell *cell, cw_dtype dtype) {
-  if (!cell->contents) {
-    int64_t size = larger((int64_t)cw_dtype_size(dtype), 1);
-    if (cell->bytes % size == 0) {
-      return cw_broadcast(cw_scalar(cell->device, dtype, 0), 1, &(int64_t){cell->bytes / size});
-    }
-    return cw_bitcast(contents_as(cell, CW_UINT8), dtype);
-  }
-  if (cell->dtype == dtype) return cell->contents;
-  return cw_bitcast(cw_reshape(cell->contents, 1, &(int64_t){cw_value_count(cell->contents)}),
-                    dtype);
+  if (cell->contents && cell->dtype == dtype) return cell->contents;
+  cw_layout whole = whole_part(cell, dtype);
+  if (whole.shape[0] < cell->bytes)
+    return cw_bitcast(cw_view(contents_as(cell, CW_UINT8), &whole), dtype);
+  if (cell->contents) return flat_as(cell->contents, dtype);
+  int64_t count = cell->bytes / larger((int64_t)cw_dtype_size(dtype), 1);
+  return cw_broadcast(cw_scalar(cell->device, dtype, 0), 1, &count);
 }
 
 cw_value *cw_cell_read(cw_cell *cell, cw_dtype dtype, const cw_layout *layout) {
@@ -108,6 +115,11 @@ static cw_status write_private(cw_cell *cell, const cw_layout *layout, cw_value 
   cw_value *next = source;
   if (!covers(cell, dtype, layout)) {
     next = cw_update(contents_as(cell, dtype), layout, source);
+    cw_layout whole = whole_part(cell, dtype);
+    if (whole.shape[0] < cell->bytes) {
+      dtype = CW_UINT8;
+      next = cw_update(contents_as(cell, dtype), &whole, flat_as(next, dtype));
+    }
   } else if (!is_shaped(source, layout)) {
     next = cw_broadcast(source, layout->rank, layout->shape);
   }

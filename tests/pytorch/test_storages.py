@@ -120,3 +120,11 @@ def test_a_copy_keeps_sharing_within_itself(duplicate):
     column.zero_()
     assert_matches((whole, empty), (torch.tensor([[1.0, 0], [3, 0]]), torch.empty(0, 3)))
     assert_matches(pickle.loads(pickle.dumps(x)), torch.tensor([[1.0, 2], [3, 4]]))
+
+
+def test_a_wider_view_leaves_a_storages_odd_end_alone():
+    def doubled(x):
+        torch.view_as_complex(x[:8].view(4, 2)).mul_(2j)
+        return x.tolist()
+
+    assert doubled(torch.arange(9.0, device=DEVICE)) == doubled(torch.arange(9.0))
