@@ -112,6 +112,14 @@ def check_training():
         torch.testing.assert_close(train(model, x), expected)
 
 
+def check_shared_norm():
+    torch.manual_seed(0)
+    x, first = torch.randn(8, 2, 5), nn.Sequential(nn.Conv1d(2, 3, 1), nn.BatchNorm1d(3), nn.Tanh())
+    model = nn.SyncBatchNorm.convert_sync_batchnorm(copy.deepcopy(first)).cuda()
+    model = nn.parallel.DistributedDataParallel(model, device_ids=[device.index])
+    torch.testing.assert_close(train(model, x.chunk(2)[rank]), train(first, x))
+
+
 def check_placement():
     for tensor in (own(), blank(), torch.ones(1).cuda(), torch.ones(1).to("cuda")):
         assert tensor.device == device
@@ -125,5 +133,6 @@ check_placement()
 check_collectives()
 check_messages()
 check_training()
+check_shared_norm()
 dist.destroy_process_group()
 print(f"rank {rank} is right\n", end="")

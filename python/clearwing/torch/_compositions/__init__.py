@@ -7,6 +7,7 @@ from clearwing.torch._compositions import (
     layers,
     masks,
     matrices,
+    shared_norms,
     special,
     transfers,
 )
@@ -18,6 +19,7 @@ __all__ = [
     "layers",
     "masks",
     "matrices",
+    "shared_norms",
     "special",
     "transfers",
 ]
