@@ -128,3 +128,36 @@ def test_running_log_sums_round_once():
     assert error.abs().max() < 0.51 * 2**-10
     special = torch.tensor([-torch.inf, -torch.inf, 0, -30, torch.inf, 1, torch.nan, 2])
     assert_matches(special.to(DEVICE).logcumsumexp(0), special.logcumsumexp(0), rtol=1e-5, atol=0)
+
+
+def test_dropout_draws_alike_in_whatever_order_the_engine_holds_a_tensor():
+    x = torch.conv2d(torch.ones(2, 3, 5, 5, device=DEVICE), torch.ones(4, 3, 1, 1, device=DEVICE))
+    masks = []
+    for each in (x, x.cpu().to(DEVICE)):
+        torch.manual_seed(0)
+        masks.append(torch.dropout(each, 0.5, True).tolist())
+    assert masks[0] == masks[1]
+
+
+def test_the_convolution_that_traced_models_call():
+    settings = [1, 1], [0, 0], [1, 1], False, [0, 0], 1, False, False, True, True
+    check(torch._convolution, torch.randn(1, 2, 5, 5), torch.randn(3, 2, 3, 3), None, *settings)
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda x: x.masked_fill(x > 0, 0),
+        torch.nn.functional.logsigmoid,
+        lambda x: x.index_add(0, torch.arange(3, device=x.device), x),
+        lambda x: x.index_fill(0, torch.arange(2, device=x.device), 1),
+    ],
+)
+def test_a_result_has_the_cpus_strides(function):
+    x = torch.randn(4, 3).T
+    assert_matches(function(x.to(DEVICE)), function(x), check_stride=True)
+
+
+@pytest.mark.parametrize(("shape", "lengths", "axis"), [((3,), (3,), 0), ((2, 3), (1, 3), 1)])
+def test_weight_norm(shape, lengths, axis):
+    check(torch._weight_norm, torch.randn(shape), torch.randn(lengths), axis)

@@ -49,3 +49,9 @@ def test_other_ops_run_on_the_cpu(lenient):
     with pytest.warns(FallbackWarning):
         product = x.to(DEVICE).to_sparse() * x.to(DEVICE).to_sparse()
     assert_matches(product.to_dense(), x * x)
+
+
+def test_a_sparse_tensor_takes_new_data():
+    x = torch.sparse_coo_tensor([[1, 1]], [2.0, 3.0], (3,), check_invariants=True).to(DEVICE)
+    x.data = x.data.coalesce()
+    assert x.values().tolist() == [5]

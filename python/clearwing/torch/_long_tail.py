@@ -112,6 +112,10 @@ def _decomposed(op: Any, /, *arguments: Any, **named: Any) -> Any:
         _thread.decomposing.remove(op)
 
 
+def _function_of(op: Any) -> Callable[..., Any]:
+    return _compositions.get(op) or functools.partial(_decomposed, op)
+
+
 def _attempt(function: Any, arguments: Any, named: dict[str, Any]) -> tuple[Any, Exception | None]:
     """Return a function's result, or NotImplemented and what it raised about its arguments."""
     try:
@@ -131,8 +135,7 @@ def run_by(function: Any, op: Any, arguments: Any, named: dict[str, Any]) -> Any
 
 def run(op: Any, /, *arguments: Any, **named: Any) -> Any:
     """Run an op that the table lacks."""
-    function = _compositions.get(op) or functools.partial(_decomposed, op)
-    return run_by(function, op, arguments, named)
+    return run_by(_function_of(op), op, arguments, named)
 
 
 def run_declined(op: Any, given: dict[str, Any]) -> Any:
@@ -150,7 +153,7 @@ def run_declined(op: Any, given: dict[str, Any]) -> Any:
 
 
 def _run_differentiated(op: Any, /, *arguments: Any, **named: Any) -> Any:
-    result, _ = _attempt(functools.partial(_decomposed, op), arguments, named)
+    result, _ = _attempt(_function_of(op), arguments, named)
     return op._op_dk(_Key.AutogradCPU, *arguments, **named) if result is NotImplemented else result
 
 

@@ -130,8 +130,9 @@ static void convolve_back(op_call *call) {
 
 #define SLIDING " stride padding dilation transposed output_padding groups"
 
-const op_row convolutions_ops[] = {
-    {"convolution.default", "input weight bias" SLIDING, convolve, 0, IS_LAYER},
-    {"convolution_backward.default", "input weight bias_sizes" SLIDING " grad_output output_mask",
-     convolve_back},
-    {NULL}};
+const op_row convolutions_ops[] = {{"convolution.default convolution_overrideable.default",
+                                    "input weight bias" SLIDING, convolve, 0, IS_LAYER},
+                                   {"convolution_backward.default",
+                                    "input weight bias_sizes" SLIDING " grad_output output_mask",
+                                    convolve_back},
+                                   {NULL}};

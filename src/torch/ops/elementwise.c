@@ -160,7 +160,6 @@ FORMULA(angle, 1, 1, INEXACT | TO_FLOAT, phase(a))
 FORMULA(sigmoid, 1, 1, INEXACT | TO_FLOAT, logistic(a))
 FORMULA(bound, 3, 7, REALS | NARROW | IN_RANGE, bounded(call, a, b, c))
 FORMULA(choose, 3, 6, ALL_DTYPES | NARROW, choice(call, a, b, c))
-FORMULA(fill_masked, 2, 1, ALL_DTYPES | NARROW, choice(call, b, filler(call, 2, x.dtype), a))
 FORMULA(extreme_number, 2, 3, ORDERED | NARROW,
         cw_select(is_nan(a), b, cw_select(is_nan(b), a, cw_binary(variant(call), a, b))))
 FORMULA(make_finite, 1, 1, ORDERED | NARROW, finite_only(call, a))
@@ -169,6 +168,12 @@ FORMULA(sign, 1, 1, (uint32_t)variant(call), signs(a))
 FORMULA(fraction, 1, 1, FLOATS, subtract(a, cw_unary(CW_TRUNC, a)))
 FORMULA(next_after, 2, 3, FLOATS | NARROW, cw_next_after(a, b))
 FORMULA(conjugate, 1, 1, ALL_DTYPES | NARROW, conjugated(a))
+
+static void fill_masked(op_call *call) {
+  operands x = promoted(call, 2, 1, ALL_DTYPES | NARROW);
+  x.strides = plain_order(x.strides.rank);
+  give_elementwise(call, &x, choice(call, x.at[1], filler(call, 2, x.dtype), x.at[0]));
+}
 
 /* ---- Activations. A gradient's operands are the gradient, and then the input or result. ---- */
 
@@ -236,6 +241,7 @@ static cw_value *log_sigmoid_of(cw_value *x) {
 
 static void log_sigmoid(op_call *call) {
   operands x = promoted(call, 1, 1, FLOATS);
+  x.strides = plain_order(x.strides.rank);
   give_elementwise(call, &x, log_sigmoid_of(x.at[0]));
   give(call, filled(call->device, x.dtype, SHAPE(0), 0));
 }

@@ -99,7 +99,8 @@ static void write_slices(op_call *call) {
   if (given(call, 4)) updates = multiply(updates, converted(call, &call->at[4], dtype_of(x)));
   cw_value *rows = combined(call, 6, moved_axis(at_least_vector(x), axis, 0), indices, updates);
   give_strided(call, reshaped(moved_axis(rows, 0, axis), shape_of(x)),
-               order_of_layout(&call->at[0].layout));
+               given(call, 5) ? order_of_layout(&call->at[0].layout)
+                              : plain_order(cw_value_rank(x)));
 }
 
 /* ---- Single elements along one axis ---- */

@@ -147,7 +147,10 @@ static void drop_out(op_call *call) {
   operands x = promoted(call, 1, 1, FLOATS);
   double rate = given(call, 3) && !flag(call, 3) ? 0 : real(call, 2);
   REQUIRE(rate >= 0 && rate <= 1);
-  cw_value *is_kept = with_number(CW_GREATER_EQUAL, fractions(call, x.at[0]), rate);
+  /* The draws follow the strides, since the engine's order can differ when a pass is repeated. */
+  cw_value *draws =
+      restored(fractions(call, arranged(restored(x.at[0], &x.by), &x.strides)), &x.strides);
+  cw_value *is_kept = with_number(CW_GREATER_EQUAL, arranged(draws, &x.by), rate);
   give_elementwise(call, &x, kept_and_scaled(x.at[0], is_kept, rate < 1 ? 1 / (1 - rate) : 0));
   give_elementwise(call, &x, is_kept);
 }

@@ -22,6 +22,15 @@ def _renorm(self: torch.Tensor, indices: torch.Tensor, max_norm: float, norm_typ
     )
 
 
+@composition(aten._weight_norm_interface.default)
+def _weight_norm(v: torch.Tensor, g: torch.Tensor, dim: int = 0) -> Any:
+    """PyTorch 2.10's decomposition takes a vector's norm as a whole."""
+    others = [axis for axis in range(v.ndim + 1) if axis != dim % v.ndim]
+    wide = torch.promote_types(v.dtype, torch.float32)
+    norms = torch.linalg.vector_norm(v[..., None], 2, others, True, dtype=wide)[..., 0]
+    return (v * (g / norms)).to(v.dtype), norms
+
+
 @composition(aten._nested_tensor_from_mask_left_aligned.default)
 def _may_nest(self: torch.Tensor, mask: torch.Tensor) -> bool:
     """The device has no nested tensors, and this answer keeps TransformerEncoder from them."""
