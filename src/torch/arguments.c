@@ -61,9 +61,7 @@ static cw_value *number_as(op_call *call, PyObject *number, cw_dtype dtype) {
 cw_value *converted(op_call *call, const operand *self, cw_dtype dtype) {
   if (self->kind == ON_DEVICE) {
     cw_value *x = value_of(call, self);
-    if (self->dtype == dtype) return x;
-    order by = order_of(x);
-    return valid(call, restored(cw_cast(arranged(x, &by), dtype), &by));
+    return self->dtype == dtype ? x : valid(call, cast_in_order(x, dtype));
   }
   REQUIRE(call->device && (self->kind == NUMBER || (self->kind == ON_HOST && !self->layout.rank)));
   PyObject *number = self->kind == NUMBER ? Py_NewRef(self->object)

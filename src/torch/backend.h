@@ -57,6 +57,7 @@ order order_of_all(int count, cw_value *const *values);
 /* `x` with its axes in an order, and back again. One of a lower rank gains axes first. */
 cw_value *arranged(cw_value *x, const order *by);
 cw_value *restored(cw_value *x, const order *by);
+cw_value *cast_in_order(cw_value *x, cw_dtype dtype);
 int arranged_axis(int axis, const order *by);
 uint32_t arranged_axes(uint32_t axes, const order *by);
 cw_layout arranged_layout(const cw_layout *layout, const order *by);

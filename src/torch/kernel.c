@@ -62,8 +62,7 @@ static cw_value *fitted(op_call *call, operand *target, cw_value *value, bool ma
   use_device(call, target->device);
   if (dtype_of(value) != target->dtype) {
     REQUIRE(call->may_cast && can_cast(dtype_of(value), target->dtype));
-    order by = order_of(value);
-    value = valid(call, restored(cw_cast(arranged(value, &by), target->dtype), &by));
+    value = valid(call, cast_in_order(value, target->dtype));
   }
   if (!has_shape(&target->layout, value)) {
     REQUIRE(may_resize);

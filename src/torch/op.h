@@ -143,7 +143,13 @@ void store(op_call *call, int at, cw_value *value);
 
 /* ---- Words that several topics share ---- */
 
-enum { INDICES = DTYPE(CW_INT32) | DTYPE(CW_INT64), INEXACT = FLOATS | COMPLEXES };
+enum {
+  INDICES = DTYPE(CW_INT32) | DTYPE(CW_INT64),
+  INEXACT = FLOATS | COMPLEXES,
+  ORDERED = BOOLEANS | REALS
+};
+
+static inline uint32_t all_axes(cw_value *x) { return (1U << cw_value_rank(x)) - 1; }
 
 static inline cw_value *at_least_vector(cw_value *x) {
   return x && cw_value_rank(x) == 0 ? flattened(x) : x;

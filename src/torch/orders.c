@@ -93,6 +93,11 @@ cw_value *restored(cw_value *x, const order *by) {
   return cw_permute(x, axes);
 }
 
+cw_value *cast_in_order(cw_value *x, cw_dtype dtype) {
+  order by = order_of(x);
+  return restored(cw_cast(arranged(x, &by), dtype), &by);
+}
+
 int arranged_axis(int axis, const order *by) {
   int at = 0;
   while (at < by->rank - 1 && by->axes[at] != axis) at++;

@@ -3,10 +3,7 @@
 /* Python's header goes first. */
 #include <float.h>
 
-enum {
-  ORDERED = BOOLEANS | REALS,
-  BITS = BOOLEANS | INTEGERS,
-};
+enum { BITS = BOOLEANS | INTEGERS };
 
 /* ---- Those that are one of the engine's ---- */
 

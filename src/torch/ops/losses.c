@@ -5,7 +5,7 @@ enum { NO_REDUCTION, MEAN, SUM };
 enum { INPUT, TARGET, REDUCTION, GRADIENT, WEIGHT, IGNORED, TOTAL_WEIGHT };
 
 static cw_value *sum_of(cw_value *x) {
-  return x ? cw_reduce(CW_REDUCE_SUM, x, (1U << cw_value_rank(x)) - 1, false) : NULL;
+  return x ? cw_reduce(CW_REDUCE_SUM, x, all_axes(x), false) : NULL;
 }
 
 /* Classes are picked by comparing, not by a gather, so that the loss joins softmax's row kernel. */

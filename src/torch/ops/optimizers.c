@@ -99,8 +99,7 @@ static void unscale(op_call *call) {
   cw_value *x = input_in(call, 0, FLOATS), *found = input(call, 1);
   order by = order_of(x);
   cw_value *wide = widened(arranged(x, &by));
-  cw_value *is_finite =
-      cw_reduce(CW_REDUCE_ALL, cw_unary(CW_ISFINITE, wide), (1U << by.rank) - 1, false);
+  cw_value *is_finite = cw_reduce(CW_REDUCE_ALL, cw_unary(CW_ISFINITE, wide), all_axes(x), false);
   cw_value *factor = reshaped(converted(call, &call->at[2], dtype_of(wide)), (integers){0});
   store(call, 0, restored(cw_cast(multiply(wide, factor), dtype_of(x)), &by));
   store(call, 1, cw_select(is_finite, found, cw_scalar_like(found, 1)));

@@ -59,6 +59,13 @@ static cw_value *lowest_like(cw_value *x) {
                                                        : 0);
 }
 
+/* Flat places within one channel of one image. */
+static cw_value *places_in(cw_value *images) {
+  integers shape = shape_of(images);
+  shape.at[0] = shape.at[shape.count - 1] = 1;
+  return reshaped(cw_iota(on(images), CW_INT64, volume(shape, 0, shape.count)), shape);
+}
+
 /* The places are only computed if they are read: the gradient finds the winners again. */
 static void pool_largest(op_call *call) {
   cw_value *x = images_at(call, 0, REALS);
@@ -70,10 +77,7 @@ static void pool_largest(op_call *call) {
     return;
   }
   give_images(call, cw_pool(CW_REDUCE_MAX, x, &window));
-  shape = shape_of(x);
-  shape.at[0] = shape.at[shape.count - 1] = 1;
-  cw_value *places =
-      reshaped(cw_iota(call->device, CW_INT64, volume(shape, 0, shape.count)), shape);
+  cw_value *places = places_in(x);
   cw_value *is_winner = cw_window_winners(cw_windows(x, &window, lowest_like(x)), &window);
   uint32_t window_axes = ((1U << window.spatial) - 1) << (1 + window.spatial);
   give_images(call, cw_reduce(CW_REDUCE_SUM, where(is_winner, cw_windows(places, &window, NULL)),
@@ -165,12 +169,7 @@ typedef struct {
   cw_value *values, *places;
 } maxima;
 
-static maxima maxima_of(cw_value *x) {
-  integers shape = shape_of(x);
-  shape.at[0] = shape.at[shape.count - 1] = 1;
-  cw_value *places = reshaped(cw_iota(on(x), CW_INT64, volume(shape, 0, shape.count)), shape);
-  return (maxima){x, broadcast(places, shape_of(x))};
-}
+static maxima maxima_of(cw_value *x) { return (maxima){x, broadcast(places_in(x), shape_of(x))}; }
 
 /* `picks` lists the positions of each window along an axis, as (windows, size). */
 static void keep_largest(op_call *call, maxima *self, int axis, cw_value *picks) {

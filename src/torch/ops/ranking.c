@@ -1,8 +1,6 @@
 /* Ops that order, search or count elements. Among equals, the earliest comes first. */
 #include "../op.h"
 
-enum { ORDERED = BOOLEANS | REALS };
-
 /* Gives the first `count` of an axis in order, and their places. */
 static void give_sorted(op_call *call, cw_value *x, int axis, int64_t count, bool descending) {
   int last = cw_value_rank(x) - 1;

@@ -1,8 +1,6 @@
 /* Reductions, running totals and softmax. They work in the engine's order of the axes. */
 #include "../op.h"
 
-static uint32_t all_axes(cw_value *x) { return (1U << cw_value_rank(x)) - 1; }
-
 /* An empty list names them all. */
 static uint32_t axes_or_all(op_call *call, int at, cw_value *x) {
   return list(call, at).count ? axes_at(call, at, x) : all_axes(x);
