@@ -72,7 +72,7 @@ interpn((t, t), m[:, :9], p, fill_value=None, bounds_error=False)
 [interp1d(t[::-1], m.T, kind, -1, True, False, (1, 2))(q) for kind in ("zero", "cubic")]
 [interpn((-t, -t), m[:, :9], -p, how, False, 9) for how in ("linear", "nearest", "pchip")]
 RegularGridInterpolator((t[:3], xp.arange(90)), cube, bounds_error=False)((q / 3, q * 9))
-t[4] = t[3]; interp1d(t, x[:9])(t), interp1d(t, m, axis=0)(t)
+t[4] = t[3]; interp1d(t, x[:9])(t), interp1d(t, m, axis=0)(t), interp1d(t, f[0, :9] // 1)(t)
 s = CubicSpline(t, x[:9]); t += 1; s(t)
 x[3] = -np.inf; interp1d(t, x[:9])(t[1:] - 0.1)
 u = xp.logspace(-3, 3, 99); CubicSpline(u, u**4)(u[1:] * 0.9) / u[1:] ** 4

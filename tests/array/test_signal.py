@@ -241,6 +241,8 @@ dlsim((k[:, :3] / 3, m[:3, :2], m[:2, :3], m[:2, :2], 0.5), m[:, :2], t, v[:3])
 s = StateSpace(k[:, :3], k[:, :1], k[:1, :3], 1); (s * s - 2 * s).C, isinstance(s, lti)
 s = StateSpace(k[:, :3], m[:3, :1], m[:1, 1:4], 1); s.A[0, 0] = 5; s.B *= 2; s.A, s.to_tf().num
 a = -np.eye(1); s = StateSpace(a, 1, 1, 0); s.A; a[0] = -5; s.step(); xp.asarray(a)
+dlsim((np.ones(6), np.poly([1e-3] * 6), 1), x), dlsim(([1, 1, 1], [1, 0, 0, 1e-40], 1), x)
+lsim(([1e-32], butter(8, 1e-4, analog=True)[1]), x, xp.arange(200) * 10.0)[1]
 lsim(butter(8, 6e3, analog=True), x, xp.arange(200) / 4e4)[1]
 decimate(x, 2, ftype=dlti(*butter(3, 0.4)))
 place_poles(k[:, :3], m[:3, :1], [-1, -2, -3]).gain_matrix

@@ -353,6 +353,7 @@ def test_numpys_arrays_are_operands():
         (ValueError, lambda a: sparse.csr_matrix((a.data, a.indices, a.indptr), shape=(9, 9))),
         (ValueError, lambda a: sparse.hstack([a, a.T])),
         (TypeError, lambda a: operator.mul(a, "text")),
+        (ValueError, lambda a: a.maximum(a.get())),
     ],
 )
 def test_bad_arguments(error, call):

@@ -30,6 +30,7 @@ class interp1d:
     ) -> None:
         if not isinstance(kind, int) and kind not in ("linear", *_DEGREES, *_SIDES):
             raise NotImplementedError(f"interp1d has no kind {kind!r}")
+        self._has_float32 = any(getattr(each, "dtype", None) == "f" for each in (x, y))
         x, y, self.axis = samples(x, y, axis)
         if len(x) == 0:
             raise ValueError("x and y arrays must have at least 1 entry")
@@ -69,7 +70,7 @@ class interp1d:
             return self._spline(at)
         if kind == "linear":
             # At a repeated x, SciPy takes the last y wherever it can call `numpy.interp`.
-            is_plain = y.ndim == 1 and y.dtype.kind == "f" and self._fills
+            is_plain = y.ndim == 1 and y.dtype.kind == "f" and self._fills and not self._has_float32
             high = cp.searchsorted(x, at, "right" if is_plain else "left").clip(1, len(x) - 1)
             low = cp.maximum(high - 1, 0)
             share = (at - x[low]) / (x[high] - x[low])

@@ -34,17 +34,20 @@ def _linalg() -> Any:
     return importlib.import_module("scipy.linalg")
 
 
-def _balanced(A: Any) -> tuple[Any, Any]:
+def _balanced(A: Any, least: float) -> tuple[Any, Any]:
     """Return B and a column s, with A = s * B / s.T.
 
     The states of a transfer function can differ in size by more than all of a float's digits.
+    Elements under `least` do no harm, and scaling them apart would.
     """
-    balanced, (scales, _) = _linalg().matrix_balance(A, permute=False, separate=True)
-    return balanced, scales[:, None]
+    sizes = abs(A) + least * numpy.eye(len(A))
+    with numpy.errstate(invalid="ignore"):  # SciPy also casts the scales to integers
+        scales = _linalg().matrix_balance(sizes, permute=False, separate=True)[1][0][:, None]
+    return A / scales * scales.T, scales
 
 
 def _exponential(A: Any) -> Any:
-    balanced, scales = _balanced(A)
+    balanced, scales = _balanced(A, 1)
     return scales * _linalg().expm(balanced) / scales.T
 
 
@@ -55,13 +58,14 @@ def _states(A: Any, first: Any, pushes: Array) -> Array:
     """
     if len(A) == 0:
         return cp.zeros((len(pushes) + 1, 0), pushes.dtype)
-    balanced, scales = _balanced(A)
+    # Short steps leave A near the identity, so it is the change that must keep its digits.
+    balanced, scales = _balanced(A - numpy.eye(len(A)), 1 / (len(pushes) + 1))
     triangle, basis = _linalg().schur(balanced, "complex")
     driven = cp.concatenate([precise(first)[None], pushes])
     rows = precise(basis.conj().T / scales.T) @ driven.T
     for i in reversed(range(len(A))):
         rows[i, 1:] += precise(triangle[i] * (numpy.arange(len(A)) > i)) @ rows[:, :-1]
-        rows[i] = lfilter([1.0], [1, -triangle[i, i]], rows[i])
+        rows[i] = lfilter([1.0], [1, -1 - triangle[i, i]], rows[i])
     states = (precise(scales * basis) @ rows).T
     states[0] = driven[0]
     return states if numpy.iscomplexobj(A) or driven.dtype.kind == "c" else states.real.copy()

@@ -15,7 +15,8 @@ from ._host import downloaded, scipy_signal, uploaded
 def _wrapped(result: Any) -> Any:
     if isinstance(result, scipy_signal().lti | scipy_signal().dlti):
         system: Any = object.__new__(_CLASSES[type(result).__name__])
-        vars(system).update(_held=copy.deepcopy(result), _lent={})
+        vars(system).update(_held=(held := copy.copy(result)), _lent={})
+        vars(held).update({name: copy.copy(part) for name, part in vars(held).items()})
         return system
     return uploaded(result)
 

@@ -106,8 +106,9 @@ class Indexing(Reductions):
     def _overwrite(self, kept: Entries, new: Entries) -> None:
         new = new.holding(new.data.astype(self.dtype))
         result = self._built(Entries.joined([kept, new], self.shape).tidied(last_wins=True))
-        could_stay = self.format != "coo" and result.data.shape == self.data.shape
-        if could_stay and are_equal(result._structure(), self._structure()):
+        could_stay = self.format != "coo" and 0 not in self.data.strides
+        is_alike = could_stay and result.data.shape == self.data.shape
+        if is_alike and are_equal(result._structure(), self._structure()):
             # As in SciPy, whatever else holds these arrays sees the change.
             self.data[...] = result.data
         else:
