@@ -19,10 +19,11 @@ from ._common import (
     point_rows,
     precise,
     reals,
+    spanned,
     stencil_matrix,
     weighted,
 )
-from ._pieces import periodic_integral, spanned
+from ._pieces import periodic_integral
 
 
 def basis(t: Array, k: int, x: Array, nu: int = 0) -> Stencil:

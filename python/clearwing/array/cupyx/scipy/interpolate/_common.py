@@ -76,6 +76,15 @@ def blanked(values: Array, is_known: Array, fill: Any = math.nan) -> Array:
     return cp.where(down(is_known, values), values, fill)
 
 
+def spanned(c: Array, pieces: Array, before: int = 0) -> Array:
+    """Return the rows between two pieces, and some before them, with zeros for the others.
+
+    An integral is a difference of running sums, in which those others would swamp a small one.
+    """
+    rows = cp.arange(len(c))
+    return blanked(c, (rows >= pieces.min() - before) & (rows <= pieces.max()), 0)
+
+
 def weighted(coefficients: Array, stencils: Sequence[Stencil]) -> Array:
     """Return, for each point, the sum over a stencil along each of the coefficients' first axes."""
     rank, places, weights = len(stencils), 0, 1

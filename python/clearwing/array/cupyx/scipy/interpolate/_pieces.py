@@ -10,7 +10,18 @@ import clearwing.array as cp
 from clearwing.array._common import integers, publish
 from clearwing.array._each import Array
 
-from ._common import Stencil, blanked, down, intervals, placed, point_rows, precise, reals, weighted
+from ._common import (
+    Stencil,
+    blanked,
+    down,
+    intervals,
+    placed,
+    point_rows,
+    precise,
+    reals,
+    spanned,
+    weighted,
+)
 
 
 def _located(breaks: Array, x: Array) -> tuple[Array, Array]:
@@ -75,15 +86,6 @@ def periodic_integral(primitive: Any, a: float, b: float, begin: float, end: flo
     turns, rests = numpy.divmod(numpy.array([a, b], float) - begin, end - begin)
     values = [primitive(place, 0, True) for place in (*(begin + rests), begin, end)]
     return values[1] - values[0] + float(turns[1] - turns[0]) * (values[3] - values[2])
-
-
-def spanned(c: Array, pieces: Array, before: int = 0) -> Array:
-    """Return the rows between two pieces, and some before them, with zeros for the others.
-
-    An integral is a difference of running sums, in which those others would swamp a small one.
-    """
-    rows = cp.arange(len(c))
-    return blanked(c, (rows >= pieces.min() - before) & (rows <= pieces.max()), 0)
 
 
 class _Piecewise:
