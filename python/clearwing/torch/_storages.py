@@ -62,7 +62,7 @@ def _resize(self: torch.Tensor, size: Sequence[int], memory_format: Any = None) 
 def _is_replaceable(self: torch.Tensor, other: torch.Tensor) -> bool:
     """Between the CPU and us, `Module.to` then keeps its parameters, so tied ones stay tied."""
     if self.is_sparse and other.is_sparse:
-        return self.device == other.device
+        return bool(self.device == other.device)
     return all(
         each.layout == torch.strided and not each.is_meta and not each.is_quantized
         for each in (self, other)

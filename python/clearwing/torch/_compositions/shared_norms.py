@@ -3,11 +3,10 @@
 from typing import Any
 
 import torch
+from torch import Tensor
 
 from clearwing.torch._backend import aten
 from clearwing.torch._long_tail import composition
-
-Tensor = torch.Tensor
 
 
 def _wide(x: Tensor) -> Tensor:

@@ -168,7 +168,7 @@ class BSpline:
         a, b, *ends = map(float, (a, b, self.t[self.k], self.t[-self.k - 1]))
         if extrapolate == "periodic":
             return periodic_integral(self.antiderivative(), a, b, *ends)
-        a, b = (a, b) if extrapolate else numpy.clip([a, b], *ends)
+        a, b = (a, b) if extrapolate else numpy.clip([a, b], ends[0], ends[1])
         c = spanned(precise(self.c), intervals(reals(self.t), reals([a, b]), self.k), self.k)
         primitive = self.construct_fast(self.t, c, self.k, True, self.axis).antiderivative()
         return primitive(b, 0, True) - primitive(a, 0, True)
