@@ -6,6 +6,7 @@ import torch
 from torch.nn import functional
 
 from clearwing.torch._backend import aten
+from clearwing.torch._compositions._arrays import widened
 from clearwing.torch._long_tail import composition
 
 _PADDING_MASK = 1
@@ -26,8 +27,7 @@ def _renorm(self: torch.Tensor, indices: torch.Tensor, max_norm: float, norm_typ
 def _weight_norm(v: torch.Tensor, g: torch.Tensor, dim: int = 0) -> Any:
     """PyTorch 2.10's decomposition takes a vector's norm as a whole."""
     others = [axis for axis in range(v.ndim + 1) if axis != dim % v.ndim]
-    wide = torch.promote_types(v.dtype, torch.float32)
-    norms = torch.linalg.vector_norm(v[..., None], 2, others, True, dtype=wide)[..., 0]
+    norms = torch.linalg.vector_norm(widened(v)[..., None], 2, others, True)[..., 0]
     return (v * (g / norms)).to(v.dtype), norms
 
 

@@ -6,11 +6,8 @@ import torch
 from torch import Tensor
 
 from clearwing.torch._backend import aten
+from clearwing.torch._compositions._arrays import widened
 from clearwing.torch._long_tail import composition
-
-
-def _wide(x: Tensor) -> Tensor:
-    return x.to(torch.promote_types(x.dtype, torch.float32))
 
 
 def _others(x: Tensor) -> list[int]:
@@ -27,7 +24,7 @@ def _scale(invstd: Tensor, weight: Tensor | None, x: Tensor) -> Tensor:
 
 @composition(aten.batch_norm_stats.default)
 def _statistics(x: Tensor, eps: float) -> Any:
-    variance, mean = torch.var_mean(_wide(x), _others(x), correction=0)
+    variance, mean = torch.var_mean(widened(x), _others(x), correction=0)
     return mean, (variance + eps).rsqrt()
 
 
@@ -49,7 +46,7 @@ def _gathered(
     variance = (counts * spreads).where(counts > 0, 0).sum(0) / total
     for running, now in (running_mean, mean), (running_var, variance * total / (total - 1)):
         if running is not None:
-            running.copy_(_wide(running).lerp(now, momentum))
+            running.copy_(widened(running).lerp(now, momentum))
     return mean, (variance + eps).rsqrt()
 
 
@@ -65,7 +62,7 @@ def _normalized(
 def _gradient_sums(
     gradient: Tensor, x: Tensor, mean: Tensor, invstd: Tensor, weight: Tensor | None, *wanted: bool
 ) -> Any:
-    plain = _wide(gradient).sum(_others(x))
+    plain = widened(gradient).sum(_others(x))
     weighed = (gradient * (x - _across(mean, x))).sum(_others(x))
     dtype = mean.dtype if weight is None else weight.dtype
     sums = plain, weighed, (weighed * invstd).to(dtype), plain.to(dtype, copy=True)
