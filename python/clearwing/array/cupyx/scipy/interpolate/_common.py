@@ -10,7 +10,7 @@ import clearwing.array as cp
 from clearwing.array._common import normal_axis, replaced
 from clearwing.array._each import Array, widest_float
 from clearwing.array.cupyx.scipy import sparse
-from clearwing.array.cupyx.scipy.sparse.linalg._direct import factorized
+from clearwing.array.cupyx.scipy.sparse.linalg._direct import Solver, factorized
 
 # For each point, the coefficients that matter along an axis, and the weight of each.
 Stencil = tuple[Array, Array]
@@ -118,6 +118,16 @@ def stencil_matrix(stencil: Stencil, columns: int) -> Any:
     return sparse.csr_matrix(parts, (rows, columns))
 
 
+def solver(matrix: Any) -> Solver:
+    """Factor a spline's banded system."""
+    try:
+        return factorized(matrix)
+    except RuntimeError as error:
+        if "singular" not in str(error):
+            raise
+        raise numpy.linalg.LinAlgError("the samples do not determine a spline") from None
+
+
 def solved(matrix: Any, values: Array, is_cyclic: bool = False) -> Array:
     """Solve a banded system down the first axis of `values`. Its band may wrap round."""
     size = len(values)
@@ -130,9 +140,4 @@ def solved(matrix: Any, values: Array, is_cyclic: bool = False) -> Array:
             (entries.data, (order[entries.row], order[entries.col])), matrix.shape
         )
         return solved(folded, values[order.argsort()])[order]
-    try:
-        return factorized(matrix)(columns).reshape(values.shape)
-    except RuntimeError as error:
-        if "singular" not in str(error):
-            raise
-        raise numpy.linalg.LinAlgError("the samples do not determine a spline") from None
+    return solver(matrix)(columns).reshape(values.shape)

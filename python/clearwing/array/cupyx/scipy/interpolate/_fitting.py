@@ -14,7 +14,7 @@ from clearwing.array.cupyx.scipy.linalg import lu, solve_triangular
 
 from . import _common
 from ._bsplines import BSpline, basis, checked_knots
-from ._common import precise, reals, samples, solved, stencil_matrix
+from ._common import precise, reals, samples, solved, solver, stencil_matrix
 
 _NAMED_ENDS = {"clamped": 1, "natural": 2}
 
@@ -107,10 +107,11 @@ def least_squares(design: Any, targets: Array, corrects: bool = True) -> Array:
     if design.shape[0] == design.shape[1]:  # they would square its condition number for nothing
         return solved(design, targets)
     adjoint = design.T.tocsr()
-    c = solved(normal := adjoint @ design, adjoint @ targets)
+    solve = solver(adjoint @ design)
+    c = solve(adjoint @ targets)
     if not corrects or c.size == 0:
         return c
-    correction = solved(normal, adjoint @ (targets - design @ c))
+    correction = solve(adjoint @ (targets - design @ c))
     if not abs(correction).max() > abs(c).max() * numpy.finfo(c.dtype).eps ** (1 / 3):
         return c + correction
     # Peters and Wilkinson's method: the weights end up in `upper`, and `lower` is well conditioned.
