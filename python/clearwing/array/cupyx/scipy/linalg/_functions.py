@@ -18,6 +18,19 @@ _COEFFICIENTS = [
 ]
 
 
+def _squared(is_diagonal: Array, rest: Array, diagonal: Array, change: Array) -> list[Array]:
+    """Square matrices that are held as what is off the diagonal, the diagonal, and that less 1.
+
+    The last keeps a slow rate beside a fast one, which would be lost if added to 1.
+    """
+    square = rest @ rest
+    crossed = square.diagonal(0, -2, -1)[..., None]
+    rest = cp.where(is_diagonal, 0, square + rest * (diagonal + diagonal.mT))
+    diagonal, change = diagonal * diagonal + crossed, change * (2 + change) + crossed
+    is_near = abs(change) < 0.5
+    return [rest, cp.where(is_near, 1 + change, diagonal), cp.where(is_near, change, diagonal - 1)]
+
+
 def expm(a: Any) -> Array:
     """Return the matrix exponentials, by scaling and squaring. It waits to read the norms."""
     a = matrices(a, square=True)
@@ -33,23 +46,13 @@ def expm(a: Any) -> Array:
     even, odd = (sum(map(cp.multiply, powers, _COEFFICIENTS[first::2])) for first in (0, 1))
     odd = a @ odd
     rest = cp.linalg.solve(even - odd, 2 * odd)
-    # A slow rate beside a fast one is lost if added to 1, so the diagonal less 1 is followed too.
     change = rest.diagonal(0, -2, -1)[..., None]
-    state = cp.where(is_diagonal, 0, rest), 1 + change, change
+    parts = [cp.where(is_diagonal, 0, rest), 1 + change, change]
     for step in range(int(halvings.max())):
-        rest, diagonal, change = state
-        square = rest @ rest
-        crossed = square.diagonal(0, -2, -1)[..., None]
-        rest = cp.where(is_diagonal, 0, square + rest * (diagonal + diagonal.mT))
-        diagonal, change = diagonal * diagonal + crossed, change * (2 + change) + crossed
-        is_near = abs(change) < 0.5
-        squared = (
-            rest,
-            cp.where(is_near, 1 + change, diagonal),
-            cp.where(is_near, change, diagonal - 1),
-        )
-        state = tuple(cp.where(halvings > step, *both) for both in zip(squared, state, strict=True))
-    return cp.where(is_diagonal, state[1], state[0])
+        pairs = zip(_squared(is_diagonal, *parts), parts, strict=True)
+        parts = [cp.where(halvings > step, new, old) for new, old in pairs]
+    rest, diagonal, _ = parts
+    return cp.where(is_diagonal, diagonal, rest)
 
 
 def khatri_rao(a: Any, b: Any) -> Array:
