@@ -166,7 +166,10 @@ def test_channels_first_costs_only_a_copy_of_the_batch(read_early):
     assert first[1]["bytes_written"] <= last[1]["bytes_written"] + copies * 4 * 3 * 16 * 16 * 4
 
 
-@pytest.mark.parametrize(("read_early", "dtype"), [(False, torch.bfloat16), (True, torch.float32)])
+@pytest.mark.parametrize(
+    ("read_early", "dtype"),
+    [(False, torch.float32), (True, torch.float32), (False, torch.bfloat16)],
+)
 def test_attention_stores_no_scores(read_early, dtype):
     parts = [torch.randn(1, 2, 512, 16).to(DEVICE, dtype).requires_grad_() for _ in range(3)]
     with counting() as grown:
